@@ -1,0 +1,1 @@
+uncanny_module(base SOURCES chip.cpp)

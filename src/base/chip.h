@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace uncanny {
+
+struct Chip {
+  const char* name;
+  uint32_t cube_cores;
+  uint32_t vector_cores;
+  uint32_t clock_mhz;
+  uint64_t memory_bytes;
+  uint32_t ub_bytes;
+  uint32_t l1_bytes;
+  uint32_t l0a_bytes;
+  uint32_t l0b_bytes;
+  uint32_t l0c_bytes;
+  uint32_t bias_table_bytes;
+  uint32_t fixpipe_buffer_bytes;
+};
+
+std::span<const Chip> all_chips();
+
+// Ignores case, as build scripts do. Throws for a name that is not in the table.
+const Chip& chip_named(std::string_view name);
+
+// The chip that SOC_VERSION names when this is first called; Ascend910B3 if it is unset.
+const Chip& current_chip();
+
+}  // namespace uncanny

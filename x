@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# The entry point: builds, tests and times Uncanny in a conda environment that it keeps in build/.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=$root/build
+
+usage() {
+  cat <<'END'
+usage: ./x COMMAND
+  demo            build, then compile and run an Ascend C kernel
+  build           build the toolkit in build/toolkit
+  test            build and run the tests
+  bench kernels   time Ascend C kernels beside PyTorch (--help lists the options)
+  lint [BASE]     run the linters, on what changed since commit BASE if one is given
+END
+}
+
+# Makes build/$1 from the file $2, unless it was made from the same text.
+environment() {
+  local prefix=$build/$1 file=$root/$2 manager
+  cmp -s "$file" "$prefix/made-from.yml" && return
+  manager=$(type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
+  [[ $manager ]] || { echo "x: install micromamba, mamba or conda first" >&2; exit 1; }
+  echo "Creating build/$1 from $2" >&2
+  rm -rf "$prefix"
+  "$manager" env create --yes --quiet --prefix "$prefix" --file "$file"
+  cp "$file" "$prefix/made-from.yml"
+}
+
+build() {
+  environment env environment.yml
+  local bin=$build/env/bin
+  [[ -f $build/cmake/build.ninja ]] ||
+    "$bin/cmake" -S "$root" -B "$build/cmake" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+      -DCMAKE_MAKE_PROGRAM="$bin/ninja" -DCMAKE_C_COMPILER="$bin/clang" -DCMAKE_CXX_COMPILER="$bin/clang++" \
+      -DCMAKE_PREFIX_PATH="$build/env" -DCMAKE_INSTALL_PREFIX="$build/toolkit"
+  "$bin/cmake" --build "$build/cmake" --target all "$@"
+  "$bin/cmake" --install "$build/cmake" >/dev/null
+}
+
+command=${1:-help}
+shift || true
+case $command in
+  build) build ;;
+  demo)
+    build
+    "$build/toolkit/bin/uncanny" run "$root/examples/add.asc"
+    ;;
+  test)
+    build tests
+    "$build/env/bin/ctest" --test-dir "$build/cmake" --output-on-failure --parallel "$(nproc)" "$@"
+    ;;
+  bench)
+    build
+    environment env-bench bench/environment.yml
+    "$build/env-bench/bin/python" "$root/bench/main.py" "$@"
+    ;;
+  lint)
+    build
+    environment env-lint .ci/environment.yml
+    "$root/.ci/lint" "$@"
+    ;;
+  help | -h | --help) usage ;;
+  *) usage >&2; exit 2 ;;
+esac
