@@ -21,6 +21,8 @@ constexpr Chip atlas_a2(const char* name, uint32_t cube_cores, uint32_t clock_mh
           .vector_cores = 2 * cube_cores,
           .clock_mhz = clock_mhz,
           .memory_bytes = memory_gib << 30,
+          .memory_bytes_per_second = (memory_gib << 40) / 40,  // 1.6 TiB/s with 64 GiB, and half with half
+          .l2_bytes = (3 * memory_gib) << 20,  // the manual's 192 MiB; the half for the 32 GiB card is assumed
           .ub_bytes = 192 * kKiB,
           .l1_bytes = 512 * kKiB,
           .l0a_bytes = 64 * kKiB,

@@ -12,6 +12,8 @@ struct Chip {
   uint32_t vector_cores;
   uint32_t clock_mhz;
   uint64_t memory_bytes;
+  uint64_t memory_bytes_per_second;
+  uint64_t l2_bytes;
   uint32_t ub_bytes;
   uint32_t l1_bytes;
   uint32_t l0a_bytes;

@@ -1,0 +1,1 @@
+uncanny_module(runtime SOURCES heap.cpp memory.cpp)

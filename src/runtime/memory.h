@@ -6,6 +6,11 @@
 
 namespace uncanny::runtime {
 
+inline constexpr int kMaxDevices = 8;
+
+// Stands for the device in an allocation of pinned host memory.
+inline constexpr int kHost = -1;
+
 struct Allocation {
   uintptr_t begin;
   size_t requested_bytes;
@@ -14,8 +19,18 @@ struct Allocation {
 };
 
 // Device memory: 512-byte aligned, inside one reserved range of addresses that holds nothing else.
-void* allocate_device(int device, size_t bytes);
+// The size is rounded up to 32 bytes before the padding is added.
+void* allocate_device(int device, size_t bytes, size_t padding = 32);
 void free_device(void* pointer);
+size_t device_bytes_in_use(int device);
+
+// Pinned host memory, in a range of its own.
+void* allocate_host(size_t bytes);
+void free_host(void* pointer);
+
+// The device or pinned allocation that holds all of the bytes, or nothing if they are ordinary host memory.
+// Throws if they are freed or overrun their allocation; `role` names them in the message.
+std::optional<Allocation> check_range(const void* begin, size_t bytes, const char* role);
 
 // The live device allocation that holds the address.
 std::optional<Allocation> find_device_allocation(uintptr_t address);

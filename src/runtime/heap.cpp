@@ -1,0 +1,146 @@
+#include "runtime/heap.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+
+namespace uncanny::runtime {
+namespace {
+
+constexpr size_t kAlignment = 512;
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kLargestRange = size_t{4} << 40;
+constexpr size_t kSmallestRange = 32 * kHugePage;
+
+constexpr uintptr_t round_down(uintptr_t value, size_t unit) { return value / unit * unit; }
+constexpr uintptr_t round_up(uintptr_t value, size_t unit) { return round_down(value + unit - 1, unit); }
+
+void advise(uintptr_t begin, uintptr_t end, int advice) {
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, advice);
+}
+
+bool is_large(const Allocation& allocation) { return allocation.bytes >= kHugePage; }
+
+// A wide gap keeps a wrong offset from landing in the next allocation. It is free once it spans whole pages.
+size_t gap_after(size_t bytes) { return bytes < 64 * 1024 ? kAlignment : bytes; }
+
+// Equal buffers that all began on a huge page would contend for the same cache sets. An odd number of steps moves
+// each start both within a small page and across pages.
+size_t stagger(size_t serial) { return serial * 11 % 128 * kAlignment; }
+
+}  // namespace
+
+Arena::Arena(uintptr_t begin, uintptr_t end, size_t kept_bytes) : accessible_end_(begin), kept_bytes_(kept_bytes) {
+  add(begin, {.bytes = end - begin, .resident_bytes = 0});
+}
+
+std::optional<uintptr_t> Arena::take(size_t bytes) {
+  const auto best = holes_by_size_.lower_bound({bytes, 0});
+  if (best == holes_by_size_.end()) return std::nullopt;
+  const uintptr_t begin = best->second;
+
+  if (const uintptr_t end = round_up(begin + bytes, kHugePage); end > accessible_end_) {
+    if (mprotect(reinterpret_cast<void*>(accessible_end_), end - accessible_end_, PROT_READ | PROT_WRITE) != 0) {
+      return std::nullopt;
+    }
+    accessible_end_ = end;
+  }
+
+  const Hole hole = remove(holes_.find(begin));
+  if (hole.bytes > bytes) add(begin + bytes, {hole.bytes - bytes, std::max(hole.resident_bytes, bytes) - bytes});
+  return begin;
+}
+
+void Arena::give_back(uintptr_t begin, size_t bytes) {
+  Hole merged{.bytes = bytes, .resident_bytes = bytes};
+  if (const auto next = holes_.find(begin + bytes); next != holes_.end()) {
+    const Hole after = remove(next);
+    merged = {bytes + after.bytes, bytes + after.resident_bytes};
+  }
+  if (const auto next = holes_.lower_bound(begin); next != holes_.begin()) {
+    if (const auto previous = std::prev(next); previous->first + previous->second.bytes == begin) {
+      const Hole before = remove(previous);
+      begin -= before.bytes;
+      merged = {before.bytes + merged.bytes, before.bytes + merged.resident_bytes};
+    }
+  }
+  add(begin, merged);
+  if (resident_bytes_ > kept_bytes_) release_pages();
+}
+
+void Arena::add(uintptr_t begin, Hole hole) {
+  holes_.emplace(begin, hole);
+  holes_by_size_.emplace(hole.bytes, begin);
+  if (hole.resident_bytes > 0) resident_holes_.insert(begin);
+  resident_bytes_ += hole.resident_bytes;
+}
+
+Arena::Hole Arena::remove(Holes::iterator hole) {
+  const auto [begin, removed] = *hole;
+  holes_.erase(hole);
+  holes_by_size_.erase({removed.bytes, begin});
+  resident_holes_.erase(begin);
+  resident_bytes_ -= removed.resident_bytes;
+  return removed;
+}
+
+void Arena::release_pages() {
+  const size_t page = getpagesize();
+  for (const uintptr_t begin : std::exchange(resident_holes_, {})) {
+    Hole& hole = holes_.at(begin);
+    const uintptr_t resident_end = round_up(begin + std::exchange(hole.resident_bytes, 0), page);
+    advise(round_up(begin, page), std::min(resident_end, round_down(begin + hole.bytes, page)), MADV_DONTNEED);
+  }
+  resident_bytes_ = 0;
+}
+
+// Takes less where addresses are scarce: under `ulimit -v`, a sanitizer or a 39-bit kernel.
+Heap::Range Heap::reserve() {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  for (size_t bytes = std::bit_floor(std::min<size_t>(kLargestRange, limit.rlim_cur / 4)); bytes >= kSmallestRange;
+       bytes /= 2) {
+    void* mapping = mmap(nullptr, bytes + kHugePage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping == MAP_FAILED) continue;
+    const uintptr_t begin = round_up(reinterpret_cast<uintptr_t>(mapping), kHugePage);
+    advise(begin, begin + bytes, MADV_NOHUGEPAGE);
+    return {begin, bytes};
+  }
+  return {0, 0};
+}
+
+// The sixteenths that neither arena gets are guards.
+Heap::Heap() : range_(reserve()), small_(sixteenth(1), sixteenth(5), 4 << 20), large_(sixteenth(6), sixteenth(15), 0) {}
+
+std::optional<Allocation> Heap::allocate(Allocation allocation) {
+  const bool large = is_large(allocation);
+  const size_t offset = large ? stagger(large_blocks_made_++) : 0;
+  const size_t span_bytes = large ? round_up(offset + allocation.bytes, kHugePage) + kHugePage
+                                  : round_up(allocation.bytes + gap_after(allocation.bytes), kAlignment);
+  const std::optional<uintptr_t> span = (large ? large_ : small_).take(span_bytes);
+  if (!span) return std::nullopt;
+
+  allocation.begin = *span + offset;
+  // The tail stays in small pages, or each block could waste most of a huge one.
+  if (large) advise(*span, round_down(allocation.begin + allocation.bytes, kHugePage), MADV_HUGEPAGE);
+  blocks_.emplace(allocation.begin, Block{allocation, {*span, span_bytes}});
+  return allocation;
+}
+
+void Heap::free(uintptr_t begin) {
+  const auto [allocation, span] = blocks_.extract(begin).mapped();
+  if (is_large(allocation)) advise(span.begin, span.begin + span.bytes, MADV_NOHUGEPAGE);
+  (is_large(allocation) ? large_ : small_).give_back(span.begin, span.bytes);
+}
+
+std::optional<Allocation> Heap::at_or_below(uintptr_t address) const {
+  const auto above = blocks_.upper_bound(address);
+  if (above == blocks_.begin()) return std::nullopt;
+  return std::prev(above)->second.allocation;
+}
+
+}  // namespace uncanny::runtime

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "runtime/memory.h"
+
+namespace uncanny::runtime {
+
+// Hands out spans of a range of addresses, best fit first. The range is accessible up to the highest span ever taken
+// and faults beyond it. Spans that come back stay mapped, so a task that still uses one cannot crash.
+class Arena {
+ public:
+  // Up to `kept_bytes` of free pages stay resident, to spare the system calls.
+  Arena(uintptr_t begin, uintptr_t end, size_t kept_bytes);
+
+  std::optional<uintptr_t> take(size_t bytes);
+  void give_back(uintptr_t begin, size_t bytes);
+
+ private:
+  struct Hole {
+    size_t bytes;
+    size_t resident_bytes;  // pages past this many bytes from its start have gone back to the system
+  };
+  using Holes = std::map<uintptr_t, Hole>;
+
+  void add(uintptr_t begin, Hole hole);
+  Hole remove(Holes::iterator hole);
+  void release_pages();
+
+  Holes holes_;
+  std::set<std::pair<size_t, uintptr_t>> holes_by_size_;
+  std::set<uintptr_t> resident_holes_;
+  uintptr_t accessible_end_;
+  size_t resident_bytes_ = 0;
+  const size_t kept_bytes_;
+};
+
+// Allocations with gaps between them, in a reserved range of addresses. All records are kept outside that range, where
+// stray writes cannot reach them. Only `contains` is thread-safe.
+class Heap {
+ public:
+  Heap();
+
+  // Fills in `begin`; nothing if the addresses have run out.
+  std::optional<Allocation> allocate(Allocation allocation);
+  void free(uintptr_t begin);
+
+  std::optional<Allocation> at_or_below(uintptr_t address) const;
+  bool contains(uintptr_t address) const { return address - range_.begin < range_.bytes; }
+
+ private:
+  struct Range {
+    uintptr_t begin;
+    size_t bytes;
+  };
+  struct Block {
+    Allocation allocation;
+    Range span;
+  };
+
+  static Range reserve();
+  uintptr_t sixteenth(size_t index) const { return range_.begin + range_.bytes / 16 * index; }
+
+  const Range range_;
+  Arena small_;
+  Arena large_;
+  std::map<uintptr_t, Block> blocks_;
+  size_t large_blocks_made_ = 0;
+};
+
+}  // namespace uncanny::runtime

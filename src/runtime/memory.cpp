@@ -1,0 +1,135 @@
+#include "runtime/memory.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "base/chip.h"
+#include "base/error.h"
+#include "runtime/heap.h"
+
+namespace uncanny::runtime {
+namespace {
+
+struct Memory {
+  std::mutex mutex;
+  Heap device;
+  Heap pinned;
+  std::array<size_t, kMaxDevices> bytes_in_use{};
+};
+
+// Never destroyed: static destructors free memory too.
+Memory& memory() {
+  static Memory& instance = *[] {
+    auto* created = new Memory;
+    const auto unlock = [] { memory().mutex.unlock(); };
+    pthread_atfork([] { memory().mutex.lock(); }, unlock, unlock);
+    return created;
+  }();
+  return instance;
+}
+
+std::atomic<uint64_t> epoch{0};
+
+std::optional<Allocation> holding(const Heap& heap, uintptr_t address) {
+  const std::optional<Allocation> below = heap.at_or_below(address);
+  return below && address - below->begin < below->bytes ? below : std::nullopt;
+}
+
+const char* kind_of(uintptr_t address) {
+  if (memory().device.contains(address)) return "device memory";
+  return memory().pinned.contains(address) ? "pinned host memory" : "ordinary host memory";
+}
+
+Allocation release(Heap& heap, const char* kind, void* pointer) {
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  require(heap.contains(address), Status::rt_invalid_parameter, "{:#x} is {}, not {}", address, kind_of(address), kind);
+  const std::optional<Allocation> allocation = holding(heap, address);
+  if (!allocation) fail(Status::rt_invalid_parameter, "{:#x} is not allocated; was it freed already?", address);
+  require(allocation->begin == address, Status::rt_invalid_parameter,
+          "{:#x} is {} bytes into the allocation at {:#x}, not its start", address, address - allocation->begin,
+          allocation->begin);
+  heap.free(address);
+  return *allocation;
+}
+
+}  // namespace
+
+void* allocate_device(int device, size_t bytes, size_t padding) {
+  require(bytes > 0, Status::invalid_parameter, "cannot allocate 0 bytes");
+  const size_t capacity = current_chip().memory_bytes;
+  const size_t padded = (bytes + 31) / 32 * 32 + padding;
+
+  const std::scoped_lock lock(memory().mutex);
+  size_t& in_use = memory().bytes_in_use.at(device);
+  require(bytes <= capacity && padded <= capacity - in_use, Status::rt_out_of_memory,
+          "cannot allocate {} bytes: device {} has {} of its {} bytes free", bytes, device, capacity - in_use,
+          capacity);
+  const auto allocation = memory().device.allocate({0, bytes, padded, device});
+  if (!allocation) fail(Status::rt_out_of_memory, "the host cannot map {} more bytes of device memory", bytes);
+  in_use += padded;
+  return reinterpret_cast<void*>(allocation->begin);
+}
+
+void free_device(void* pointer) {
+  const std::scoped_lock lock(memory().mutex);
+  const Allocation freed = release(memory().device, "device memory", pointer);
+  memory().bytes_in_use.at(freed.device) -= freed.bytes;
+  epoch.fetch_add(1, std::memory_order_release);
+}
+
+size_t device_bytes_in_use(int device) {
+  const std::scoped_lock lock(memory().mutex);
+  return memory().bytes_in_use.at(device);
+}
+
+void* allocate_host(size_t bytes) {
+  require(bytes > 0, Status::invalid_parameter, "cannot allocate 0 bytes");
+  const std::scoped_lock lock(memory().mutex);
+  // Padded like device memory, so that a copy which fits one side fits the other.
+  const size_t padded = (bytes + 31) / 32 * 32 + 32;
+  const auto allocation = bytes <= PTRDIFF_MAX ? memory().pinned.allocate({0, bytes, padded, kHost}) : std::nullopt;
+  if (!allocation) fail(Status::rt_out_of_memory, "the host cannot map {} more bytes of pinned memory", bytes);
+  return reinterpret_cast<void*>(allocation->begin);
+}
+
+void free_host(void* pointer) {
+  const std::scoped_lock lock(memory().mutex);
+  release(memory().pinned, "pinned host memory", pointer);
+}
+
+std::optional<Allocation> check_range(const void* begin, size_t bytes, const char* role) {
+  const auto address = reinterpret_cast<uintptr_t>(begin);
+  const Heap& heap = is_device_address(address) ? memory().device : memory().pinned;
+  if (!heap.contains(address)) return std::nullopt;
+
+  const std::scoped_lock lock(memory().mutex);
+  const std::optional<Allocation> allocation = holding(heap, address);
+  if (!allocation) {
+    fail(Status::rt_invalid_parameter, "the {} {:#x} is {} that is not allocated; was it freed?", role, address,
+         kind_of(address));
+  }
+  const size_t offset = address - allocation->begin;
+  require(bytes <= allocation->bytes - offset, Status::rt_invalid_parameter,
+          "the {} overruns its allocation: {} bytes at offset {} of the {} bytes at {:#x}", role, bytes, offset,
+          allocation->requested_bytes, allocation->begin);
+  return allocation;
+}
+
+std::optional<Allocation> find_device_allocation(uintptr_t address) {
+  const std::scoped_lock lock(memory().mutex);
+  return holding(memory().device, address);
+}
+
+std::optional<Allocation> device_allocation_below(uintptr_t address) {
+  const std::scoped_lock lock(memory().mutex);
+  return memory().device.at_or_below(address);
+}
+
+bool is_device_address(uintptr_t address) { return memory().device.contains(address); }
+
+uint64_t allocation_epoch() { return epoch.load(std::memory_order_acquire); }
+
+}  // namespace uncanny::runtime
