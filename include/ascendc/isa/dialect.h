@@ -14,7 +14,6 @@
 #define __cb__ __attribute__((address_space(4)))
 #define __cc__ __attribute__((address_space(5)))
 #define __fbuf__ __attribute__((address_space(7)))
-#define __global__ __attribute__((annotate("uncanny.kernel")))
 #else
 #define __ubuf__
 #define __cbuf__
@@ -22,11 +21,29 @@
 #define __cb__
 #define __cc__
 #define __fbuf__
+#endif
+
+// The compiler's pass finds kernels by these marks. On the CPU-debug route a kernel is an ordinary function.
+#if defined(__UNCANNY_CC__) && !defined(ASCENDC_CPU_DEBUG)
+#define __global__ __attribute__((annotate("uncanny.kernel")))
+#define __mix__(cube_cores, vector_cores) __attribute__((annotate("uncanny.cores", cube_cores, vector_cores)))
+#define __vector__ __attribute__((annotate("uncanny.vector")))
+#define __cube__ __attribute__((annotate("uncanny.cube")))
+#else
 #define __global__
+#define __mix__(cube_cores, vector_cores)
+#define __vector__
+#define __cube__
 #endif
 
 #define __gm__
 #define __aicore__
+#define __host__
+#define __host_aicore__
+#define __kfc_workspace__
+#define __inout_pipe__(...)
+#define __in_pipe__(...)
+#define __out_pipe__(...)
 #define __forceinline__ inline __attribute__((always_inline))
 #define GM_ADDR __gm__ uint8_t*
 
@@ -65,3 +82,27 @@ struct bfloat16_t {
 
 using float16_t = half;
 using float32_t = float;
+
+#ifdef UNCANNY_SOC_VERSION
+// The chip that the build names. The library runs as this chip unless the SOC_VERSION variable names another.
+extern "C" UNCANNY_EXPORT __attribute__((weak)) const char uncanny_built_for_chip[] = UNCANNY_SOC_VERSION;
+#endif
+
+#ifdef __UNCANNY_CC__
+// Keeps the configuration for the kernel that this thread calls next.
+extern "C" UNCANNY_EXPORT void uncanny_configure_launch(uint32_t blocks, void* stream);
+
+namespace uncanny::isa {
+
+// The second value, an L2 cache hint, has no effect on results.
+template <typename CacheHint = void*>
+UNCANNY_INLINE bool configure_launch(uint32_t blocks, CacheHint = {}, void* stream = nullptr) {
+  uncanny_configure_launch(blocks, stream);
+  return false;
+}
+
+}  // namespace uncanny::isa
+
+// The driver turns `kernel<<<configuration>>>` into ` _K_(configuration)kernel`, which has the same length.
+#define _K_(...) ::uncanny::isa::configure_launch(__VA_ARGS__) ? (void)0:
+#endif

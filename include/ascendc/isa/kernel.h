@@ -38,6 +38,17 @@ struct Kernel {
   const KernelCode* cube;
 };
 
+// What a kernel binary exports for each kernel, under the name kKernelSymbolPrefix + the kernel's name.
+// Arguments are laid out like the members of a C struct.
+struct KernelSignature {
+  const Kernel* kernel;
+  uint32_t argument_bytes;  // to the end of the last parameter
+  uint32_t parameter_count;
+  const uint32_t* parameter_offsets;
+};
+
+inline constexpr char kKernelSymbolPrefix[] = "uncanny.kernel.";
+
 }  // namespace uncanny::isa
 
 extern "C" {
@@ -46,6 +57,9 @@ extern "C" {
 // a refused launch is also reported by the stream's next synchronisation.
 UNCANNY_EXPORT int uncanny_launch(const uncanny::isa::Kernel* kernel, uint32_t blocks, void* stream,
                                   const void* arguments, size_t bytes);
+
+// Launches with what this thread last gave to uncanny_configure_launch. On the host, a kernel's body is this call.
+UNCANNY_EXPORT void uncanny_launch_configured(const uncanny::isa::Kernel* kernel, const void* arguments, size_t bytes);
 
 // Runs the kernel to its end, with no need of a device or a stream. Prints any fault and returns its status code.
 UNCANNY_EXPORT int uncanny_run(const uncanny::isa::Kernel* kernel, uint32_t blocks, const void* arguments);

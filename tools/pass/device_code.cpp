@@ -1,0 +1,132 @@
+#include "device_code.h"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "address_spaces.h"
+#include "kernels.h"
+
+namespace uncanny::pass {
+namespace {
+
+using namespace llvm;
+
+bool is_mutable_variable(const GlobalValue& global) {
+  const auto* variable = dyn_cast<GlobalVariable>(&global);
+  return variable != nullptr && !variable->isConstant();
+}
+
+void set_linkage(GlobalValue& global, GlobalValue::LinkageTypes linkage) {
+  global.setLinkage(linkage);
+  if (auto* object = dyn_cast<GlobalObject>(&global)) object->setComdat(nullptr);
+}
+
+void erase_all_but(Module& module, const Reached& kept) {
+  std::vector<GlobalValue*> unused;
+  for (GlobalValue& global : module.global_values()) {
+    if (!kept.contains(&global)) unused.push_back(&global);
+  }
+  for (GlobalValue* global : unused) {
+    if (auto* function = dyn_cast<Function>(global)) function->dropAllReferences();
+  }
+  for (GlobalValue* global : unused) {
+    global->replaceAllUsesWith(PoisonValue::get(global->getType()));
+    global->eraseFromParent();
+  }
+}
+
+// The functions that issue instructions, directly or not. Host code never runs them.
+SetVector<Function*> instruction_issuers(const Reached& reached) {
+  SetVector<Function*> issuers;
+  for (GlobalValue* global : reached) {
+    if (auto* function = dyn_cast<Function>(global); function && is_instruction(*function)) issuers.insert(function);
+  }
+  for (size_t next = 0; next < issuers.size(); ++next) {
+    for (User* user : issuers[next]->users()) {
+      auto* call = dyn_cast<CallBase>(user);
+      if (call != nullptr && reached.contains(call->getFunction())) issuers.insert(call->getFunction());
+    }
+  }
+  return issuers;
+}
+
+// A fault stops a core at once. It runs no destructor, and may pass through one.
+void remove_exception_handling(Function& function) {
+  function.removeFnAttr(Attribute::NoUnwind);
+  for (User* user : function.users()) {
+    if (auto* call = dyn_cast<CallBase>(user)) call->removeFnAttr(Attribute::NoUnwind);
+  }
+  if (function.isDeclaration()) return;
+  for (BasicBlock& block : function) {
+    if (auto* invoke = dyn_cast<InvokeInst>(block.getTerminator())) changeToCall(invoke);
+  }
+  removeUnreachableBlocks(function);
+}
+
+// Reports find an instruction's source line from its return address.
+void keep_calls_apart(Function& instruction) {
+  for (User* user : instruction.users()) {
+    auto* call = dyn_cast<CallInst>(user);
+    if (call == nullptr) continue;
+    call->addFnAttr(Attribute::NoMerge);
+    call->setTailCallKind(CallInst::TCK_NoTail);
+  }
+}
+
+}  // namespace
+
+void send_device_code(Module& module, StringRef suffix, int descriptor) {
+  const std::vector<Function*> kernels = defined_kernels(module);
+  const Reached reached = reached_from(kernels);
+  erase_all_but(module, reached);
+  module.setModuleInlineAsm("");
+  for (GlobalValue* global : reached) {
+    if (global->isDeclaration() || is_contained(kernels, global)) continue;
+    const bool is_shared = is_mutable_variable(*global) && !global->hasLocalLinkage();
+    set_linkage(*global, is_shared ? GlobalValue::WeakAnyLinkage : GlobalValue::InternalLinkage);
+  }
+  for (Function* kernel : kernels) {
+    // The linker would drop a kernel of any weaker linkage, since nothing calls it.
+    if (kernel->isDiscardableIfUnused()) kernel->addFnAttr(kFileLocalAttribute);
+    set_linkage(*kernel, kernel->hasWeakLinkage() ? GlobalValue::WeakODRLinkage : GlobalValue::ExternalLinkage);
+    kernel->setName(kernel->getName() + suffix);
+  }
+  {
+    raw_fd_ostream pipe(descriptor, true);
+    WriteBitcodeToFile(module, pipe);
+    pipe.close();
+    pipe.clear_error();  // the reader has failed, and reports why
+  }
+  erase_all_but(module, {});
+}
+
+bool receive_device_code(Module& module, int descriptor) {
+  const auto bitcode = MemoryBuffer::getOpenFile(descriptor, "device code", -1);
+  if (!bitcode) return false;
+  auto received = expectedToOptional(parseBitcodeFile(**bitcode, module.getContext()));
+  if (!received) return false;
+  return defined_kernels(**received).empty() || !Linker::linkModules(module, std::move(*received));
+}
+
+void prepare_device_code(Module& module, ArrayRef<Function*> entries) {
+  // Not only what the entries reach: a kernel in another file may call any function here.
+  for (Function& function : module) lower_on_chip_accesses(function);
+  const Reached reached = reached_from(entries);
+  for (GlobalValue* global : reached) {
+    // Otherwise two files that each define a class of one name would share the first file's methods.
+    if (global->hasLinkOnceLinkage() && !is_mutable_variable(*global)) {
+      set_linkage(*global, GlobalValue::InternalLinkage);
+    }
+  }
+  for (Function* function : instruction_issuers(reached)) remove_exception_handling(*function);
+  for (Function& function : module) {
+    if (is_instruction(function)) keep_calls_apart(function);
+  }
+}
+
+}  // namespace uncanny::pass

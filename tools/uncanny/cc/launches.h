@@ -1,0 +1,26 @@
+// Turns `kernel<<<configuration>>>` into C++: ` _K_(configuration)kernel`, with a macro of ascendc/isa/dialect.h.
+// The two have the same length, so everything else keeps its line and column.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "cc/tokens.h"
+
+namespace uncanny::tool {
+
+// Offsets in the source.
+struct Launch {
+  size_t kernel;
+  size_t open;   // of `<<<`
+  size_t close;  // of `>>>`
+};
+
+std::vector<Launch> find_launches(std::string_view source, std::span<const Token> tokens);
+
+std::string rewrite_launches(std::string_view source, std::span<const Launch> launches);
+
+// Where the character at this offset of the rewritten text came from.
+size_t original_offset(size_t offset, std::span<const Launch> launches);
+
+}  // namespace uncanny::tool

@@ -1,0 +1,93 @@
+#include "cc/sources.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <array>
+
+#include "cc/dependencies.h"
+#include "toolkit.h"
+
+namespace uncanny::tool {
+namespace {
+
+constexpr std::array<std::string_view, 3> kDeviceMacros = {"__CCE_AICORE__", "__NPU_ARCH__", "__CCE_IS_AICORE__"};
+constexpr std::array<std::string_view, 2> kHostMacros = {"__NPU_HOST__", "__ASC_NPU_HOST__"};
+
+// A condition's tokens, without parentheses and with every device macro spelt DEVICE and every host macro HOST.
+std::string normal_form(std::span<const Token> directive) {
+  std::string form;
+  for (const Token& token : directive) {
+    if (token.text == "(" || token.text == ")") continue;
+    form += llvm::is_contained(kDeviceMacros, token.text) ? "DEVICE"
+            : llvm::is_contained(kHostMacros, token.text) ? "HOST"
+                                                          : token.text;
+    form += ' ';
+  }
+  return form;
+}
+
+// A test of a macro's value, such as `__CCE_AICORE__ == 220`, tells chips apart and does not count.
+bool selects_host_code(std::span<const Token> tokens) {
+  std::vector<bool> else_is_for_host;
+  while (!tokens.empty()) {
+    const int number = tokens.front().directive;
+    const size_t length =
+        llvm::find_if(tokens, [&](const Token& token) { return token.directive != number; }) - tokens.begin();
+    const std::string text = number != 0 ? normal_form(tokens.first(length)) : "";
+    const llvm::StringRef form = text;
+    tokens = tokens.subspan(length);
+    if (form.starts_with("# if") || form.starts_with("# elif")) {
+      if (form.contains(" HOST ") || form.contains("! defined DEVICE ") || form.ends_with(" ! DEVICE ") ||
+          form == "# ifndef DEVICE ") {
+        return true;
+      }
+    }
+    if (form.starts_with("# if")) {
+      else_is_for_host.push_back(form == "# ifdef DEVICE " || form == "# if defined DEVICE " || form == "# if DEVICE ");
+    } else if (form.starts_with("# el") && !else_is_for_host.empty() && else_is_for_host.back()) {
+      return true;
+    } else if (form.starts_with("# endif") && !else_is_for_host.empty()) {
+      else_is_for_host.pop_back();
+    }
+  }
+  return false;
+}
+
+bool mentions_any(std::string_view text, std::span<const std::string_view> words) {
+  return llvm::any_of(words, [&](std::string_view word) { return llvm::StringRef(text).contains(word); });
+}
+
+}  // namespace
+
+bool Sources::examine(const Arguments& paths, bool rewrite) {
+  const auto before = std::pair(rewritten_.size(), have_host_only_code_);
+  const std::string our_headers = toolkit_path("include/");
+  for (const std::string& path : paths) {
+    if (!examined_.empty() && (path.starts_with(our_headers) || is_system_header(path))) continue;
+    std::error_code missing;
+    if (!examined_.insert(std::filesystem::canonical(path, missing)).second || missing) continue;
+    const std::string text = read_file(path);
+    const bool may_launch = rewrite && llvm::StringRef(text).contains("<<<");
+    if (!may_launch && !mentions_any(text, kDeviceMacros) && !mentions_any(text, kHostMacros)) continue;
+
+    const std::vector<Token> tokens = tokenize(text);
+    have_host_only_code_ = have_host_only_code_ || selects_host_code(tokens);
+    const std::vector<Launch> launches = find_launches(text, tokens);
+    if (!may_launch || launches.empty()) continue;
+    rewritten_.push_back({path, text, rewrite_launches(text, launches), launches, scratch_.path("source")});
+    write_file(rewritten_.back().copy, rewritten_.back().rewritten);
+  }
+  return before != std::pair(rewritten_.size(), have_host_only_code_);
+}
+
+Arguments Sources::clang_flags() const {
+  Arguments flags;
+  for (const RewrittenFile& file : rewritten_) {
+    if (file.path.find(';') != std::string::npos) stop("the path of a file with <<<>>> cannot hold ';': {}", file.path);
+    append(flags, {"-Xclang", "-remap-file", "-Xclang", file.path + ";" + file.copy});
+  }
+  return flags;
+}
+
+}  // namespace uncanny::tool

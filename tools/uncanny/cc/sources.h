@@ -1,0 +1,42 @@
+// What the driver has learnt from the text of a source file and its headers.
+#pragma once
+
+#include <set>
+
+#include "cc/launches.h"
+#include "commands.h"
+#include "files.h"
+
+namespace uncanny::tool {
+
+struct RewrittenFile {
+  std::string path;
+  std::string original;
+  std::string rewritten;
+  std::vector<Launch> launches;
+  std::string copy;  // the path of the rewritten text
+};
+
+class Sources {
+ public:
+  explicit Sources(Scratch& scratch) : scratch_(scratch) {}
+
+  // Reads the files that are new. Returns whether they change how the source has to be compiled.
+  bool examine(const Arguments& paths, bool rewrite);
+
+  // Makes clang read the rewritten text under each file's own name.
+  Arguments clang_flags() const;
+
+  // Whether some code is compiled only if a device's macros are undefined, as under `#ifndef __CCE_AICORE__`.
+  bool have_host_only_code() const { return have_host_only_code_; }
+
+  const std::vector<RewrittenFile>& rewritten_files() const { return rewritten_; }
+
+ private:
+  Scratch& scratch_;
+  std::set<std::string> examined_;
+  std::vector<RewrittenFile> rewritten_;
+  bool have_host_only_code_ = false;
+};
+
+}  // namespace uncanny::tool

@@ -1,0 +1,26 @@
+// The subcommands. Each takes the words after its name and returns an exit status.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace uncanny::tool {
+
+using Arguments = std::vector<std::string>;
+
+int cc(const Arguments& arguments);
+int run(const Arguments& arguments);
+int msprof(const Arguments& arguments);
+
+// Ends the command with the message and status 1.
+template <typename... Args>
+[[noreturn]] void stop(fmt::format_string<Args...> text, Args&&... args) {
+  throw std::runtime_error(fmt::format(text, std::forward<Args>(args)...));
+}
+
+inline void append(Arguments& to, const Arguments& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+}  // namespace uncanny::tool
