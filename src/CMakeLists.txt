@@ -1,11 +1,24 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 # One library holds all state. The names that clients link are links to it.
 add_library(uncanny SHARED)
 target_include_directories(uncanny INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/ascendc)
-target_link_options(uncanny PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete)
-install(TARGETS uncanny LIBRARY DESTINATION lib64)
+target_link_options(uncanny PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET uncanny PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# The static libgcc supplies the half and bfloat16 helpers, which the system's libgcc_s may be too old to have.
+target_link_libraries(uncanny PRIVATE gcc)
+uncanny_install(uncanny lib64)
+
+set(client_names acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
+                 msprofiler platform profapi register runtime tiling_api unified_dlog)
+list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
+install(CODE "
+  foreach(name ${client_names})
+    file(CREATE_LINK libuncanny.so \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib64/\${name}\" SYMBOLIC)
+  endforeach()")
 
 # uncanny_module(NAME SOURCES ... [USES ...]) adds one folder's code to the library.
 function(uncanny_module name)

@@ -1,0 +1,13 @@
+# uncanny_install(TARGET FOLDER) installs a program or library together with the libraries it needs from the build
+# environment, so that the toolkit runs anywhere and does not depend on that environment.
+include_guard(GLOBAL)
+find_program(PATCHELF patchelf REQUIRED)
+
+function(uncanny_install target folder)
+  cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH bin)
+  install(CODE "
+    set(PATCHELF [[${PATCHELF}]])
+    set(ENVIRONMENT_LIB [[${bin}/../lib]])
+    include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/BundleAtInstall.cmake]])
+    bundle([[$<TARGET_FILE:${target}>]] [[${folder}/$<TARGET_FILE_NAME:${target}>]])")
+endfunction()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/stream.h"
+
+namespace uncanny::runtime {
+
+// Marks a place in a stream. Each call refers to the latest record made before it, so an event can be recorded again,
+// reset or destroyed while earlier waits are still queued. Waiting for an event with no record waits for nothing.
+class Event {
+ public:
+  static constexpr const char* kKind = "event";
+  struct Abilities {
+    bool timed;
+    bool resettable;
+  };
+
+  explicit Event(Abilities abilities) : abilities_(abilities) {}
+
+  void record(const std::shared_ptr<Stream>& stream);
+  void reset();
+
+  // Holds back the stream's later tasks.
+  void block(const std::shared_ptr<Stream>& stream);
+  void synchronize(Deadline deadline) const;
+
+  bool has_happened() const;
+  bool waits_have_ended() const;
+  Clock::time_point time() const;
+
+ private:
+  struct Place {
+    std::shared_ptr<Stream> stream;  // null if there is none
+    Ticket ticket = 0;
+  };
+  struct Record {
+    Place place;
+    std::shared_ptr<const std::optional<Clock::time_point>> time;  // to be read once the place is reached
+  };
+
+  Record latest() const;
+
+  const Abilities abilities_;
+  mutable std::mutex mutex_;
+  Record latest_;
+  std::vector<Place> waits_;
+};
+
+}  // namespace uncanny::runtime

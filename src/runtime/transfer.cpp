@@ -1,0 +1,66 @@
+#include "runtime/transfer.h"
+
+#include <cstring>
+
+#include "runtime/memory.h"
+
+namespace uncanny::runtime {
+namespace {
+
+size_t extent(const Copy::Shape& shape, size_t pitch) {
+  require(shape.row_bytes <= pitch, Status::invalid_parameter, "rows of {} bytes do not fit a pitch of {}",
+          shape.row_bytes, pitch);
+  size_t bytes = 0;
+  require(!__builtin_mul_overflow(shape.rows - 1, pitch, &bytes) &&
+              !__builtin_add_overflow(bytes, shape.row_bytes, &bytes) && bytes <= PTRDIFF_MAX,
+          Status::invalid_parameter, "{} rows with a pitch of {} bytes exceed any memory", shape.rows, pitch);
+  return bytes;
+}
+
+void expect_side(const void* pointer, Side side, const char* role) {
+  const bool on_device = is_device_address(reinterpret_cast<uintptr_t>(pointer));
+  require(on_device == (side == Side::device), Status::rt_invalid_parameter,
+          "the {} {} is {} memory, but the kind of copy says {}", role, pointer, on_device ? "device" : "host",
+          on_device ? "host" : "device");
+}
+
+}  // namespace
+
+Copy::Copy(void* destination, const void* source, Shape shape)
+    : destination_(static_cast<std::byte*>(destination)),
+      source_(static_cast<const std::byte*>(source)),
+      shape_(shape),
+      accesses_{{{destination, extent(shape, shape.destination_pitch), true},
+                 {source, extent(shape, shape.source_pitch), false}}} {
+  for (const Access& access : accesses_) {
+    if (!check_range(access.begin, access.bytes, access.writes ? "destination" : "source")) is_pageable_ = true;
+  }
+}
+
+void Copy::expect(Side destination, Side source) const {
+  expect_side(destination_, destination, "destination");
+  expect_side(source_, source, "source");
+}
+
+void Copy::enqueue_on(Stream& stream) const {
+  const Ticket ticket = stream.enqueue(*this);
+  if (!is_pageable_) return;
+  stream.wait(ticket);
+  stream.throw_error_up_to(ticket);
+}
+
+void Copy::operator()() const {
+  for (size_t row = 0; row < shape_.rows; ++row) {
+    std::memmove(destination_ + row * shape_.destination_pitch, source_ + row * shape_.source_pitch, shape_.row_bytes);
+  }
+}
+
+Fill::Fill(void* destination, std::byte value, size_t bytes)
+    : destination_(static_cast<std::byte*>(destination)), value_(value), access_{destination, bytes, true} {
+  require(check_range(destination, bytes, "destination").has_value(), Status::rt_invalid_parameter,
+          "{} is ordinary host memory, not from aclrtMalloc or aclrtMallocHost", destination);
+}
+
+void Fill::operator()() const { std::memset(destination_, static_cast<int>(value_), access_.bytes); }
+
+}  // namespace uncanny::runtime

@@ -1,0 +1,58 @@
+// Copies and fills. Each is checked when it is made, and can be called at once or enqueued.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "runtime/stream.h"
+#include "runtime/task.h"
+
+namespace uncanny::runtime {
+
+enum class Side { host, device };
+
+class Copy {
+ public:
+  struct Shape {
+    size_t row_bytes;
+    size_t rows = 1;
+    size_t destination_pitch = row_bytes;
+    size_t source_pitch = row_bytes;
+  };
+
+  Copy(void* destination, const void* source, Shape shape);
+
+  // Throws unless the pointers are where the caller says they are.
+  void expect(Side destination, Side source) const;
+
+  // Copies in stream order. If ordinary host memory is involved it also waits for the copy, as the device does.
+  void enqueue_on(Stream& stream) const;
+
+  void operator()() const;
+  std::span<const Access> accesses() const { return accesses_; }
+
+ private:
+  std::byte* destination_;
+  const std::byte* source_;
+  Shape shape_;
+  std::array<Access, 2> accesses_;
+  bool is_pageable_ = false;
+};
+
+class Fill {
+ public:
+  // The destination is device or pinned memory.
+  Fill(void* destination, std::byte value, size_t bytes);
+
+  void operator()() const;
+  std::span<const Access> accesses() const { return {&access_, 1}; }
+
+ private:
+  std::byte* destination_;
+  std::byte value_;
+  Access access_;
+};
+
+}  // namespace uncanny::runtime
