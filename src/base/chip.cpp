@@ -10,6 +10,9 @@
 
 #include "base/error.h"
 
+// Defined by kernels that were built for a named chip.
+extern "C" [[gnu::weak, gnu::visibility("default")]] const char uncanny_built_for_chip[];
+
 namespace uncanny {
 namespace {
 
@@ -23,6 +26,7 @@ constexpr Chip atlas_a2(const char* name, uint32_t cube_cores, uint32_t clock_mh
           .memory_bytes = memory_gib << 30,
           .memory_bytes_per_second = (memory_gib << 40) / 40,  // 1.6 TiB/s with 64 GiB, and half with half
           .l2_bytes = (3 * memory_gib) << 20,  // the manual's 192 MiB; the half for the 32 GiB card is assumed
+          .l2_bytes_per_second = 7'000'000'000'000,
           .ub_bytes = 192 * kKiB,
           .l1_bytes = 512 * kKiB,
           .l0a_bytes = 64 * kKiB,
@@ -58,8 +62,8 @@ const Chip& chip_named(std::string_view name) {
 
 const Chip& current_chip() {
   static const Chip& chip = []() -> const Chip& {
-    const char* name = std::getenv("SOC_VERSION");
-    return chip_named(name != nullptr && *name != '\0' ? name : "Ascend910B3");
+    if (const char* name = std::getenv("SOC_VERSION"); name != nullptr && *name != '\0') return chip_named(name);
+    return chip_named(uncanny_built_for_chip != nullptr ? uncanny_built_for_chip : "Ascend910B3");
   }();
   return chip;
 }

@@ -6,6 +6,8 @@
 
 namespace uncanny {
 
+inline constexpr int kMaxDevices = 8;
+
 struct Chip {
   const char* name;
   uint32_t cube_cores;
@@ -14,6 +16,7 @@ struct Chip {
   uint64_t memory_bytes;
   uint64_t memory_bytes_per_second;
   uint64_t l2_bytes;
+  uint64_t l2_bytes_per_second;
   uint32_t ub_bytes;
   uint32_t l1_bytes;
   uint32_t l0a_bytes;
@@ -28,7 +31,8 @@ std::span<const Chip> all_chips();
 // Ignores case, as build scripts do. Throws for a name that is not in the table.
 const Chip& chip_named(std::string_view name);
 
-// The chip that SOC_VERSION names when this is first called; Ascend910B3 if it is unset.
+// The chip that SOC_VERSION names when this is first called. If it is unset, the chip that the program's kernels were
+// built for, or else Ascend910B3.
 const Chip& current_chip();
 
 }  // namespace uncanny

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/chip.h"
-#include "runtime/memory.h"
 #include "runtime/per_process.h"
 #include "runtime/per_thread.h"
 

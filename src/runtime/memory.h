@@ -6,8 +6,6 @@
 
 namespace uncanny::runtime {
 
-inline constexpr int kMaxDevices = 8;
-
 // Stands for the device in an allocation of pinned host memory.
 inline constexpr int kHost = -1;
 

@@ -42,9 +42,9 @@ void Copy::expect(Side destination, Side source) const {
   expect_side(source_, source, "source");
 }
 
-void Copy::enqueue_on(Stream& stream) const {
+void Copy::enqueue_on(Stream& stream, bool wait) const {
   const Ticket ticket = stream.enqueue(*this);
-  if (!is_pageable_) return;
+  if (!wait && !is_pageable_) return;
   stream.wait(ticket);
   stream.throw_error_up_to(ticket);
 }

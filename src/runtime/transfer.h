@@ -27,8 +27,9 @@ class Copy {
   // Throws unless the pointers are where the caller says they are.
   void expect(Side destination, Side source) const;
 
-  // Copies in stream order. If ordinary host memory is involved it also waits for the copy, as the device does.
-  void enqueue_on(Stream& stream) const;
+  // Copies in stream order. It also waits for the copy if asked to or, as the device does, if ordinary host memory is
+  // involved.
+  void enqueue_on(Stream& stream, bool wait) const;
 
   void operator()() const;
   std::span<const Access> accesses() const { return accesses_; }

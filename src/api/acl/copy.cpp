@@ -58,7 +58,8 @@ std::shared_ptr<runtime::Stream> own_stream(aclrtStream handle) {
 
 void enqueue(const Copy& copy, aclrtMemcpyKind kind, runtime::Stream& stream) {
   check_kind(copy, kind);
-  copy.enqueue_on(stream);
+  // The buffered kind lets the caller free the source as soon as the call returns.
+  copy.enqueue_on(stream, /*wait=*/kind == ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE);
 }
 
 void enqueue_linear(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,

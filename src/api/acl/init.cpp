@@ -18,10 +18,10 @@ using api::not_null;
 
 namespace {
 
-// The release whose interface the headers follow.
+// The release that the toolkit's version.info names.
 constexpr int kCannMajor = 8;
-constexpr int kCannMinor = 5;
-constexpr int kCannRelease = 0;
+constexpr int kCannMinor = 3;
+constexpr const char* kCannRelease = "RC1";
 
 struct Lifecycle {
   std::mutex mutex;

@@ -1,0 +1,1 @@
+uncanny_module(tiling SOURCES platform.cpp)
