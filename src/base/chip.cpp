@@ -62,8 +62,9 @@ const Chip& chip_named(std::string_view name) {
 
 const Chip& current_chip() {
   static const Chip& chip = []() -> const Chip& {
-    if (const char* name = std::getenv("SOC_VERSION"); name != nullptr && *name != '\0') return chip_named(name);
-    return chip_named(uncanny_built_for_chip != nullptr ? uncanny_built_for_chip : "Ascend910B3");
+    const char* name = std::getenv("SOC_VERSION");
+    if (name == nullptr || *name == '\0') name = uncanny_built_for_chip;
+    return chip_named(name != nullptr ? name : "Ascend910B3");
   }();
   return chip;
 }

@@ -124,6 +124,13 @@ int count_visible(const char* list) {
 
 }  // namespace
 
+void check_chip() try { current_chip(); } catch (const Error& error) {
+  // Nothing will work, and the cause is in the environment, where a program's own messages would not point.
+  static std::once_flag printed;
+  std::call_once(printed, print_error, error);
+  throw;
+}
+
 int device_count() {
   static const int count = count_visible(std::getenv("ASCEND_RT_VISIBLE_DEVICES"));
   return count;
@@ -132,7 +139,7 @@ int device_count() {
 void check_device(int64_t device) {
   require(device >= 0 && device < device_count(), Status::rt_invalid_device, "there is no device {}; there are {}",
           device, device_count());
-  current_chip();  // reports a bad SOC_VERSION before anything depends on it
+  check_chip();
 }
 
 void set_device(int device) {

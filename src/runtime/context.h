@@ -9,6 +9,9 @@
 
 namespace uncanny::runtime {
 
+// Throws, and says so once on stderr, if SOC_VERSION names an unknown chip.
+void check_chip();
+
 // Eight, unless ASCEND_RT_VISIBLE_DEVICES lists fewer.
 int device_count();
 void check_device(int64_t device);

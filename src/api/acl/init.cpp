@@ -8,7 +8,6 @@
 
 #include "acl/acl.h"
 #include "api/status.h"
-#include "base/chip.h"
 #include "runtime/context.h"
 #include "runtime/per_process.h"
 
@@ -62,7 +61,7 @@ aclError aclInit(const char* configPath) {
     auto& lifecycle = runtime::per_process<Lifecycle>();
     const std::scoped_lock lock(lifecycle.mutex);
     require(lifecycle.stage != Lifecycle::initialized, Status::already_initialized, "it has been called already");
-    current_chip();
+    runtime::check_chip();
     if (configPath != nullptr && *configPath != '\0') configure(configPath);
     lifecycle.stage = Lifecycle::initialized;
   });

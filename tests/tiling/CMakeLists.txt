@@ -1,0 +1,1 @@
+uncanny_test(platform_test platform_test.cpp)
