@@ -1,0 +1,74 @@
+"""The installed library, as seen by the system's own compilers and Python."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOOLKIT = Path(os.environ["TOOLKIT"])
+LIB64 = TOOLKIT / "lib64"
+
+
+def output(*command, **variables):
+    environment = {"PATH": "/usr/bin:/bin", **variables}
+    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def system(program):
+    path = Path("/usr/bin") / program
+    if not path.exists():
+        pytest.skip(f"the system has no {program}")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        ("gcc", "-std=c99"),
+        ("g++", "-xc++ -std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0"),
+        ("g++", "-xc++ -std=c++17 -D_GLIBCXX_USE_CXX11_ABI=1"),
+    ],
+)
+def test_links_with_the_system_compiler(tmp_path, compiler, flags):
+    flags += " -Wall -Wextra -Wpedantic -Werror"
+    libraries = "-lascendcl -lplatform -ltiling_api -lregister -lc_sec"
+    source, program = Path(__file__).with_name("client.c"), tmp_path / "client"
+    output(system(compiler), *flags.split(), source, f"-I{TOOLKIT}/include", f"-L{LIB64}", *libraries.split(), "-o", program)
+    printed = output(program, LD_LIBRARY_PATH=LIB64)
+    assert printed == "aaa 0.5 107001 aclrtSetDevice: there is no device 9; there are 8\n"
+
+
+@pytest.mark.parametrize("first", ["libm.so.6", "libstdc++.so.6"])
+def test_loads_into_the_system_python_with_nothing_from_the_build(first):
+    script = f"""
+import ctypes
+ctypes.CDLL("{first}", ctypes.RTLD_GLOBAL)
+acl = ctypes.CDLL("{LIB64}/libascendcl.so")
+assert acl.aclInit(b"/no/such/file") == 100003 and acl.aclrtSetDevice(0) == 0
+print(open("/proc/self/maps").read())
+"""
+    loaded = [Path(path) for path in re.findall(r"/\S+\.so\S*", output(system("python3"), "-c", script))]
+    assert (LIB64 / "libuncanny.so").resolve() in loaded
+    allowed = [LIB64.resolve(), "/usr", "/lib", "/lib64"]
+    assert [path for path in loaded if not any(path.is_relative_to(root) for root in allowed)] == []
+
+
+def test_exports_what_the_headers_declare_and_no_dependency():
+    symbols = output(system("nm"), "-DC", "--defined-only", "-fjust-symbols", LIB64 / "libuncanny.so").splitlines()
+    headers = "".join(header.read_text() for header in (TOOLKIT / "include/acl").glob("*.h"))
+    declared = set(re.findall(r"^ACL_FUNC_VISIBILITY [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
+    assert declared >= {symbol for symbol in symbols if symbol.startswith("acl")}
+    assert [symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::", symbol)] == []
+
+
+def test_npu_smi_names_the_chip_where_scripts_look():
+    npu_smi = TOOLKIT / "bin/npu-smi"
+    table = output(npu_smi, "info", SOC_VERSION="Ascend910B4")
+    assert table.splitlines()[6].split()[2] == "910B4"
+    assert "emulated" in table
+    board = output(npu_smi, "info", "-t", "board", "-i", "0", "-c", "0", SOC_VERSION="Ascend910_9382")
+    assert re.findall(r"(?:Chip|NPU) Name +: (\S+)", board) == ["Ascend910", "9382"]
+    with pytest.raises(subprocess.CalledProcessError):
+        output(npu_smi, "info", "-t", "power", "-i", "0")
