@@ -30,6 +30,7 @@ function(uncanny_module name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(simd)
 add_subdirectory(runtime)
 add_subdirectory(aicore)
 add_subdirectory(tiling)
