@@ -17,7 +17,7 @@ _uncanny_set_env() {
   root=${root%/*}
   export ASCEND_HOME_PATH="$root" ASCEND_TOOLKIT_HOME="$root" ASCEND_INSTALL_PATH="$root"
   export ASCEND_CANN_PACKAGE_PATH="$root" ASCEND_AICPU_PATH="$root" ASCEND_OPP_PATH="$root/opp"
-  export DDK_PATH="$root" NPU_HOST_LIB="$root/lib64"
+  export ASCEND_HOME_DIR="$root" DDK_PATH="$root" NPU_HOST_LIB="$root/lib64"
   _uncanny_add first PATH "$root/bin"
   _uncanny_add last PATH "$root/libexec/uncanny/fallback"
   _uncanny_add first LD_LIBRARY_PATH "$root/lib64"

@@ -8,6 +8,7 @@
 #include <llvm/Support/Signals.h>
 #include <unistd.h>
 
+#include "builtins.h"
 #include "device_code.h"
 #include "kernels.h"
 #include "launchers.h"
@@ -31,6 +32,7 @@ cl::opt<DebugLevel> debug_option("uncanny-debug", cl::desc("How much debug infor
                                  cl::values(clEnumValN(DebugLevel::none, "none", ""),
                                             clEnumValN(DebugLevel::lines, "lines", ""),
                                             clEnumValN(DebugLevel::full, "full", "")));
+cl::opt<std::string> builtins_option("uncanny-builtins", cl::desc("The path of builtins.bc"));
 cl::opt<std::string> launchers_option("uncanny-launchers", cl::desc("Write aclrtlaunch_*.h to this folder"));
 cl::opt<unsigned> workspace_option("uncanny-workspace",
                                    cl::desc("The workspace's place, from the last parameter as 1"));
@@ -151,6 +153,10 @@ void lower_kernels(Module& module) {
   for (const auto& [symbol, versions] : group_versions(module)) {
     Function& kernel = versions.any();
     if (!check_signature(kernel)) continue;
+    if (versions.vector == nullptr && versions.cube == nullptr) {
+      report_error(kernel, "only host code sees this kernel; define or instantiate it where device code does too");
+      continue;
+    }
     Constant& description = *describe(versions, entries);
     const Parameters parameters = read_parameters(kernel);
     export_signature(module, symbol, description, parameters);
@@ -184,13 +190,23 @@ struct AscendC : PassInfoMixin<AscendC> {
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming): LLVM's name
 };
 
+struct Builtins : PassInfoMixin<Builtins> {
+  static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
+    link_builtins(module, builtins_option);
+    return PreservedAnalyses::none();
+  }
+
+  static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming): LLVM's name
+};
+
+void register_passes(PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(AscendC()); });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(Builtins()); });
+}
+
 }  // namespace
 }  // namespace uncanny::pass
 
 extern "C" UNCANNY_EXPORT llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "uncanny", "1", [](llvm::PassBuilder& builder) {
-            builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
-              passes.addPass(uncanny::pass::AscendC());
-            });
-          }};
+  return {LLVM_PLUGIN_API_VERSION, "uncanny", "1", uncanny::pass::register_passes};
 }

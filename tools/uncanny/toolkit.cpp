@@ -1,17 +1,30 @@
 #include "toolkit.h"
 
 #include <glob.h>
+#include <sys/utsname.h>
 
 #include <filesystem>
+#include <span>
 
 namespace uncanny::tool {
 namespace {
 
-bool system_has_cxx_library() {
+constexpr int kFirstGccWithCxx17 = 7;
+
+// The folder of the newest g++ that has its headers, or nothing. Clang would take a newer gcc that has none.
+std::string system_gcc_folder() {
+  utsname system{};
+  uname(&system);
   glob_t found{};
-  const bool exists = glob("/usr/include/c++/*/iostream", 0, nullptr, &found) == 0;
+  glob(fmt::format("/usr/lib*/gcc/{}-*/*/crtbegin.o", system.machine).c_str(), 0, nullptr, &found);
+  std::pair<int, std::string> newest = {kFirstGccWithCxx17, ""};
+  for (const std::filesystem::path start_file : std::span(found.gl_pathv, found.gl_pathc)) {
+    const std::filesystem::path version = start_file.parent_path().filename();
+    if (!std::filesystem::exists("/usr/include/c++" / version / "iostream")) continue;
+    newest = std::max(newest, {std::atoi(version.c_str()), start_file.parent_path()});
+  }
   globfree(&found);
-  return exists;
+  return newest.second;
 }
 
 }  // namespace
@@ -31,10 +44,8 @@ std::string environment_program(std::string_view name) {
 
 Arguments clang_command() {
   Arguments command = {environment_program("clang++")};
-  if (system_has_cxx_library()) {
-    append(command, {"--no-default-config", "--sysroot=/", "--start-no-unused-arguments", "--gcc-toolchain=/usr",
-                     "--end-no-unused-arguments"});
-  }
+  static const std::string gcc = system_gcc_folder();
+  if (!gcc.empty()) append(command, {"--no-default-config", "--sysroot=/", "--gcc-install-dir=" + gcc});
   return command;
 }
 

@@ -28,8 +28,7 @@ function(_ascendc_compile result target flags)
     list(APPEND flags "--npu-soc=${SOC_VERSION}")
   endif()
   _ascendc_flags(definitions ${target} ASCENDC_DEFINITIONS -D)
-  _ascendc_flags(includes ${target} ASCENDC_INCLUDES -I)
-  _ascendc_flags(targets_includes ${target} INCLUDE_DIRECTORIES -I)
+  _ascendc_flags(includes ${target} INCLUDE_DIRECTORIES -I)
   _ascendc_flags(options ${target} ASCENDC_OPTIONS "")
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_kernels")
   set(objects "")
@@ -54,7 +53,7 @@ function(_ascendc_compile result target flags)
     add_custom_command(OUTPUT "${object}"
       COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
       COMMAND "${UNCANNY_ROOT}/bin/bisheng" ${flags} "$<$<OR:$<CONFIG:Debug>,$<CONFIG:RelWithDebInfo>>:-g>"
-              "${definitions}" "${includes}" "${targets_includes}" "${options}"
+              "${definitions}" "${includes}" "${options}"
               -MD -MF "${object}.d" -MQ "${known_as}" -c -x asc "${source}" -o "${object}"
       DEPENDS "${source}" "${UNCANNY_ROOT}/libexec/uncanny/pass.so" ${dependencies}
       COMMENT "Building Ascend C object ${name}"
@@ -138,7 +137,7 @@ function(ascendc_include_directories target)
     elseif(NOT folder MATCHES "^\\$<|>$")
       get_filename_component(folder "${folder}" ABSOLUTE)
     endif()
-    _ascendc_append(${target} ASCENDC_INCLUDES "${folder}")
+    _ascendc_append(${target} INCLUDE_DIRECTORIES "${folder}")
     if(NOT scope STREQUAL "PRIVATE" AND NOT type STREQUAL "UTILITY")
       set_property(TARGET ${target} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${folder}")
     endif()

@@ -21,6 +21,7 @@ struct Compilation {
   std::string core;  // "vector", "cube" or "none"
   std::string dependency_file;
   std::string message_file;
+  std::string unused_output;
   int status = 0;
 };
 
@@ -28,7 +29,7 @@ struct Compilation {
 std::vector<Compilation> plan(const Options& options, bool separate_host, Scratch& scratch) {
   std::vector<Compilation> compilations;
   const auto add = [&](const char* core) {
-    compilations.push_back({core, scratch.path("dependencies"), scratch.path("messages")});
+    compilations.push_back({core, scratch.path("dependencies"), scratch.path("messages"), scratch.path("output")});
   };
   if (separate_host) add("none");
   if (options.cores != Cores::cube) add("vector");
@@ -65,6 +66,8 @@ void add_pass(Arguments& command, const Options& options, std::string_view core)
   const std::string pass = toolkit_path("libexec/uncanny/pass.so");
   // The pass reads the kernels' parameters from debug information, and then strips what was not asked for.
   append(command, {"-fplugin=" + pass, "-fpass-plugin=" + pass, "-g", "-Xclang", "-debug-info-kind=limited"});
+  append(command, {"-Xclang", "-fexperimental-assignment-tracking=disabled", "-fno-crash-diagnostics"});
+  add_pass_option(command, "builtins", toolkit_path("libexec/uncanny/builtins.bc"));
   add_pass_option(command, "core", core);
   add_pass_option(command, "debug", options.debug_level);
   add_pass_option(command, "auto-sync", options.auto_sync);
@@ -120,9 +123,9 @@ void run_together(std::vector<Compilation>& compilations, const Options& options
       append(command, stage_flags(options.stage, output));
     } else if (makes_code) {
       connect("send", pipes[processes.size() - 1].write_end);
-      append(command, {"-w", "-c", "-emit-llvm", "-o", "/dev/null"});
+      append(command, {"-w", "-c", "-emit-llvm", "-o", compilation.unused_output});
     } else {
-      append(command, stage_flags(options.stage, "/dev/null"));
+      append(command, stage_flags(options.stage, compilation.unused_output));
     }
     command.push_back(path);
     show_command(options, command);
@@ -153,6 +156,13 @@ struct Result {
 
 // Few headers hold a launch, so the first attempt assumes that none does, and tells which headers to look at.
 Result compile_ascend_c(const Options& options, const std::string& path, const std::string& output, Scratch& scratch) {
+  for (const std::string& flag : options.compile_flags) {
+    // These write files of their own, which the compilations would fight over.
+    if (flag.starts_with("-save-temps") || flag == "--coverage" || flag == "-fprofile-arcs" ||
+        flag == "-ftest-coverage") {
+      stop("{} is not supported for Ascend C", flag);
+    }
+  }
   Sources sources(scratch);
   const bool parses = options.stage >= Stage::syntax;
   sources.examine({path}, parses);
@@ -161,7 +171,7 @@ Result compile_ascend_c(const Options& options, const std::string& path, const s
     run_together(compilations, options, path, sources, output);
     Result result;
     for (const Compilation& compilation : compilations) {
-      result.status = std::max(result.status, compilation.status);
+      if (compilation.status != 0) result.status = 1;
       read_dependencies(compilation.dependency_file, result.dependencies);
     }
     if (options.stage != Stage::preprocess && sources.examine(result.dependencies, parses)) continue;

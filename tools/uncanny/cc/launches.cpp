@@ -81,7 +81,9 @@ const Token* start_of_kernel(Tokens tokens) {
     if (is_scope && !tokens.empty() && tokens.back().text == ")") break;
   }
   const Token* start = tokens.data() + tokens.size();
-  return start != end ? start : nullptr;
+  if (start == end) return nullptr;
+  const bool is_cast_to_void = tokens.size() >= 3 && start[-3].text == "(" && start[-2].text == "void";
+  return is_cast_to_void ? start - 3 : start;
 }
 
 // The last `>>>` of the statement, since an earlier one closes template arguments inside the configuration.

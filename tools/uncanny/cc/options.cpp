@@ -4,6 +4,7 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Path.h>
 
+#include "base/chip.h"
 #include "cc/dependencies.h"
 
 namespace uncanny::tool {
@@ -40,7 +41,8 @@ bool takes_next_word(StringRef word) {
 // Empty for Ascend C; nothing for a file that goes to the linker.
 std::optional<std::string> language_of_file(StringRef path) {
   return llvm::StringSwitch<std::optional<std::string>>(llvm::sys::path::extension(path))
-      .Cases({".asc", ".cce", ".cpp", ".cc", ".cxx", ".c++", ".C"}, "")
+      .CasesLower({".asc", ".cce", ".cpp", ".cc", ".cxx", ".c++"}, "")
+      .Case(".C", "")
       .Case(".c", "c")
       .Case(".s", "assembler")
       .Case(".S", "assembler-with-cpp")
@@ -103,6 +105,7 @@ class Parser {
       options_.link_inputs.push_back(word_.str());
     }
     options_.link_words.push_back(word_.str());
+    if (word_ == "-") append(options_.compile_flags, {"-iquote", "."});  // it is compiled from a temporary file
   }
 
   bool read_stage() {
@@ -143,12 +146,8 @@ class Parser {
       options_.cores = cores_of_architecture(*name);
     } else if (const auto core_name = value_of("--cce-aicore-arch")) {
       options_.cores = cores_of_architecture(*core_name);
-    } else if (const auto chip = chip_named()) {
-      if (!StringRef(*chip).starts_with_insensitive("Ascend910B") &&
-          !StringRef(*chip).starts_with_insensitive("Ascend910_93")) {
-        stop("the chip \"{}\" is not supported; choose an Ascend910B1 to B4 or an Ascend910_93xx", *chip);
-      }
-      options_.compile_flags.push_back(fmt::format("-DUNCANNY_SOC_VERSION=\"{}\"", *chip));
+    } else if (const auto chip = chip_flag()) {
+      options_.compile_flags.push_back(fmt::format("-DUNCANNY_SOC_VERSION=\"{}\"", chip_named(*chip).name));
     } else if (const auto core_type = value_of("--cce-soc-core-type")) {
       if (*core_type == "VecCore") options_.cores = Cores::vector;
       if (*core_type == "CubeCore") options_.cores = Cores::cube;
@@ -173,7 +172,7 @@ class Parser {
     return true;
   }
 
-  std::optional<std::string> chip_named() {
+  std::optional<std::string> chip_flag() {
     const auto chip = value_of("--npu-soc");
     return chip ? chip : value_of("--cce-soc-version");
   }
@@ -193,6 +192,8 @@ class Parser {
       options_.debug_level = "none";
     } else if (is_contained(Names{"-g1", "-ggdb1", "-gline-tables-only", "-gmlt"}, word_)) {
       options_.debug_level = "lines";
+    } else if (word_ == "-flto" || word_.starts_with("-flto=")) {
+      return true;  // the environment's linker cannot, and kernels are already whole in their own files
     } else if (word_ == "-v") {
       options_.verbose = true;
     } else {

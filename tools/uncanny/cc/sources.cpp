@@ -67,7 +67,8 @@ bool Sources::examine(const Arguments& paths, bool rewrite) {
     if (!examined_.empty() && (path.starts_with(our_headers) || is_system_header(path))) continue;
     std::error_code missing;
     if (!examined_.insert(std::filesystem::canonical(path, missing)).second || missing) continue;
-    const std::string text = read_file(path);
+    std::string text = read_file(path);
+    if (text.find('\n') == std::string::npos) llvm::replace(text, '\r', '\n');  // clang takes either as a line's end
     const bool may_launch = rewrite && llvm::StringRef(text).contains("<<<");
     if (!may_launch && !mentions_any(text, kDeviceMacros) && !mentions_any(text, kHostMacros)) continue;
 

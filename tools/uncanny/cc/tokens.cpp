@@ -73,7 +73,7 @@ std::vector<Token> tokenize(std::string_view source) {
     size_t length = splice_length(rest) + comment_length(rest);
     if (length == 0 && llvm::isSpace(rest[0])) {
       length = 1;
-      if (rest[0] == '\n' || rest[0] == '\r') {
+      if (rest[0] == '\n') {
         at_line_start = true;
         directive = 0;
       }
