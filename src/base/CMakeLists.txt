@@ -1,1 +1,1 @@
-uncanny_module(base SOURCES chip.cpp)
+uncanny_module(base SOURCES chip.cpp thread_pool.cpp)

@@ -36,10 +36,10 @@ HWY_INLINE auto to_shorter_float(D d, hn::Vec<D> x) {
     const hn::RebindToUnsigned<decltype(stored)> short_bits;
     const hn::RebindToUnsigned<D> wide_bits;
     const auto one = hn::Set(wide_bits, 1);
-    const auto one_if = [&](hn::Mask<D> mask) HWY_ATTR { return hn::IfThenElseZero(hn::RebindMask(wide_bits, mask), one); };
-    const auto from_bits = [&](hn::Vec<decltype(wide_bits)> bits) HWY_ATTR {
-      return hn::BitCast(stored, hn::TruncateTo(short_bits, bits));
-    };
+    const auto one_if = [&](hn::Mask<D> mask)
+                            HWY_ATTR { return hn::IfThenElseZero(hn::RebindMask(wide_bits, mask), one); };
+    const auto from_bits = [&](hn::Vec<decltype(wide_bits)> bits)
+                               HWY_ATTR { return hn::BitCast(stored, hn::TruncateTo(short_bits, bits)); };
 
     const auto bits = hn::PromoteTo(wide_bits, hn::BitCast(short_bits, nearest));
     const auto size = hn::Abs(x);

@@ -62,9 +62,8 @@ HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
   const hn::RebindToSigned<Floats> di;
   const auto exponent = hn::Sub(hn::BitCast(di, shifted), hn::BitCast(di, shifter));
   const auto first = hn::ShiftRight<1>(exponent);
-  const auto power = [&](hn::Vec<decltype(di)> e) HWY_ATTR {
-    return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(e, hn::Set(di, 127))));
-  };
+  const auto power = [&](hn::Vec<decltype(di)> e)
+                         HWY_ATTR { return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(e, hn::Set(di, 127)))); };
   return hn::Mul(hn::Mul(series, power(first)), power(hn::Sub(exponent, first)));
 #endif
 }
@@ -72,7 +71,8 @@ HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
 HWY_INLINE hn::Vec<Floats> logarithm(hn::Vec<Floats> x) {
   const Floats d;
   const auto zero = hn::Zero(d);
-  const auto special = hn::IfThenElse(hn::Eq(x, zero), hn::Neg(hn::Inf(d)), hn::IfThenElse(hn::Lt(x, zero), hn::NaN(d), x));
+  const auto special =
+      hn::IfThenElse(hn::Eq(x, zero), hn::Neg(hn::Inf(d)), hn::IfThenElse(hn::Lt(x, zero), hn::NaN(d), x));
   return hn::IfThenElse(hn::And(hn::Gt(x, zero), hn::Lt(x, hn::Inf(d))), hn::Log(d, x), special);
 }
 

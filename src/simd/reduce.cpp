@@ -107,8 +107,8 @@ float reduce_count(const Byte* src, size_t count) {
   }
   if (done < count) {
     const size_t rest = count - done;
-    const LaneMask mask = rest < 64 ? LaneMask{(uint64_t{1} << rest) - 1, 0}
-                                    : LaneMask{~uint64_t{0}, (uint64_t{1} << (rest - 64)) - 1};
+    const LaneMask mask =
+        rest < 64 ? LaneMask{(uint64_t{1} << rest) - 1, 0} : LaneMask{~uint64_t{0}, (uint64_t{1} << (rest - 64)) - 1};
     accumulate([&](size_t i) HWY_ATTR {
       return hn::IfThenElse(mask_at(d, mask, i), load_as<T>(d, src, done + i), identity<fold>());
     });

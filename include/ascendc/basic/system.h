@@ -1,0 +1,62 @@
+// What a kernel can ask about its core and its launch.
+#pragma once
+
+#include "ascendc/basic/constants.h"
+#include "ascendc/isa/core.h"
+
+namespace AscendC {
+
+inline constexpr int32_t MIX = 0;
+inline constexpr int32_t AIC = 1;
+inline constexpr int32_t AIV = 2;
+
+// In a launch of N blocks with two vector cores to each, this spans 2N on the vector cores.
+UNCANNY_INLINE int64_t GetBlockIdx() { return uncanny::isa::core().block_index; }
+UNCANNY_INLINE int64_t GetBlockNum() { return uncanny::isa::core().block_count; }
+UNCANNY_INLINE int64_t GetSubBlockIdx() { return uncanny::isa::core().sub_block_index; }
+UNCANNY_INLINE int64_t GetSubBlockNum() { return uncanny::isa::core().sub_block_count; }
+UNCANNY_INLINE int64_t GetTaskRatio() { return GetSubBlockNum(); }
+UNCANNY_INLINE int64_t GetTaskRation() { return GetTaskRatio(); }
+
+// Counts at the device's 50 MHz, in the host's time.
+UNCANNY_INLINE int64_t GetSystemCycle() { return uncanny_core_system_cycle(); }
+UNCANNY_INLINE void GetArchVersion(uint32_t& version) { version = 0x220; }
+constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
+
+UNCANNY_INLINE void SetSysWorkspace(GM_ADDR workspace) { uncanny_core_set_workspace(workspace); }
+UNCANNY_INLINE void SetSysWorkSpace(GM_ADDR workspace) { SetSysWorkspace(workspace); }
+UNCANNY_INLINE void SetSysWorkspaceForce(GM_ADDR workspace) { SetSysWorkspace(workspace); }
+
+}  // namespace AscendC
+
+UNCANNY_INLINE GM_ADDR GetSysWorkSpacePtr() { return static_cast<uint8_t*>(uncanny::isa::registers().workspace); }
+
+namespace AscendC {
+
+using ::GetSysWorkSpacePtr;
+
+// The user's part follows the system's. Once the system's is known, the argument may already be the user's part.
+UNCANNY_INLINE GM_ADDR GetUserWorkspace(GM_ADDR workspace) {
+  GM_ADDR system = GetSysWorkSpacePtr();
+  return (system != nullptr ? system : workspace) + RESERVED_WORKSPACE;
+}
+
+}  // namespace AscendC
+
+// The compiler driver builds each kind of core apart; any other compiler builds one body for both.
+#ifdef __UNCANNY_CC__
+#ifdef __DAV_C220_CUBE__
+constexpr int32_t g_coreType = AscendC::AIC;
+#else
+constexpr int32_t g_coreType = AscendC::AIV;
+#endif
+#define UNCANNY_CORE_IS(comparison) constexpr(g_coreType comparison)
+#else
+#define g_coreType (uncanny::isa::core().is_cube ? AscendC::AIC : AscendC::AIV)
+#define UNCANNY_CORE_IS(comparison) (g_coreType comparison)
+#endif
+
+#define ASCEND_IS_AIV UNCANNY_CORE_IS(== AscendC::AIV)
+#define ASCEND_IS_AIC UNCANNY_CORE_IS(== AscendC::AIC)
+#define ASCEND_IS_NOT_AIV UNCANNY_CORE_IS(!= AscendC::AIV)
+#define ASCEND_IS_NOT_AIC UNCANNY_CORE_IS(!= AscendC::AIC)

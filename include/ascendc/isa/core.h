@@ -1,0 +1,90 @@
+// The state of the core that runs the caller, and its scalar unit's access to memory.
+#pragma once
+
+#include "ascendc/isa/types.h"
+
+namespace uncanny::isa {
+
+inline constexpr uint32_t kEventIds = 8;
+
+enum class Atomic : uint8_t { none, add, max, min };
+
+struct MaskRegister {
+  bool custom;   // false: every lane is on, whatever `bits` holds
+  bool counted;  // bits[0] is a number of elements, not a set of lanes
+  uint64_t bits[2];
+};
+
+// Zero when a block starts.
+struct Registers {
+  MaskRegister mask;
+  Atomic atomic;
+  Type atomic_type;
+  uint64_t pad_value;
+  uint64_t dequant_scale;
+  void* tpipe;
+  void* workspace;
+  uint8_t events_taken[kPipes][kPipes];      // a bit for each id
+  uint8_t flags[kPipes][kPipes][kEventIds];  // sets not yet waited for
+};
+
+struct CoreState {
+  uint8_t* ub;
+  // The size of UB while instructions may simply run in program order. It is 0 while they are observed or a pipe is
+  // stalled, so that the bounds check of a short cut also sends them the long way. A cube core, which
+  // has no use for UB, has 1.
+  uint32_t direct_ub_bytes;
+  uint32_t capacity[kOnChipMemories];
+  uint32_t block_index;  // among the cores of this kind
+  uint32_t block_count;
+  uint32_t sub_block_index;
+  uint32_t sub_block_count;
+  bool is_cube;
+  bool is_mixed;  // both kinds of core take part in the launch
+  Registers registers;
+};
+
+// Results that the vector unit leaves for the scalar unit.
+enum class Result : uint8_t { compare_low, compare_high, sum, extreme, kept_count, merged_counts };
+
+enum class Fault : uint8_t { exception, trap, deadlock, timeout };
+
+}  // namespace uncanny::isa
+
+extern "C" {
+
+// A kernel never changes core, so calls may be merged and hoisted.
+UNCANNY_EXPORT __attribute__((const)) uncanny::isa::CoreState* uncanny_core_state();
+
+// Check a scalar access and return where it goes.
+UNCANNY_INSTRUCTION void* uncanny_core_address(uint32_t memory, uint64_t offset, uint64_t bytes, bool writes);
+UNCANNY_INSTRUCTION void* uncanny_core_global_address(uncanny::isa::Global at, uint32_t bytes, bool writes);
+
+UNCANNY_INSTRUCTION uint64_t uncanny_core_result(uncanny::isa::Result result);
+UNCANNY_INSTRUCTION void uncanny_core_set_workspace(void* workspace);
+UNCANNY_INSTRUCTION int64_t uncanny_core_system_cycle();
+
+// Ends the launch. Each {} in the cause stands for the next of the numbers.
+[[noreturn]] UNCANNY_INSTRUCTION __attribute__((cold)) void uncanny_core_fault(uncanny::isa::Fault fault,
+                                                                               const char* cause, int64_t first = 0,
+                                                                               int64_t second = 0, int64_t third = 0);
+}
+
+namespace uncanny::isa {
+
+UNCANNY_INLINE CoreState& core() { return *uncanny_core_state(); }
+UNCANNY_INLINE Registers& registers() { return core().registers; }
+UNCANNY_INLINE bool runs_directly(const CoreState& state) { return __builtin_expect(state.direct_ub_bytes != 0, 1); }
+
+UNCANNY_INLINE void* scalar_address(Memory memory, uint64_t offset, uint32_t bytes, bool writes) {
+  const CoreState& state = core();
+  if (__builtin_expect(memory == Memory::ub && offset + bytes <= state.direct_ub_bytes, 1)) return state.ub + offset;
+  return uncanny_core_address(static_cast<uint32_t>(memory), offset, bytes, writes);
+}
+
+// Faults unless a field of an instruction is in its range. The cause names the field and has a {} for the value.
+UNCANNY_INLINE void require_field(int64_t value, int64_t low, int64_t high, const char* cause) {
+  if (value < low || value > high) uncanny_core_fault(Fault::exception, cause, value);
+}
+
+}  // namespace uncanny::isa

@@ -1,0 +1,43 @@
+// The instruction that copies between memories.
+#pragma once
+
+#include "ascendc/isa/core.h"
+
+namespace uncanny::isa {
+
+struct Move {
+  struct Side {
+    Memory memory;
+    uint64_t address;
+    int64_t extent;
+    uint64_t pitch;  // bytes from the start of one burst to the next
+  };
+
+  // On chip, a burst fills whole blocks: left padding, data, and the same padding up to `right_bytes` and on to the
+  // block's end. With no padding on either side, the rest of the block repeats the burst's first element.
+  struct Padding {
+    uint8_t element_bytes;
+    uint32_t left_bytes;
+    uint32_t right_bytes;
+    uint64_t value;
+  };
+
+  Side dst;
+  Side src;
+  uint32_t bursts;
+  uint32_t burst_bytes;
+  Padding padding;
+};
+
+}  // namespace uncanny::isa
+
+extern "C" {
+
+// A move to global memory follows the atomic registers.
+UNCANNY_INSTRUCTION void uncanny_core_move(const uncanny::isa::Move* move);
+
+// Short cuts for a single burst between global memory and UB, with its operands in registers.
+UNCANNY_INSTRUCTION void uncanny_core_load(uncanny::isa::Local dst, uncanny::isa::Global src, uint32_t bytes,
+                                           uint32_t element_bytes);
+UNCANNY_INSTRUCTION void uncanny_core_store(uncanny::isa::Global dst, uncanny::isa::Local src, uint32_t bytes);
+}

@@ -1,0 +1,25 @@
+// The Ascend C language.
+#pragma once
+
+// The device's compiler has these scalar functions built in: abs, sqrt and their kin.
+#include <math.h>
+#include <stdlib.h>
+
+#include "ascendc/basic/arithmetic.h"
+#include "ascendc/basic/cast.h"
+#include "ascendc/basic/compare.h"
+#include "ascendc/basic/copy.h"
+#include "ascendc/basic/copy_layouts.h"
+#include "ascendc/basic/debug.h"
+#include "ascendc/basic/fill.h"
+#include "ascendc/basic/gather.h"
+#include "ascendc/basic/reduce.h"
+#include "ascendc/basic/scalar.h"
+#include "ascendc/basic/soft_sync.h"
+#include "ascendc/basic/sort.h"
+#include "ascendc/basic/sync.h"
+#include "ascendc/basic/system.h"
+#include "ascendc/basic/transpose.h"
+#include "ascendc/frame/pipe.h"
+#include "ascendc/frame/tensor_list.h"
+#include "ascendc/launch/launch.h"

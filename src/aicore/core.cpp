@@ -1,0 +1,88 @@
+#include "aicore/core.h"
+
+#include <cstdlib>
+#include <numeric>
+
+#include "aicore/run.h"
+#include "base/chip.h"
+
+namespace uncanny::aicore {
+namespace {
+
+// How many reads that do not move forward a core may make before others get a turn, and how many once it is seen to
+// do nothing else.
+constexpr int32_t kPatience = 1 << 14;
+constexpr int32_t kPollerPatience = 16;
+
+// Vector code may run a little past the end of a memory.
+constexpr size_t kGapBytes = 4096;
+static_assert(kGapBytes >= simd::kSlackBytes);
+
+std::array<uint32_t, isa::kOnChipMemories> capacities() {
+  const Chip& chip = current_chip();
+  return {chip.ub_bytes,  chip.l1_bytes,         chip.l0a_bytes,           chip.l0b_bytes,
+          chip.l0c_bytes, chip.bias_table_bytes, chip.fixpipe_buffer_bytes};
+}
+
+size_t total_bytes() {
+  const auto sizes = capacities();
+  return std::accumulate(sizes.begin(), sizes.end(), sizes.size() * kGapBytes);
+}
+
+}  // namespace
+
+constinit thread_local Core* running_core = nullptr;
+
+Core::Core() : isa::CoreState{}, pages_(total_bytes()) {
+  const auto sizes = capacities();
+  uint8_t* next = pages_.begin();
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    capacity[i] = sizes[i];
+    memories_[i] = next;
+    next += sizes[i] + kGapBytes;
+  }
+  ub = memory(isa::Memory::ub);
+}
+
+void Core::assign(Run& run, uint32_t block, uint32_t member) {
+  run_ = &run;
+  is_cube = member == 0;
+  is_mixed = run.shape().is_mixed();
+  sub_block_count = is_cube ? 1 : run.shape().vector_cores;
+  sub_block_index = is_cube ? 0 : member - 1;
+  block_index = block * sub_block_count + sub_block_index;
+  block_count = run.blocks();
+  registers = {};
+  site = nullptr;
+  status = Status::running;
+  patience_ = kPatience;
+  block_flags.reset();
+  prefetcher.clear();
+  pipes.clear();
+  choose_path();
+}
+
+std::string Core::name() const { return fmt::format("{} core {}", is_cube ? "cube" : "vector", block_index); }
+
+void Core::choose_path() {
+  const uint32_t direct_bytes = is_cube ? 1 : capacity[static_cast<size_t>(isa::Memory::ub)];
+  direct_ub_bytes = run_->is_observed() || pipes.any_stalled() ? 0 : direct_bytes;
+}
+
+void Core::record_fault(isa::Fault kind, const std::string& cause) { run_->fail(*this, kind, cause); }
+
+void Core::poll() {
+  const uint64_t fingerprint = global.fingerprint() ^ stored_bytes << 32;
+  polled_in_vain_ = fingerprint == last_fingerprint_;
+  last_fingerprint_ = fingerprint;
+  patience_ = polled_in_vain_ ? kPollerPatience : kPatience;
+  publish_stores();
+  pause(Status::polling);
+}
+
+void refuse_host_call() {
+  std::fputs("uncanny: error: host code called an Ascend C function, which only a launched kernel may do\n", stderr);
+  std::exit(EXIT_FAILURE);
+}
+
+}  // namespace uncanny::aicore

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "aicore/cross_core.h"
+#include "aicore/fiber.h"
+#include "aicore/global_memory.h"
+#include "aicore/pipes.h"
+#include "aicore/prefetcher.h"
+#include "ascendc/isa/core.h"
+
+namespace uncanny::aicore {
+
+class Run;
+
+// A cube or vector core: its memories, its registers and the fiber that runs the kernel. A thread reuses one for block
+// after block, and needs more only while blocks wait for each other.
+class Core : public isa::CoreState {
+ public:
+  enum class Status : uint8_t { running, polling, waiting, finished, faulted, crashed };
+
+  struct Crash {
+    int signal;
+    uintptr_t address;
+  };
+
+  Core();
+
+  // Makes this member `member` of the block: 0 is its cube core, 1 and 2 are its vector cores.
+  void assign(Run& run, uint32_t block, uint32_t member);
+
+  Run& run() const { return *run_; }
+  uint32_t member() const { return is_cube ? 0 : 1 + sub_block_index; }
+  Actor actor() const { return {*this, site}; }
+  std::string name() const;
+
+  uint8_t* memory(isa::Memory which) const { return memories_[static_cast<size_t>(which)]; }
+  uint8_t* locate(const Operand& operand) const {
+    return operand.memory == isa::Memory::global ? reinterpret_cast<uint8_t*>(operand.address)
+                                                 : memory(operand.memory) + operand.address;
+  }
+  uint64_t& result(isa::Result which) { return results_[static_cast<size_t>(which)]; }
+
+  // Opens or closes the short cuts.
+  void choose_path();
+
+  // Leave the fiber. Only a polling or waiting core comes back.
+  void pause(Status why) {
+    status = why;
+    fiber.leave();
+  }
+  template <typename... Args>
+  [[noreturn, gnu::cold, gnu::noinline]] void fault(isa::Fault kind, fmt::format_string<Args...> text, Args... args) {
+    record_fault(kind, fmt::format(text, std::move(args)...));
+    pause(Status::faulted);
+    __builtin_unreachable();
+  }
+  template <typename... Args>
+  void require(bool condition, fmt::format_string<Args...> text, Args... args) {
+    if (!condition) [[unlikely]] {
+      fault(isa::Fault::exception, text, args...);
+    }
+  }
+  void record_fault(isa::Fault kind, const std::string& cause);
+
+  // A core that keeps going back over global memory may be waiting for another to change it.
+  bool should_poll(const Trail& trail, uintptr_t address) { return address <= trail.last && --patience_ <= 0; }
+  void poll();
+  // Whether the core did anything between its last two polls.
+  bool polled_in_vain() const { return polled_in_vain_; }
+
+  // Makes earlier stores visible to other cores before any later one.
+  void publish_stores() {
+    if (has_streamed) [[unlikely]] {
+      simd::kernels.fence_streams();
+      has_streamed = false;
+    }
+    std::atomic_thread_fence(std::memory_order_release);
+  }
+
+  Site site = nullptr;  // of the instruction that took the long way last
+  uint64_t stored_bytes = 0;
+  bool has_streamed = false;
+  Prefetcher prefetcher;
+  GlobalMemory global;
+  Pipes pipes;
+
+  Status status = Status::finished;
+  uint32_t awaited_cross_flag = 0;
+  std::shared_ptr<BlockFlags> block_flags;  // made on first use by a block of one core
+  Crash crash = {};
+  std::string output;
+  Fiber fiber;
+
+ private:
+  int32_t patience_ = 0;
+  bool polled_in_vain_ = false;
+  uint64_t last_fingerprint_ = 0;
+  Run* run_ = nullptr;
+  Pages pages_;
+  std::array<uint8_t*, isa::kOnChipMemories> memories_ = {};
+  std::array<uint64_t, 6> results_ = {};
+};
+
+// The core that this thread is running, or null.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local Core* running_core;
+
+[[noreturn]] void refuse_host_call();
+
+inline Core& current_core(Site site) {
+  if (running_core == nullptr) [[unlikely]] {
+    refuse_host_call();
+  }
+  running_core->site = site;
+  return *running_core;
+}
+
+// In an instruction's entry point.
+#define UNCANNY_SITE __builtin_return_address(0)
+
+}  // namespace uncanny::aicore

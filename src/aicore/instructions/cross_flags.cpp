@@ -1,0 +1,74 @@
+// Flags between cores. A core's counter is how often the others have set the flag for it, less its own waits.
+#include "aicore/instructions/cross_flags.h"
+
+#include <algorithm>
+
+#include "aicore/run.h"
+
+namespace uncanny::aicore {
+namespace {
+
+constexpr uint32_t kFirstSyncAllFlag = 11;
+
+BlockFlag& flag_of(Core& core, uint32_t id) {
+  core.require(id < kCrossFlags, "cross-core flag id {} is outside 0 to {}", id, kCrossFlags - 1);
+  if (!core.block_flags) core.block_flags = std::make_shared<BlockFlags>();
+  return (*core.block_flags)[id];
+}
+
+uint32_t times_raised(const Core& core, uint32_t id) {
+  const auto& [cube, first, second] = (*core.block_flags)[id].members;
+  const uint32_t by_kind = core.run().rendezvous(core.is_cube, id).completed();
+  const bool has_second = core.run().shape().vector_cores == 2;
+  if (core.is_cube)
+    return by_kind + (has_second ? std::min(first.partner_sets, second.partner_sets) : first.partner_sets);
+  return by_kind + cube.partner_sets + (has_second ? std::min(first.pair_sets, second.pair_sets) : first.pair_sets);
+}
+
+void set_cross_flag(Core& core, isa::CrossCoreMode mode, isa::Pipe pipe, uint32_t id) {
+  BlockFlag::Member& mine = flag_of(core, id).members[core.member()];
+  notify(&Observer::sets_cross_flag, core.actor(), mode, pipe, id);
+  core.publish_stores();
+  if (mode == isa::CrossCoreMode::vector_pair) {
+    ++mine.pair_sets;
+  } else if (mode == isa::CrossCoreMode::cube_and_vectors) {
+    ++mine.partner_sets;
+  } else {
+    Rendezvous& rendezvous = core.run().rendezvous(core.is_cube, id);
+    core.require(mine.kind_sets - rendezvous.completed() < kMostCrossSets,
+                 "cross-core flag {} is set more than {} times ahead of the other cores", id, kMostCrossSets);
+    rendezvous.arrive(mine.kind_sets++, core.block_count * core.sub_block_count);
+  }
+}
+
+}  // namespace
+
+bool has_cross_flag(const Core& core, uint32_t id) {
+  return times_raised(core, id) > (*core.block_flags)[id].members[core.member()].waits;
+}
+
+std::string describe_cross_wait(const Core& core) {
+  if (core.awaited_cross_flag >= kFirstSyncAllFlag) return "it waits in SyncAll, which some other core never reaches";
+  return fmt::format("it waits for cross-core flag {}, which is never set for it", core.awaited_cross_flag);
+}
+
+}  // namespace uncanny::aicore
+
+using namespace uncanny;
+using namespace uncanny::aicore;
+
+void uncanny_core_set_cross_flag(isa::CrossCoreMode mode, isa::Pipe pipe, uint32_t id) {
+  Core& core = current_core(UNCANNY_SITE);
+  core.require(pipe != isa::Pipe::s && pipe != isa::Pipe::all,
+               "a cross-core flag cannot be set from PIPE_S or PIPE_ALL");
+  core.pipes.run(core, pipe, [&core, mode, pipe, id] { set_cross_flag(core, mode, pipe, id); });
+}
+
+void uncanny_core_wait_cross_flag(uint32_t id) {
+  Core& core = current_core(UNCANNY_SITE);
+  BlockFlag::Member& mine = flag_of(core, id).members[core.member()];
+  core.awaited_cross_flag = id;
+  while (!has_cross_flag(core, id)) core.pause(Core::Status::waiting);
+  ++mine.waits;
+  notify(&Observer::awaited_cross_flag, core.actor(), id);
+}

@@ -1,0 +1,125 @@
+// Flags and barriers within a core, and the buffers that queues hand over with them.
+#include "aicore/core.h"
+#include "aicore/names.h"
+
+namespace uncanny::aicore {
+namespace {
+
+Core& core_for_flag(Site site, isa::Flag flag) {
+  Core& core = current_core(site);
+  core.require(static_cast<uint32_t>(flag.id) < isa::kEventIds, "event id {} is outside 0 to {}", flag.id,
+               isa::kEventIds - 1);
+  return core;
+}
+
+void barrier(Core& core, isa::Pipe pipe) {
+  const auto tell = [&core, pipe] { notify(&Observer::barrier, core.actor(), pipe); };
+  if (pipe != isa::Pipe::all) {
+    core.pipes.run(core, pipe, tell);
+    return;
+  }
+  core.pipes.require_flowing(core);
+  tell();
+}
+
+int8_t signal(Core& core, isa::Pipe from, isa::Pipe to) {
+  if (from == to) {
+    barrier(core, from);
+    return isa::kNoEvent;
+  }
+  uint8_t& taken = isa::events_taken(core, from, to);
+  const int id = std::countr_one(taken);
+  if (id == isa::kEventIds) {
+    core.fault(isa::Fault::deadlock, "a queue needs an event id for {}_{}, and all {} are taken", name_of(from),
+               name_of(to), isa::kEventIds);
+  }
+  taken |= 1U << id;
+  core.pipes.set(core, {from, to, id});
+  return static_cast<int8_t>(id);
+}
+
+// An id that is no longer taken was released with its TPipe.
+void await(Core& core, isa::Pipe from, isa::Pipe to, int8_t id) {
+  uint8_t& taken = isa::events_taken(core, from, to);
+  if (id == isa::kNoEvent || (taken >> id & 1) == 0) return;
+  taken &= ~(1U << id);
+  core.pipes.wait(core, {from, to, id});
+}
+
+}  // namespace
+}  // namespace uncanny::aicore
+
+using namespace uncanny;
+using namespace uncanny::aicore;
+
+void uncanny_core_set_flag(isa::Flag flag) {
+  Core& core = core_for_flag(UNCANNY_SITE, flag);
+  core.pipes.set(core, flag);
+}
+
+void uncanny_core_wait_flag(isa::Flag flag) {
+  Core& core = core_for_flag(UNCANNY_SITE, flag);
+  core.pipes.wait(core, flag);
+}
+
+void uncanny_core_barrier(isa::Pipe pipe) {
+  Core& core = current_core(UNCANNY_SITE);
+  core.require(pipe != isa::Pipe::s, "a barrier on PIPE_S is a hardware error");
+  barrier(core, pipe);
+}
+
+void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t bytes, isa::Memory memory,
+                                 uint32_t* offset, uint32_t limit) {
+  Core& core = current_core(UNCANNY_SITE);
+  const uint64_t size = (uint64_t{bytes} + isa::kBlockBytes - 1) & -uint64_t{isa::kBlockBytes};
+  if (*offset + count * size > limit) [[unlikely]] {
+    const bool is_whole = limit == core.capacity[static_cast<size_t>(memory)];
+    core.fault(isa::Fault::exception, "{} x {} bytes do not fit in {}, which has {} bytes left{}", count, size,
+               is_whole ? name_of(memory) : "the pool", limit - *offset, is_whole ? fmt::format(" of {}", limit) : "");
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    buffers[i] = {.place = {*offset, static_cast<int32_t>(size)},
+                  .next = i + 1 < count ? &buffers[i + 1] : buffers,
+                  .user_tag = 0,
+                  .memory = memory,
+                  .in_use = false,
+                  .filled_event = isa::kNoEvent,
+                  .drained_event = isa::kNoEvent};
+    *offset += size;
+    if (!isa::runs_directly(core)) notify(&Observer::creates_buffer, core.actor(), buffers[i]);
+  }
+}
+
+void uncanny_core_release_buffers() {
+  Core& core = current_core(UNCANNY_SITE);
+  for (uint32_t from = 0; from < isa::kPipes; ++from) {
+    for (uint32_t to = 0; to < isa::kPipes; ++to) {
+      for (int8_t id = 0; id < static_cast<int8_t>(isa::kEventIds); ++id) {
+        const isa::Flag flag{static_cast<isa::Pipe>(from), static_cast<isa::Pipe>(to), id};
+        if (isa::pending_sets(core, flag) != 0) await(core, flag.from, flag.to, id);
+      }
+    }
+  }
+  barrier(core, isa::Pipe::all);
+  notify(&Observer::releases_buffers, core.actor());
+}
+
+void uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pipe from, isa::Pipe to) {
+  Core& core = current_core(UNCANNY_SITE);
+  notify(&Observer::steps_buffer, core.actor(), step, *buffer);
+  switch (step) {
+    case isa::BufferStep::enqueue:
+      if (buffer->filled_event == isa::kNoEvent) buffer->filled_event = signal(core, from, to);
+      break;
+    case isa::BufferStep::dequeue:
+      await(core, from, to, std::exchange(buffer->filled_event, isa::kNoEvent));
+      break;
+    case isa::BufferStep::free:
+      if (buffer->drained_event == isa::kNoEvent) buffer->drained_event = signal(core, from, to);
+      break;
+    case isa::BufferStep::allocate:
+    case isa::BufferStep::settle:
+      await(core, from, to, std::exchange(buffer->drained_event, isa::kNoEvent));
+      break;
+  }
+}

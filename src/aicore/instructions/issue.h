@@ -1,0 +1,76 @@
+// The way of every instruction that touches memory.
+//
+// A kind of instruction is a struct with three static functions:
+//   validate(core, instruction)            faults on a field that is out of range
+//   describe(instruction)                  gives its Statement
+//   execute(core, instruction, statement)  does the work, on operands that are known to be in bounds
+#pragma once
+
+#include "aicore/core.h"
+#include "aicore/statement.h"
+
+namespace uncanny::aicore {
+
+// Faults on an operand that is misaligned or out of bounds.
+void check_operands(Core& core, const StatementView& statement);
+
+// Each kind of core skips the other's instructions, as the device's Ascend C library has it.
+bool belongs_on(const Core& core, const StatementView& statement);
+
+[[gnu::always_inline]] inline bool needs_no_report(Core& core, const Operand& operand) {
+  if (operand.is_empty()) return true;
+  if (operand.memory == isa::Memory::global) {
+    return core.global.trail(core.site).window.covers(operand.address, operand.span());
+  }
+  return operand.memory == isa::Memory::ub && (operand.address & (operand.alignment - 1)) == 0 &&
+         operand.address + operand.span() <= core.direct_ub_bytes;
+}
+
+template <typename Kind, typename Instruction>
+[[gnu::noinline]] void issue_the_long_way(Core& core, const Instruction& instruction) {
+  const auto statement = Kind::describe(instruction);
+  if (!belongs_on(core, statement)) return;
+  check_operands(core, statement);
+  core.pipes.run(core, statement.pipe, [&core, instruction, statement] {
+    notify(&Observer::executes, core.actor(), StatementView(statement));
+    Kind::execute(core, instruction, statement);
+  });
+}
+
+template <typename Kind, typename Instruction>
+[[gnu::always_inline]] inline void issue(Core& core, const Instruction& instruction) {
+  Kind::validate(core, instruction);
+  const auto statement = Kind::describe(instruction);
+  bool direct = core.direct_ub_bytes > 1;
+#pragma unroll
+  for (const Operand& operand : statement.operands) direct = direct && needs_no_report(core, operand);
+  if (direct) [[likely]] {
+    Kind::execute(core, instruction, statement);
+  } else {
+    issue_the_long_way<Kind>(core, instruction);
+  }
+}
+
+inline constexpr uint32_t kMostRepeats = 255;
+
+inline void require_repeats(Core& core, uint32_t repeats) {
+  core.require(repeats <= kMostRepeats, "the number of repeats is {}; it must be 0 to {}",
+               static_cast<int32_t>(repeats), kMostRepeats);
+}
+
+inline void require_repeats(Core& core, const isa::Lanes& lanes) {
+  if (!lanes.counted) require_repeats(core, lanes.repeats);
+}
+
+inline void require_stride(Core& core, uint32_t stride, uint32_t most) {
+  core.require(stride <= most, "a stride is {}; it must be 0 to {}", static_cast<int32_t>(stride), most);
+}
+
+// The lanes of one repeat.
+constexpr uint32_t width_of(uint32_t element_bytes) { return isa::kRepeatBytes >> std::countr_zero(element_bytes); }
+
+// The index of half and float, or of a size, in the tables of vector code.
+constexpr size_t row_of(isa::Type type) { return type == isa::Type::f16 ? 0 : 1; }
+constexpr size_t size_index(uint32_t element_bytes) { return std::countr_zero(element_bytes); }
+
+}  // namespace uncanny::aicore

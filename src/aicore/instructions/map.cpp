@@ -1,0 +1,165 @@
+// Lanewise arithmetic and casts.
+#include <fmt/ranges.h>
+
+#include "aicore/instructions/lanewise.h"
+#include "aicore/names.h"
+
+namespace uncanny::aicore {
+namespace {
+
+using simd::Byte;
+
+// Short enough that fetches go out steadily, and long enough that a call costs little.
+constexpr uint64_t kPrefetchStepBytes = 1024;
+
+// Works in steps while tiles are queued, and fetches a part of them before each.
+[[gnu::noinline]] void map_while_prefetching(Core& core, isa::Opcode code, Byte* dst, const Byte* a, const Byte* b,
+                                             uint64_t scalar, uint64_t count) {
+  const simd::MapBody body = simd::kernels.map[code.index];
+  const uint64_t step = kPrefetchStepBytes >> code.lane_shift;
+  const uint64_t dst_step = step * isa::bits_of(code.dst()) / 8;
+  const uint64_t src_step = step * isa::bits_of(code.src()) / 8;
+  for (; count > step && core.prefetcher.has_work() && code.op() != isa::Op::iota; count -= step) {
+    core.prefetcher.advance(kPrefetchStepBytes);
+    body(dst, a, b, scalar, step);
+    dst += dst_step;
+    a += src_step;
+    b += src_step;
+  }
+  if (core.prefetcher.has_work()) core.prefetcher.advance(count << code.lane_shift);
+  body(dst, a, b, scalar, count);
+}
+
+struct MapKind {
+  static void validate(Core& core, const isa::Map& map) {
+    require_repeats(core, map.lanes);
+    if (simd::kernels.map[map.code.index] == nullptr) [[unlikely]] {
+      core.fault(isa::Fault::exception, "this chip has no {} from {} to {}", name_of(map.code.op()),
+                 name_of(map.code.src()), name_of(map.code.dst()));
+    }
+  }
+
+  [[gnu::always_inline]] static Statement<3> describe(const isa::Map& map) {
+    const isa::Op op = map.code.op();
+    const Selection lanes = Selection::of(map.lanes, isa::kRepeatBytes >> map.code.lane_shift);
+    const uint32_t src_bits = isa::bits_of(map.code.src());
+    return {name_of(op),
+            isa::Pipe::v,
+            Flow::lanewise,
+            {Operand::strided("dst", isa::reads_dst(op) ? Use::update : Use::write, map.dst,
+                              isa::bits_of(map.code.dst()), lanes),
+             Operand::strided("src0", Use::read, map.a, src_bits, isa::sources_of(op) >= 1 ? lanes : Selection{}),
+             Operand::strided("src1", Use::read, map.b, src_bits, isa::sources_of(op) == 2 ? lanes : Selection{})}};
+  }
+
+  [[gnu::always_inline]] static void execute(Core& core, const isa::Map& map, const Statement<3>& statement) {
+    const auto& [dst, a, b] = statement.operands;
+    const simd::MapBody body = simd::kernels.map[map.code.index];
+    run_lanewise(core, dst, a, b, false, [&](Byte* out, const Byte* x, const Byte* y, uint64_t first, uint64_t count) {
+      const uint64_t scalar = map.code.op() == isa::Op::iota ? map.scalar | first << 32 : map.scalar;
+      if (core.prefetcher.has_work()) {
+        map_while_prefetching(core, map.code, out, x, y, scalar, count);
+      } else {
+        body(out, x, y, scalar, count);
+      }
+    });
+  }
+};
+
+struct DequantizeKind {
+  static constexpr uint32_t kWords = 16;
+
+  static void validate(Core& core, const isa::Dequantize& cast) { require_repeats(core, cast.lanes); }
+
+  static Statement<3> describe(const isa::Dequantize& cast) {
+    const Selection lanes = Selection::of(cast.lanes, width_of(sizeof(int16_t)));
+    Operand dst = Operand::strided("dst", Use::write, cast.dst, 8, lanes);
+    dst.block_bytes = isa::kBlockBytes / 2;
+    if (cast.second_half && dst.address % dst.alignment == 0) {
+      dst.alignment = dst.block_bytes;
+      dst.address += dst.block_bytes;
+      dst.extent -= dst.block_bytes;
+    }
+    const isa::Local words{static_cast<uint32_t>(cast.parameters), isa::kUnknownLocalExtent};
+    return {"CastDeq",
+            isa::Pipe::v,
+            Flow::lanewise,
+            {dst, Operand::strided("src", Use::read, cast.src, 16, lanes),
+             Operand::packed("the scales", Use::lookup, words, 64, Selection::rows(cast.per_lane ? 1 : 0, kWords))}};
+  }
+
+  static void execute(Core& core, const isa::Dequantize& cast, const Statement<3>& statement) {
+    const auto& [dst, src, words] = statement.operands;
+    simd::DequantTable table;
+    for (uint32_t lane = 0; lane < kWords; ++lane) {
+      uint64_t word = cast.parameters;
+      if (cast.per_lane) std::memcpy(&word, core.locate(words) + lane * sizeof word, sizeof word);
+      const bool is_signed = (word >> 46 & 1) != 0;
+      table.scale[lane] = isa::from_scalar_bits<float>(word & 0xffffe000);
+      table.offset[lane] = static_cast<float>((static_cast<int32_t>(word >> 37 & 0x1ff) ^ 0x100) - 0x100);
+      table.lowest[lane] = is_signed ? INT8_MIN : 0;
+      table.highest[lane] = is_signed ? INT8_MAX : UINT8_MAX;
+    }
+    Stage in;
+    Stage out;
+    for (uint64_t repeat = 0; repeat < src.selection.repeats; ++repeat) {
+      simd::kernels.dequantize(out.bytes, repeat_of(core, src, repeat, in), table, src.selection.width);
+      store_runs(core, dst, repeat, out.bytes);
+    }
+  }
+};
+
+[[gnu::noinline]] void issue_map(Core& core, const isa::Map& map) { issue<MapKind>(core, map); }
+
+[[gnu::noinline]] void map_count_the_long_way(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar,
+                                              uint32_t count, isa::Opcode code) {
+  Core& core = *running_core;
+  const auto dense = [&](isa::Local at, isa::Type type) {
+    return isa::Strided{at, 1, isa::bits_of(type) >> code.lane_shift};
+  };
+  issue_map(core, {code, dense(dst, code.dst()), dense(a, code.src()), dense(b, code.src()), scalar,
+                   isa::Lanes::first(count)});
+}
+
+}  // namespace
+}  // namespace uncanny::aicore
+
+using namespace uncanny;
+using namespace uncanny::aicore;
+
+void uncanny_aiv_map(const isa::Map* map) { issue_map(current_core(UNCANNY_SITE), *map); }
+
+void uncanny_aiv_map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar, uint32_t count,
+                           isa::Opcode code) {
+  Core& core = current_core(UNCANNY_SITE);
+  core.registers.mask.custom = false;
+  core.registers.mask.counted = false;
+  // Measures every operand by the widest; the long way is exact.
+  const uint64_t end = std::max({dst.offset, a.offset, b.offset}) + (uint64_t{count} << code.lane_shift);
+  const simd::MapBody body = simd::kernels.map[code.index];
+  if ((dst.offset | a.offset | b.offset) % isa::kBlockBytes != 0 || end > core.direct_ub_bytes || body == nullptr)
+      [[unlikely]] {
+    map_count_the_long_way(dst, a, b, scalar, count, code);
+  } else if (core.prefetcher.has_work()) {
+    map_while_prefetching(core, code, core.ub + dst.offset, core.ub + a.offset, core.ub + b.offset, scalar, count);
+  } else {
+    body(core.ub + dst.offset, core.ub + a.offset, core.ub + b.offset, scalar, count);
+  }
+}
+
+void uncanny_aiv_dequantize(const isa::Dequantize* dequantize) {
+  issue<DequantizeKind>(current_core(UNCANNY_SITE), *dequantize);
+}
+
+void uncanny_core_refuse_cast(isa::Type to, isa::Type from, uint32_t mode, uint32_t modes) {
+  constexpr std::array kModes = {"CAST_NONE",  "CAST_RINT",  "CAST_FLOOR", "CAST_CEIL",
+                                 "CAST_ROUND", "CAST_TRUNC", "CAST_ODD"};
+  Core& core = current_core(UNCANNY_SITE);
+  core.require(modes != 0, "this chip has no Cast from {} to {}", name_of(from), name_of(to));
+  fmt::basic_memory_buffer<const char*, kModes.size()> allowed;
+  for (size_t i = 0; i < kModes.size(); ++i) {
+    if ((modes >> i & 1) != 0) allowed.push_back(kModes[i]);
+  }
+  core.fault(isa::Fault::exception, "Cast from {} to {} does not take {}, only {}", name_of(from), name_of(to),
+             mode < kModes.size() ? kModes[mode] : "that mode", fmt::format("{}", fmt::join(allowed, ", ")));
+}

@@ -1,0 +1,209 @@
+#include "aicore/run.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "aicore/core.h"
+#include "aicore/loaded_code.h"
+#include "aicore/watchdog.h"
+#include "aicore/worker.h"
+#include "base/chip.h"
+#include "runtime/per_process.h"
+
+namespace uncanny::aicore {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Bringing in other threads costs about a microsecond.
+constexpr auto kWorthSharing = 2500ns;
+
+// A kernel may poll for the host, so polling alone is no proof of a deadlock until it has lasted.
+constexpr auto kLongestIdlePolling = 10s;
+
+constexpr size_t kMostHeldOutput = 16 << 20;
+
+ThreadPool& pool() { return runtime::per_process<ThreadPool>(); }
+
+// A kernel that this thread last saw to be too quick to share.
+const isa::Kernel*& quick_kernel_slot(const isa::Kernel& kernel) {
+  static constinit thread_local std::array<const isa::Kernel*, 61> slots = {};
+  return slots[reinterpret_cast<uintptr_t>(&kernel) % slots.size()];
+}
+
+uint32_t rank_of(const Core& core) { return core.block_index / core.sub_block_count * 3 + core.member(); }
+
+Status status_of(isa::Fault kind, bool vector_only) {
+  switch (kind) {
+    case isa::Fault::trap:
+      return vector_only ? Status::vector_trap : Status::cube_trap;
+    case isa::Fault::deadlock:
+    case isa::Fault::timeout:
+      return vector_only ? Status::vector_timeout : Status::cube_timeout;
+    default:
+      return vector_only ? Status::vector_exception : Status::cube_exception;
+  }
+}
+
+void print(std::map<uint32_t, std::string>& output) {
+  for (const auto& [rank, text] : output) std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+  output.clear();
+}
+
+}  // namespace
+
+BlockShape BlockShape::of(const isa::Kernel& kernel) {
+  const isa::KernelCode* any = kernel.vector != nullptr ? kernel.vector : kernel.cube;
+  require(any != nullptr, Status::rt_invalid_parameter, "kernel {} has no code", kernel.name);
+  const bool uses_cube = kernel.cube != nullptr && (kernel.cube->uses_own_unit || kernel.vector == nullptr);
+  const bool uses_vector = kernel.vector != nullptr && kernel.vector->uses_own_unit;
+  switch (any->declared_type) {
+    case KERNEL_TYPE_AIV_ONLY:
+    case KERNEL_TYPE_MIX_AIV_1_0:
+      return {0, 1};
+    case KERNEL_TYPE_AIC_ONLY:
+    case KERNEL_TYPE_MIX_AIC_1_0:
+      return {1, 0};
+    case KERNEL_TYPE_MIX_AIC_1_1:
+      return {1, 1};
+    case KERNEL_TYPE_MIX_AIC_1_2:
+      return {1, 2};
+    case KERNEL_TYPE_MAX:
+      return uses_cube ? BlockShape{1, uses_vector ? 2U : 0U} : BlockShape{0, 1};
+    default:
+      uncanny::fail(Status::rt_unsupported, "kernel {} declares a task type that {} does not have", kernel.name,
+                    current_chip().name);
+  }
+}
+
+uint32_t BlockShape::resident_limit() const {
+  return cube_cores != 0 ? current_chip().cube_cores : current_chip().vector_cores;
+}
+
+Run::Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments)
+    : kernel_(kernel),
+      arguments_(arguments),
+      blocks_(blocks),
+      shape_(BlockShape::of(kernel)),
+      resident_limit_(shape_.resident_limit()),
+      observed_(!observers().empty()) {}
+
+void Run::lead() {
+  Worker& worker = Worker::of_this_thread();
+  const isa::Kernel*& quick = quick_kernel_slot(kernel_);
+  if (observed_) notify(&Observer::launch_began, kernel_, blocks_);
+  if (quick != &kernel_) share_out();
+  worker.work_on(*this, 0);
+  // The leader's own time: what a helper adds by coming and going must not keep a quick kernel shared.
+  const auto work = (Clock::now() - start_) * (offered_ ? 2 : 1);
+  if (offered_) pool().withdraw();
+  quick = work < kWorthSharing ? &kernel_ : nullptr;
+  if (observed_) notify(&Observer::launch_ended, kernel_);
+  if (!output_.empty()) print(output_);
+  if (failure_) throw Error(failure_->status, failure_->text + source_lines(failure_->site));
+}
+
+void Run::help(uint32_t worker) noexcept {
+  if (worker >= share_count_) return;
+  ++threads_;
+  try {
+    Worker::of_this_thread().work_on(*this, worker);
+  } catch (...) {
+    fail(current_error());
+  }
+  ++stall_round_;
+  --threads_;
+}
+
+void Run::share_out() {
+  const uint32_t left = blocks_ - next_unshared_;
+  const uint32_t count = std::min({left, pool().threads(), kMostShares});
+  if (count < 2) return;
+  for (uint32_t i = 0; i < count; ++i) {
+    new (&shares_[i]) Share{next_unshared_ + left * i / count, next_unshared_ + left * (i + 1) / count};
+  }
+  share_count_ = count;
+  offered_ = pool().offer(*this);
+}
+
+std::optional<uint32_t> Run::claim(uint32_t thread, bool steals) {
+  if (share_count_ == 0) {
+    // A kernel that was quick may have been given more data this time.
+    if (next_unshared_ == 1 && blocks_ > 2 && Clock::now() - start_ > kWorthSharing) share_out();
+    if (share_count_ == 0) return next_unshared_ < blocks_ ? std::optional(next_unshared_++) : std::nullopt;
+  }
+  for (uint32_t i = 0; i < (steals || !offered_ ? share_count_ : 1); ++i) {
+    Share& share = shares_[thread + i < share_count_ ? thread + i : thread + i - share_count_];
+    if (share.next.load(std::memory_order_relaxed) >= share.end) continue;
+    if (const uint32_t block = share.next++; block < share.end) return block;
+  }
+  return std::nullopt;
+}
+
+Rendezvous& Run::rendezvous(bool of_cubes, uint32_t id) {
+  if (rendezvous_ == nullptr) {
+    const std::lock_guard lock(mutex_);
+    if (!rendezvous_storage_) rendezvous_storage_ = std::make_unique<RendezvousTable>();
+    rendezvous_ = rendezvous_storage_.get();
+  }
+  return (*rendezvous_)[of_cubes ? 1 : 0][id];
+}
+
+void Run::fail(const Core& core, isa::Fault kind, const std::string& cause) {
+  record({rank_of(core), status_of(kind, shape_.cube_cores == 0),
+          fmt::format("kernel {}, {}: {}{}", kernel_.name, core.name(),
+                      kind == isa::Fault::deadlock ? "deadlock: " : "", cause),
+          core.site});
+}
+
+void Run::fail(const Error& error) { record({UINT32_MAX, error.status(), error.what(), nullptr}); }
+
+void Run::record(Failure failure) {
+  const std::lock_guard lock(mutex_);
+  // A core that is stopped for another's fault has none of its own.
+  const bool is_consequence = failure.status == Status::vector_timeout || failure.status == Status::cube_timeout;
+  if (!failure_ || (failure.rank < failure_->rank && (!is_consequence || failure.status == failure_->status))) {
+    failure_ = std::move(failure);
+  }
+  if (!failed_.exchange(true)) Watch::end_soon(*this);
+}
+
+void Run::take_output(Core& core) {
+  const std::lock_guard lock(mutex_);
+  output_bytes_ += core.output.size();
+  output_[rank_of(core)] += core.output;
+  core.output.clear();
+  if (output_bytes_ > kMostHeldOutput || kernel_.cpu_debug) {
+    print(output_);
+    output_bytes_ = 0;
+  }
+}
+
+void Run::note_progress() {
+  const std::lock_guard lock(mutex_);
+  ++stall_round_;
+  idle_since_.reset();
+}
+
+Run::Stall Run::report_idle(uint32_t round, uint32_t& reported_round, bool polls) {
+  const std::lock_guard lock(mutex_);
+  const uint32_t threads = threads_;
+  if (round != stall_round_) return Stall::unknown;
+  if (idle_round_ != round) {
+    idle_round_ = round;
+    idle_threads_ = 0;
+    idle_polls_ = false;
+  }
+  if (std::exchange(reported_round, round) != round) ++idle_threads_;
+  idle_polls_ |= polls;
+  if (idle_threads_ < threads) return Stall::unknown;
+  if (!idle_polls_) return Stall::all_waiting;
+  const Clock::time_point now = Clock::now();
+  if (!idle_since_ || Watch::sees_another(*this)) idle_since_ = now;
+  if (now - *idle_since_ > kLongestIdlePolling) return Stall::all_polling;
+  ++stall_round_;
+  return Stall::unknown;
+}
+
+}  // namespace uncanny::aicore

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "aicore/cross_core.h"
+#include "aicore/observer.h"
+#include "base/error.h"
+#include "base/thread_pool.h"
+
+namespace uncanny::aicore {
+
+class Core;
+using Clock = std::chrono::steady_clock;
+
+// The cores of each block.
+struct BlockShape {
+  uint32_t cube_cores;
+  uint32_t vector_cores;
+
+  // Throws if the chip cannot run the kernel's type.
+  static BlockShape of(const isa::Kernel& kernel);
+
+  bool is_mixed() const { return cube_cores != 0 && vector_cores != 0; }
+  // How many such blocks the chip holds at once.
+  uint32_t resident_limit() const;
+};
+
+// One launch, as shared by the threads that run it.
+class Run final : public ThreadPool::Job {
+ public:
+  Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments);
+
+  // Runs the launch with this thread as its leader, prints its output, and throws its fault.
+  void lead();
+
+  const isa::Kernel& kernel() const { return kernel_; }
+  const void* arguments() const { return arguments_; }
+  uint32_t blocks() const { return blocks_; }
+  BlockShape shape() const { return shape_; }
+  bool is_observed() const { return observed_; }
+  Clock::time_point start() const { return start_; }
+
+  // The next block of the thread's own share, or if `steals` of any. Shares keep a thread on the same data from one
+  // launch to the next.
+  std::optional<uint32_t> claim(uint32_t thread, bool steals);
+
+  // Blocks that have started and paused. The chip starts no more once they fill it.
+  void count_resident(int change) { resident_ += change; }
+  bool has_room() const { return blocks_ <= resident_limit_ || resident_ < static_cast<int>(resident_limit_); }
+
+  Rendezvous& rendezvous(bool of_cubes, uint32_t id);
+
+  // Of several faults, the lowest core's is kept, so that reports are the same from run to run.
+  void fail(const Core& core, isa::Fault kind, const std::string& cause);
+  void fail(const Error& error);
+  bool has_failed() const { return failed_.load(std::memory_order_relaxed); }
+
+  void take_output(Core& core);
+
+  // Finds the moment at which no thread can go on. A thread reads `stall_round`, finds nothing to do, and reports in.
+  // Whatever might free another thread starts a new round.
+  enum class Stall : uint8_t { unknown, all_waiting, all_polling };
+  uint32_t stall_round() const { return stall_round_; }
+  void note_progress();
+  Stall report_idle(uint32_t round, uint32_t& reported_round, bool polls);
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<uint32_t> next;
+    uint32_t end;
+  };
+  struct Failure {
+    uint32_t rank;
+    Status status;
+    std::string text;
+    Site site;
+  };
+  static constexpr uint32_t kMostShares = 64;
+
+  void help(uint32_t worker) noexcept override;
+  void share_out();
+  void record(Failure failure);
+
+  const isa::Kernel& kernel_;
+  const void* const arguments_;
+  const uint32_t blocks_;
+  const BlockShape shape_;
+  const uint32_t resident_limit_;
+  const bool observed_;
+  const Clock::time_point start_ = Clock::now();
+  std::atomic<bool> failed_ = false;
+  uint32_t share_count_ = 0;  // 0 while the leader works alone
+  uint32_t next_unshared_ = 0;
+  bool offered_ = false;
+
+  alignas(64) std::atomic<int> resident_ = 0;
+  std::atomic<uint32_t> threads_ = 1;
+  std::atomic<uint32_t> stall_round_ = 1;
+  std::atomic<RendezvousTable*> rendezvous_ = nullptr;
+
+  std::mutex mutex_;
+  std::unique_ptr<RendezvousTable> rendezvous_storage_;
+  std::optional<Failure> failure_;
+  std::map<uint32_t, std::string> output_;
+  size_t output_bytes_ = 0;
+  uint32_t idle_round_ = 0;
+  uint32_t idle_threads_ = 0;
+  bool idle_polls_ = false;
+  std::optional<Clock::time_point> idle_since_;
+
+  // Left uninitialised until it is needed, since it is large and most small launches are never shared.
+  union {
+    std::array<Share, kMostShares> shares_;
+  };
+};
+
+}  // namespace uncanny::aicore

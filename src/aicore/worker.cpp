@@ -1,0 +1,205 @@
+#include "aicore/worker.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "aicore/instructions/cross_flags.h"
+#include "runtime/per_thread.h"
+
+namespace uncanny::aicore {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A paused core is bound to its thread. So a thread with paused cores leaves other threads' blocks alone until they
+// have had the time to wake.
+constexpr auto kWakingTime = 300us;
+
+// Kernels round to nearest and keep subnormal numbers, whatever the host program has set for itself.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() { write(saved_, kDefault); }
+  ~DefaultFloatMode() { write(kDefault, saved_); }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+
+ private:
+#if defined(__x86_64__)
+  static constexpr uint64_t kDefault = 0x1f80;
+  static void write(uint64_t from, uint64_t to) {
+    if (from != to) __builtin_ia32_ldmxcsr(to);
+  }
+  const uint64_t saved_ = __builtin_ia32_stmxcsr() & ~0x3fU;
+#else
+  static constexpr uint64_t kDefault = 0;
+  static void write(uint64_t from, uint64_t to) {
+    if (from != to) __builtin_arm_wsr64("fpcr", to);
+  }
+  const uint64_t saved_ = __builtin_arm_rsr64("fpcr");
+#endif
+};
+
+}  // namespace
+
+Worker& Worker::of_this_thread() { return runtime::per_thread<Worker>(); }
+
+void Worker::work_on(Run& run, uint32_t thread) {
+  const DefaultFloatMode float_mode;
+  run_ = &run;
+  thread_ = thread;
+  reported_round_ = 0;
+  for (const CorePointer& core : spare_) core->stored_bytes = 0;
+  watch_.begin(run);
+  try {
+    schedule();
+  } catch (...) {
+    run.fail(current_error());
+  }
+  for (; !live_.empty(); live_.pop_back()) {
+    if (!live_.back()->output.empty()) run.take_output(*live_.back());
+    spare_.push_back(std::move(live_.back()));
+  }
+  resident_ = 0;
+  watch_.end();
+}
+
+// Released cores come before new blocks, and new blocks before pollers: that keeps few cores' data in the cache.
+void Worker::schedule() {
+  bool has_progressed = false;
+  while (!run_->has_failed()) {
+    const uint32_t round = live_.empty() ? 0 : run_->stall_round();
+    bool progresses = resume_released_core();
+    if (!progresses) {
+      if (const std::optional<uint32_t> block = claim()) {
+        start_block(*block);
+        progresses = true;
+      } else if (live_.empty()) {
+        return;
+      } else {
+        progresses = resume_pollers();
+      }
+    }
+    if (watch_.is_overdue() && !live_.empty()) {
+      live_.front()->record_fault(isa::Fault::timeout, Watch::overdue_text());
+    } else if (progresses) {
+      has_progressed = true;
+      idle_turns_ = 0;
+    } else if (std::exchange(has_progressed, false)) {
+      run_->note_progress();
+    } else {
+      idle(round);
+    }
+  }
+}
+
+std::optional<uint32_t> Worker::claim() {
+  may_steal_ = live_.empty() || Clock::now() - run_->start() > kWakingTime;
+  return run_->has_room() ? run_->claim(thread_, may_steal_) : std::nullopt;
+}
+
+void Worker::start_block(uint32_t block) {
+  const BlockShape shape = run_->shape();
+  const auto flags = shape.is_mixed() ? std::make_shared<BlockFlags>() : nullptr;
+  for (uint32_t member = 1 - shape.cube_cores; member <= shape.vector_cores && !run_->has_failed(); ++member) {
+    if (spare_.empty()) spare_.push_back(std::make_unique<Core>());
+    live_.push_back(std::move(spare_.back()));
+    spare_.pop_back();
+    Core& core = *live_.back();
+    core.global.refresh(run_->kernel().cpu_debug);
+    core.assign(*run_, block, member);
+    core.block_flags = flags;
+    core.fiber.reset<run_cores>(this);
+    enter(live_.size() - 1);
+  }
+}
+
+// With nothing else to schedule, a core goes straight on to the next block and saves two switches.
+void Worker::run_cores(Worker& worker) {
+  Core& core = *running_core;
+  Run& run = core.run();
+  const auto entry = (core.is_cube ? run.kernel().cube : run.kernel().vector)->entry;
+  for (;;) {
+    if (run.is_observed()) notify(&Observer::core_began, core);
+    entry(run.arguments());
+    if (core.pipes.any_stalled()) core.pipes.require_flowing(core);
+    if (run.is_observed()) notify(&Observer::core_ended, core);
+    if (!core.output.empty()) run.take_output(core);
+    const bool goes_on = worker.live_.size() == 1 && worker.resident_ == 0 && !core.is_mixed && !run.has_failed();
+    const std::optional<uint32_t> block = goes_on && run.has_room() ? run.claim(worker.thread_, true) : std::nullopt;
+    if (!block) break;
+    core.assign(run, *block, core.member());
+  }
+  core.pause(Core::Status::finished);
+  __builtin_unreachable();
+}
+
+void Worker::enter(size_t index) {
+  Core& core = *live_[index];
+  core.status = Core::Status::running;
+  running_core = &core;
+  core.fiber.enter();
+  running_core = nullptr;
+  core.publish_stores();
+  if (core.status == Core::Status::crashed) report_crash(core);
+  if (core.status == Core::Status::finished) {
+    spare_.push_back(std::move(live_[index]));
+    live_.erase(live_.begin() + static_cast<ptrdiff_t>(index));
+  }
+  // A block's cores are neighbours in the list.
+  int resident = 0;
+  for (size_t i = 0; i < live_.size(); ++i) {
+    resident += i == 0 || !live_[i]->is_mixed || live_[i]->block_flags != live_[i - 1]->block_flags ? 1 : 0;
+  }
+  if (resident != resident_) run_->count_resident(resident - std::exchange(resident_, resident));
+}
+
+bool Worker::resume_released_core() {
+  for (size_t i = live_.size(); i-- > 0;) {
+    if (live_[i]->status == Core::Status::waiting && has_cross_flag(*live_[i], live_[i]->awaited_cross_flag)) {
+      enter(i);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Worker::resume_pollers() {
+  bool progresses = false;
+  for (size_t i = live_.size(); i-- > 0 && !run_->has_failed();) {
+    const Core& core = *live_[i];
+    if (core.status != Core::Status::polling) continue;
+    enter(i);
+    progresses |= core.status != Core::Status::polling || !core.polled_in_vain();
+  }
+  return progresses;
+}
+
+void Worker::idle(uint32_t round) {
+  if (++idle_turns_ < 256) {
+    relax_cpu();
+    return;
+  }
+  if (may_steal_) {
+    const bool polls = std::ranges::any_of(live_, [](auto& core) { return core->status == Core::Status::polling; });
+    report_deadlock(run_->report_idle(round, reported_round_, polls));
+  }
+  if (idle_turns_ < 4096) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(50us);
+  }
+}
+
+void Worker::report_deadlock(Run::Stall stall) {
+  if (stall == Run::Stall::unknown) return;
+  const auto poller = std::ranges::find(live_, Core::Status::polling, &Core::status);
+  Core& core = poller != live_.end() ? **poller : *live_.front();
+  std::string cause =
+      poller != live_.end() ? "it polls global memory, which no core changes any more" : describe_cross_wait(core);
+  if (const uint32_t limit = run_->shape().resident_limit(); run_->blocks() > limit) {
+    cause += fmt::format("; the launch has {} blocks, but the chip runs only {} at a time", run_->blocks(), limit);
+  }
+  core.record_fault(isa::Fault::deadlock, cause);
+}
+
+}  // namespace uncanny::aicore

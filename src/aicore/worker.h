@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "aicore/core.h"
+#include "aicore/crash.h"
+#include "aicore/run.h"
+#include "aicore/watchdog.h"
+
+namespace uncanny::aicore {
+
+// Schedules cores on one thread. A core runs until it ends, waits or polls, and never changes thread.
+class Worker {
+ public:
+  static Worker& of_this_thread();
+
+  // Returns when the run has no more work for this thread, or has failed.
+  void work_on(Run& run, uint32_t thread);
+
+ private:
+  using CorePointer = std::unique_ptr<Core>;
+
+  [[noreturn]] static void run_cores(Worker& worker);
+
+  void schedule();
+  std::optional<uint32_t> claim();
+  void start_block(uint32_t block);
+  void enter(size_t index);
+  bool resume_released_core();
+  bool resume_pollers();
+  void idle(uint32_t round);
+  void report_deadlock(Run::Stall stall);
+
+  Run* run_ = nullptr;
+  uint32_t thread_ = 0;
+  std::vector<CorePointer> spare_;
+  std::vector<CorePointer> live_;  // in the order of their start
+  int resident_ = 0;
+  bool may_steal_ = true;
+  uint32_t idle_turns_ = 0;
+  uint32_t reported_round_ = 0;
+  CrashStack crash_stack_;
+  Watch watch_;
+};
+
+}  // namespace uncanny::aicore
