@@ -59,7 +59,7 @@ def test_exports_what_the_headers_declare_and_no_dependency():
     symbols = output(system("nm"), "-DC", "--defined-only", "-fjust-symbols", LIB64 / "libuncanny.so").splitlines()
     headers = "".join(header.read_text() for header in (TOOLKIT / "include/acl").glob("*.h"))
     declared = set(re.findall(r"^ACL_FUNC_VISIBILITY [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
-    assert declared >= {symbol for symbol in symbols if symbol.startswith("acl")}
+    assert declared == {symbol for symbol in symbols if symbol.startswith("acl")}
     assert [symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::", symbol)] == []
 
 
