@@ -28,6 +28,7 @@ Value* host_address(IRBuilder<>& builder, Value* pointer, Value* bytes, bool wri
                                                builder.CreatePtrToInt(pointer, int64),
                                                builder.CreateZExtOrTrunc(bytes, int64), builder.getInt1(writes)});
   call->addParamAttr(3, Attribute::ZExt);
+  call->setDoesNotThrow();
   return call;
 }
 

@@ -2,11 +2,9 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Transforms/Utils/Local.h>
 
 #include "address_spaces.h"
 #include "kernels.h"
@@ -38,34 +36,6 @@ void erase_all_but(Module& module, const Reached& kept) {
     global->replaceAllUsesWith(PoisonValue::get(global->getType()));
     global->eraseFromParent();
   }
-}
-
-// The functions that issue instructions, directly or not. Host code never runs them.
-SetVector<Function*> instruction_issuers(const Reached& reached) {
-  SetVector<Function*> issuers;
-  for (GlobalValue* global : reached) {
-    if (auto* function = dyn_cast<Function>(global); function && is_instruction(*function)) issuers.insert(function);
-  }
-  for (size_t next = 0; next < issuers.size(); ++next) {
-    for (User* user : issuers[next]->users()) {
-      auto* call = dyn_cast<CallBase>(user);
-      if (call != nullptr && reached.contains(call->getFunction())) issuers.insert(call->getFunction());
-    }
-  }
-  return issuers;
-}
-
-// A fault stops a core at once. It runs no destructor, and may pass through one.
-void remove_exception_handling(Function& function) {
-  function.removeFnAttr(Attribute::NoUnwind);
-  for (User* user : function.users()) {
-    if (auto* call = dyn_cast<CallBase>(user)) call->removeFnAttr(Attribute::NoUnwind);
-  }
-  if (function.isDeclaration()) return;
-  for (BasicBlock& block : function) {
-    if (auto* invoke = dyn_cast<InvokeInst>(block.getTerminator())) changeToCall(invoke);
-  }
-  removeUnreachableBlocks(function);
 }
 
 // Reports find an instruction's source line from its return address.
@@ -116,16 +86,14 @@ bool receive_device_code(Module& module, int descriptor) {
 void prepare_device_code(Module& module, ArrayRef<Function*> entries) {
   // Not only what the entries reach: a kernel in another file may call any function here.
   for (Function& function : module) lower_on_chip_accesses(function);
-  const Reached reached = reached_from(entries);
-  for (GlobalValue* global : reached) {
+  for (GlobalValue* global : reached_from(entries)) {
     // Otherwise two files that each define a class of one name would share the first file's methods.
     if (global->hasLinkOnceLinkage() && !is_mutable_variable(*global)) {
       set_linkage(*global, GlobalValue::InternalLinkage);
     }
   }
-  for (Function* function : instruction_issuers(reached)) remove_exception_handling(*function);
   for (Function& function : module) {
-    if (is_instruction(function)) keep_calls_apart(function);
+    if (is_instruction(function) && !function.doesNotAccessMemory()) keep_calls_apart(function);
   }
 }
 
