@@ -3,10 +3,12 @@
 import struct
 
 
-def build(shop, *biases):
+def build(shop, *offsets):
     shop.cc(shop.programs / "binary_host.cpp", "-o", "host")
-    for bias in biases:
-        shop.cc(shop.programs / "binary_kernels.cpp", f"-DBIAS={bias}", "--cce-aicore-only", "-c", "-o", f"{bias}.o")
+    for offset in offsets:
+        shop.cc(
+            shop.programs / "binary_kernels.cpp", f"-DOFFSET={offset}", "--cce-aicore-only", "-c", "-o", f"{offset}.o"
+        )
 
 
 def test_launches_and_reloading(shop):

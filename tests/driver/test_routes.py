@@ -59,7 +59,7 @@ KERNEL_LIBRARY = """#include "kernel_operator.h"
 #error kernels should be optimised in a Debug build
 #endif
 extern "C" __global__ __aicore__ void scale(__gm__ int64_t* out, SCALE factor, Mode mode, Tiling tiling) {
-  *out = factor * tiling.rows * tiling.columns * (mode == Mode::negate ? -1 : 1) + BIAS + EXTRA + OPTION;
+  *out = factor * tiling.rows * tiling.columns * (mode == Mode::negate ? -1 : 1) + OFFSET + EXTRA + OPTION;
 }"""
 TILING = "struct Tiling { int32_t rows, columns; }; enum class Mode : int8_t { keep, negate };\n"
 HOST = """#include "aclrtlaunch_scale.h"
@@ -83,7 +83,7 @@ def test_ascendc_library(shop, generator):
     shop.write("main.cpp", HOST)
     project = f"""ascendc_library(kernels {kind} kernel.cpp)
         ascendc_include_directories(kernels PRIVATE inc)
-        ascendc_compile_definitions(kernels PRIVATE -DBIAS=100 "$<$<BOOL:ON>:EXTRA=(500 + 500)>" $<$<BOOL:OFF>:BIAS=0>)
+        ascendc_compile_definitions(kernels PRIVATE -DOFFSET=100 "$<$<BOOL:ON>:EXTRA=(500 + 500)>" $<$<BOOL:OFF>:OFFSET=0>)
         ascendc_compile_options(kernels PRIVATE -DOPTION=10000 --cce-auto-sync=off)
         add_executable(main main.cpp)
         target_compile_options(main PRIVATE -Wall -Wextra -Werror)
@@ -102,7 +102,7 @@ def test_ascendc_library(shop, generator):
     shop.write("main.cpp", HOST.replace("inc/tiling.h", "copy.h"))
     shop.write("copy.h", TILING)
     build(shop)
-    shop.write("inc/tiling.h", TILING + "#define SCALE double\n#undef BIAS\n#define BIAS 200")
+    shop.write("inc/tiling.h", TILING + "#define SCALE double\n#undef OFFSET\n#define OFFSET 200")
     build(shop)
     assert shop.run("build/main").stdout.startswith("11170\n")
 
@@ -133,7 +133,7 @@ def test_workspace_and_fatbin(shop):
         add_executable(main main.cpp)
         target_link_libraries(main kernels)
         ascendc_fatbin_library(binary "{shop.programs}/binary_kernels.cpp")
-        ascendc_compile_definitions(binary PRIVATE BIAS=1)
+        ascendc_compile_definitions(binary PRIVATE OFFSET=1)
         add_executable(host "{shop.programs}/binary_host.cpp")
         target_link_libraries(host host_intf_pub)"""
     configure(shop, ASCENDC + project)
