@@ -10,7 +10,7 @@ usage: ./x COMMAND
   demo            build, then compile and run an Ascend C kernel
   build           build the toolkit in build/toolkit
   test            build and run the tests
-  bench kernels   time Ascend C kernels beside PyTorch (--help lists the options)
+  bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
   lint [BASE]     run the linters, on what changed since commit BASE if one is given
 END
 }

@@ -1,0 +1,10 @@
+# The linters that `./x lint` runs.
+name: uncanny-lint
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - clang-format=22.1.0
+  - clang-tools=22.1.0
+  - mypy
+  - ruff

@@ -1,0 +1,103 @@
+"""Builds the benchmark kernels, lends device memory to PyTorch, and times calls."""
+
+import ctypes
+import math
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLKIT = ROOT / "build" / "toolkit"
+DRIVER = TOOLKIT / "bin" / "uncanny"
+SCRATCH = ROOT / "build" / "bench"
+CORES = 40
+
+
+class Problem(ctypes.Structure):
+    """The struct of kernels/problem.h."""
+
+    _fields_ = (
+        ("inputs", ctypes.c_void_p * 3),
+        ("output", ctypes.c_void_p),
+        ("stream", ctypes.c_void_p),
+        ("type", ctypes.c_uint32),
+        ("blocks", ctypes.c_uint32),
+        ("rows", ctypes.c_uint32),
+        ("columns", ctypes.c_uint32),
+        ("strided", ctypes.c_uint32),
+        ("parameter", ctypes.c_uint32),
+    )
+
+
+class Device:
+    """Device 0, with one stream and the kernels of bench/kernels loaded."""
+
+    def __init__(self) -> None:
+        SCRATCH.mkdir(exist_ok=True)
+        library = SCRATCH / "libkernels.so"
+        sources = sorted((ROOT / "bench" / "kernels").glob("*.asc"))
+        subprocess.run([DRIVER, "cc", "-shared", *sources, "-o", library], check=True)
+        self._library = ctypes.CDLL(str(library))
+        self._allocations: list[ctypes.c_void_p] = []
+        self._stream = ctypes.c_void_p()
+        self._call("aclInit", None)
+        self._call("aclrtSetDevice", 0)
+        self._call("aclrtCreateStream", ctypes.byref(self._stream))
+
+    def _call(self, function: str, *arguments: object) -> None:
+        if status := self._library[function](*arguments):
+            raise RuntimeError(f"{function} gave {status}")
+
+    def empty(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+        """A tensor in device memory, so that both sides work on the very same pages."""
+        size = math.prod(shape) * dtype.itemsize
+        address = ctypes.c_void_p()
+        self._call("aclrtMalloc", ctypes.byref(address), ctypes.c_size_t(size), 0)
+        self._allocations.append(address)
+        return torch.frombuffer((ctypes.c_char * size).from_address(address.value or 0), dtype=dtype).view(*shape)
+
+    def free_all(self) -> None:
+        while self._allocations:
+            self._call("aclrtFree", self._allocations.pop())
+
+    def launcher(self, kernel: str, problem: Problem) -> Callable[[], object]:
+        """A call that launches the kernel and waits for it. It is run once here, to see that it works."""
+        problem.stream = self._stream
+        function, argument = self._library[kernel], ctypes.byref(problem)
+        self._call(kernel, argument)
+        return lambda: function(argument)
+
+
+def time_side_by_side(calls: Sequence[Callable[[], object]], seconds: float = 0.06) -> list[float]:
+    """The median time of each call, from three turns that alternate among them."""
+    samples: list[list[float]] = [[] for _ in calls]
+    for _ in range(3):
+        for call, times in zip(calls, samples, strict=True):
+            time.sleep(0.01)  # the other side's workers stop spinning
+            times += _time_batches(call, seconds / 3)
+    return [statistics.median(times) for times in samples]
+
+
+def _time_batches(call: Callable[[], object], seconds: float) -> list[float]:
+    def batch(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        return (time.perf_counter() - start) / count
+
+    count = 1
+    while batch(count) * count < 1e-3:  # also warms up
+        count *= 4
+    end = time.perf_counter() + seconds
+    times = [batch(count)]
+    while time.perf_counter() < end:
+        times.append(batch(count))
+    return times
+
+
+def show_time(seconds: float) -> str:
+    return f"{seconds * 1e3:8.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:8.2f} µs"

@@ -1,0 +1,141 @@
+"""Ordinary Ascend C kernels beside PyTorch doing the same arithmetic."""
+
+import itertools
+import math
+import re
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import torch
+from harness import CORES, Device, Problem, show_time, time_side_by_side
+from torch.nn import functional
+
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+LARGE_BYTES = 256 << 20
+
+# A tile is a row. With no number of rows, a tensor has 256 MB.
+SHAPES: list[tuple[int | None, int]] = [
+    (8, 128),
+    (61, 1003),
+    (8192, 128),
+    (6000, 170),
+    (1000, 1003),
+    (1024, 4096),
+    (None, 128),
+    (None, 4096),
+]
+
+
+@dataclass
+class Work:
+    """What a kernel is given, and PyTorch's way to the same result."""
+
+    inputs: list[torch.Tensor]
+    output: torch.Tensor
+    peer: Callable[[], torch.Tensor]
+    tiles: int
+    parameter: int = 0
+
+
+Maker = Callable[..., torch.Tensor]
+
+
+def add(new: Maker, rows: int, columns: int) -> Work:
+    a, b, out = (new(rows, columns) for _ in range(3))
+    return Work([a, b], out, lambda: torch.add(a, b, out=out), rows)
+
+
+def swiglu(new: Maker, rows: int, columns: int) -> Work:
+    a, b, out = (new(rows, columns) for _ in range(3))
+    return Work([a, b], out, lambda: torch.mul(functional.silu(a), b, out=out), rows)
+
+
+def rms_norm(new: Maker, rows: int, columns: int) -> Work:
+    x, gamma = new(rows, columns), new(columns)
+    return Work([x, gamma], new(rows, columns), lambda: torch.rms_norm(x, (columns,), gamma, 1e-6), rows)
+
+
+def softmax(new: Maker, rows: int, columns: int) -> Work:
+    x, out = new(rows, columns), new(rows, columns)
+    return Work([x], out, lambda: torch.softmax(x, -1, out=out), rows)  # type: ignore[call-overload]
+
+
+def rotary(new: Maker, rows: int, columns: int) -> Work:
+    half, positions = columns // 2, rows if rows % 4096 else 4096
+    x, out = (new(rows // positions, positions, 2 * half) for _ in range(2))
+    cos, sin = new(positions, half), new(positions, half)
+    (first, second), (first_out, second_out) = x.split(half, -1), out.split(half, -1)
+
+    def peer() -> torch.Tensor:
+        torch.mul(first, cos, out=first_out).addcmul_(second, sin, value=-1)
+        torch.mul(second, cos, out=second_out).addcmul_(first, sin)
+        return out
+
+    return Work([x, cos, sin], out, peer, rows, positions)
+
+
+def transpose(new: Maker, rows: int, columns: int) -> Work:
+    x, out = new(rows, columns), new(columns, rows)
+    side, turned = 16 if columns <= 128 else 64, x.t()
+    return Work([x], out, lambda: out.copy_(turned), math.ceil(rows / side) * math.ceil(columns / side), side)
+
+
+KERNELS = (add, swiglu, rms_norm, softmax, rotary, transpose)
+
+
+def require_close(name: str, got: torch.Tensor, want: torch.Tensor) -> None:
+    """PyTorch rounds short floats after each step, so the two differ by a few units of the largest term."""
+    step = 1 << 22
+    tolerance = 8 * torch.finfo(got.dtype).eps
+    for ours, theirs in zip(got.flatten().split(step), want.flatten().split(step), strict=True):
+        if not (ours.float() - theirs.float()).abs().max() <= tolerance * theirs.abs().max():
+            raise AssertionError(f"{name}: the kernel's result differs from PyTorch's")
+
+
+def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> Iterator[tuple[str, float, float]]:
+    for kernel, (dtype_index, (dtype_name, dtype)), (rows, columns) in itertools.product(
+        KERNELS, enumerate(DTYPES.items()), shapes
+    ):
+        rows = rows or LARGE_BYTES // dtype.itemsize // columns
+        names = [f"{kernel.__name__} {dtype_name} {rows}x{columns} {sharing}" for sharing in ("blocked", "strided")]
+        chosen = [(strided, name) for strided, name in enumerate(names) if re.search(only, name)]
+        if not chosen:
+            continue
+
+        def new(*shape: int, dtype: torch.dtype = dtype) -> torch.Tensor:
+            tensor = device.empty(shape, dtype)
+            pattern = torch.randn(min(tensor.numel(), 1_000_003))
+            for piece in tensor.view(-1).split(pattern.numel()):
+                piece.copy_(pattern[: piece.numel()])
+            return tensor
+
+        work = kernel(new, rows, columns)
+        expected = work.peer().clone()
+        calls = []
+        for strided, name in chosen:
+            problem = Problem(output=work.output.data_ptr(), type=dtype_index, blocks=min(CORES, work.tiles))
+            problem.inputs[: len(work.inputs)] = [tensor.data_ptr() for tensor in work.inputs]
+            problem.rows, problem.columns = rows, work.inputs[0].shape[-1]
+            problem.strided, problem.parameter = strided, work.parameter
+            work.output.fill_(math.nan)
+            calls.append(device.launcher(kernel.__name__, problem))
+            require_close(name, work.output, expected)
+        peer_time, *times = time_side_by_side([work.peer, *calls])
+        for (_, name), our_time in zip(chosen, times, strict=True):
+            yield name, our_time, peer_time
+        device.free_all()
+
+
+def run(only: str, shapes: list[tuple[int | None, int]] | None) -> None:
+    torch.manual_seed(0)
+    print(f"{'case':44}{'Uncanny':>11}{'PyTorch':>12}   speed")
+    speeds: dict[str, float] = {}
+    for name, ours, theirs in measure(Device(), only, shapes or SHAPES):
+        speeds[name] = theirs / ours
+        print(f"{name:44}{show_time(ours)} {show_time(theirs)} {speeds[name]:6.2f}x", flush=True)
+    print(f"\n{'':12}{'geometric mean':>14}   slowest case")
+    for group in [kernel.__name__ for kernel in KERNELS] + ["all"]:
+        if members := {name: speed for name, speed in speeds.items() if group in ("all", name.split()[0])}:
+            worst = min(members, key=members.__getitem__)
+            print(f"{group:12}{statistics.geometric_mean(members.values()):13.2f}x   {members[worst]:.2f}x {worst}")
