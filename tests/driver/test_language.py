@@ -11,6 +11,17 @@ HEADERS = '#include "kernel_operator.h"\n#include "device.h"\n'
 PUT = "__global__ __aicore__ void put(__gm__ int64_t* out, int64_t value) { *out = value; }\n"
 
 
+def test_an_ordinary_kernel(shop):
+    assert shop.uncanny("run", shop.programs / "add.asc").stdout == "3069\n"
+
+
+def test_a_fault_names_the_kernels_line_without_any_flag(shop):
+    source = (shop.programs / "add.asc").read_text().replace("zs[first]", "zs[first + kCount]")
+    line = source[: source.index("zs[first + kCount]")].count("\n") + 1
+    shop.write("a.asc", source)
+    assert f"a.asc:{line}\n" in shop.uncanny("run", "-I", shop.programs, "a.asc", ok=False).stderr
+
+
 @pytest.mark.parametrize("flags", [["-Wall", "-Wextra", "-Werror"], ["-O0", "-g"]])
 def test_every_form_of_launch(shop, flags):
     output = shop.output_of(shop.programs / "launches.asc", "-fverify-intermediate-code", *flags)
