@@ -212,6 +212,8 @@ def test_asc_language(shop, generator):
     configure(shop, project, generator)
     build(shop)
     assert [shop.run(f"build/{name}").stdout for name in ("alone", "STATIC_main", "SHARED_main")] == ["1\n"] * 3
+    if generator != "Ninja" and " 3.1" in shop.shell(f"{CMAKE} --version").stdout:
+        return  # before 3.20, CMake's Makefiles follow the headers of built-in languages only
     shop.write("value.h", "#define VALUE 2")
     shop.shell(f"{CMAKE} --build build --target alone")
     assert shop.run("build/alone").stdout == "2\n"
