@@ -39,17 +39,17 @@ __aicore__ inline AscendC::GlobalTensor<T> global(GM_ADDR address) {
 }
 
 // Defines the C function that launches the kernel for the problem's type and waits for it.
-#define BENCHMARK(name, Kernel)                                                     \
-  template <typename T>                                                             \
-  __global__ __aicore__ void name##_kernel(Problem problem) {                       \
-    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);                                 \
-    AscendC::TPipe pipe;                                                            \
-    Kernel<T>(pipe, problem).Process();                                             \
-  }                                                                                 \
-  extern "C" int name(const Problem* problem) {                                     \
-    const auto kernel = problem->type == DataType::fp32   ? name##_kernel<float>    \
-                        : problem->type == DataType::fp16 ? name##_kernel<half>     \
+#define BENCHMARK(name, Kernel)                                                        \
+  template <typename T>                                                                \
+  __global__ __aicore__ void name##_kernel(Problem problem) {                          \
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);                                    \
+    AscendC::TPipe pipe;                                                               \
+    Kernel<T>(pipe, problem).Process();                                                \
+  }                                                                                    \
+  extern "C" int name(const Problem* problem) {                                        \
+    const auto kernel = problem->type == DataType::fp32   ? name##_kernel<float>       \
+                        : problem->type == DataType::fp16 ? name##_kernel<half>        \
                                                           : name##_kernel<bfloat16_t>; \
-    kernel<<<problem->blocks, nullptr, problem->stream>>>(*problem);                \
-    return aclrtSynchronizeStream(problem->stream);                                 \
+    kernel<<<problem->blocks, nullptr, problem->stream>>>(*problem);                   \
+    return aclrtSynchronizeStream(problem->stream);                                    \
   }
