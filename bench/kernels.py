@@ -127,11 +127,11 @@ def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> 
         device.free_all()
 
 
-def run(only: str, shapes: list[tuple[int | None, int]] | None) -> None:
+def run(device: Device, only: str, shapes: list[tuple[int | None, int]] | None) -> None:
     torch.manual_seed(0)
     print(f"{'case':44}{'Uncanny':>11}{'PyTorch':>12}   speed")
     speeds: dict[str, float] = {}
-    for name, ours, theirs in measure(Device(), only, shapes or SHAPES):
+    for name, ours, theirs in measure(device, only, shapes or SHAPES):
         speeds[name] = theirs / ours
         print(f"{name:44}{show_time(ours)} {show_time(theirs)} {speeds[name]:6.2f}x", flush=True)
     print(f"\n{'':12}{'geometric mean':>14}   slowest case")

@@ -25,11 +25,13 @@ def main() -> None:
 
     import kernels
     import overheads
+    from harness import Device
 
+    device = Device()
     if options.suite != "kernels":
-        overheads.run()
+        overheads.run(device)
     if options.suite != "overheads":
-        kernels.run(options.only, options.shapes)
+        kernels.run(device, options.only, options.shapes)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ def compare(what: str, ours: float, peer: str, theirs: float) -> None:
     print(f"{what:34}{show_time(ours)}   {ours / theirs:5.2f} times {peer} ({show_time(theirs).strip()})")
 
 
-def launch() -> None:
+def launch(device: Device) -> None:
     a, b, out = torch.randn(3, 1024)
-    calls = [Device().launcher("empty", Problem(blocks=CORES)), lambda: torch.add(a, b, out=out)]
+    calls = [device.launcher("empty", Problem(blocks=CORES)), lambda: torch.add(a, b, out=out)]
     ours, theirs = time_side_by_side(calls, seconds=0.6)
     compare(f"launch and wait, {CORES} empty cores", ours, "PyTorch's add of 1K elements", theirs)
 
@@ -40,7 +40,7 @@ def memory() -> None:
     subprocess.run([program], check=True)
 
 
-def run() -> None:
-    launch()
+def run(device: Device) -> None:
+    launch(device)
     compilation()
     memory()
