@@ -90,10 +90,11 @@ HWY_INLINE auto convert_vector(const Byte* src, size_t i) {
   } else {
     const Floats d;
     const auto x = load_as<From>(d, src, i);
+    // Where the CPU has no rounding instruction, a result of zero loses its sign; hence CopySign.
     // clang-format off
     if constexpr (!is_real<To>) return saturate<To>(d, to_whole<mode>(x));
     else if constexpr (is_short_float<To>) return to_shorter_float<mode, To>(d, x);
-    else if constexpr (std::is_same_v<From, float>) return to_whole<mode>(x);
+    else if constexpr (std::is_same_v<From, float>) return hn::CopySign(to_whole<mode>(x), x);
     else return x;
     // clang-format on
   }
