@@ -100,13 +100,17 @@ HWY_INLINE auto convert_vector(const Byte* src, size_t i) {
   }
 }
 
+// The device reads a whole repeat before it writes, so one repeat can widen in place.
+HWY_INLINE const Byte* source_for_widening(const Byte* dst, const Byte* src, size_t dst_bytes,
+                                           Byte (&copy)[isa::kRepeatBytes]) {
+  if (HWY_LIKELY(dst != src) || dst_bytes > isa::kRepeatBytes) return src;
+  return static_cast<const Byte*>(std::memcpy(copy, src, sizeof copy));
+}
+
 template <Op mode, typename To, typename From>
 void convert(Byte* dst, const Byte* src, const Byte* /*b*/, uint64_t /*scalar*/, size_t count) {
-  // The device reads a whole repeat before it writes, so one repeat can widen in place.
   Byte copy[isa::kRepeatBytes];
-  if (sizeof(To) > sizeof(From) && HWY_UNLIKELY(dst == src) && count <= isa::kRepeatBytes / sizeof(To)) {
-    src = static_cast<const Byte*>(std::memcpy(copy, src, sizeof copy));
-  }
+  if constexpr (sizeof(To) > sizeof(From)) src = source_for_widening(dst, src, count * sizeof(To), copy);
   const hn::DFromV<decltype(convert_vector<mode, To, From>(src, 0))> d;
   store_vectors(d, dst, count, [&](size_t i) HWY_ATTR { return convert_vector<mode, To, From>(src, i); });
 }
@@ -125,6 +129,8 @@ void half_to_int4(Byte* dst, const Byte* src, const Byte* /*b*/, uint64_t /*scal
 }
 
 void int4_to_half(Byte* dst, const Byte* src, const Byte* /*b*/, uint64_t /*scalar*/, size_t count) {
+  Byte copy[isa::kRepeatBytes];
+  src = source_for_widening(dst, src, count * sizeof(F16), copy);
   const hn::Rebind<int8_t, Floats> d;
   store_vectors(hn::Rebind<uint16_t, Floats>(), dst, count, [&](size_t i) HWY_ATTR {
     const auto pairs = hn::PromoteTo(Pairs(), load(PackedPairs(), src, i / 2));

@@ -21,13 +21,14 @@ using namespace model;
   DESCRIPTION(NAME, 2, RESULT, CALL_IN_FORM(NAME, (T), (strides(call.dst, call.a, call.b)), DST, SRC0, SRC1))
 #define MIXED(NAME, RESULT) \
   DESCRIPTION(NAME, 2, RESULT, CALL_IN_FORM(NAME, (T, U), (strides(call.dst, call.a, call.b)), DST, SRC0, SRC1))
-#define WITH_SCALAR(NAME, RESULT)                                                   \
-  DESCRIPTION(                                                                      \
-      NAME, 1, RESULT, const T scalar = from_bits<T>(call.scalar);                  \
-      if (call.lanes.is_count_form && call.lanes.is_preset) {                       \
-        AscendC::NAME<T, T, false>(DST, SRC0, scalar, call.lanes.count_argument()); \
-        return;                                                                     \
-      } CALL_IN_FORM(NAME, (T), (strides(call.dst, call.a)), DST, SRC0, scalar))
+#define WITH_SCALAR(NAME, RESULT) DESCRIPTION(NAME, 1, RESULT, CALL_WITH_SCALAR(NAME))
+#define CALL_WITH_SCALAR(NAME)                                                  \
+  const T scalar = from_bits<T>(call.scalar);                                   \
+  if (call.lanes.is_count_form && call.lanes.is_preset) {                       \
+    AscendC::NAME<T, T, false>(DST, SRC0, scalar, call.lanes.count_argument()); \
+    return;                                                                     \
+  }                                                                             \
+  CALL_IN_FORM(NAME, (T), (strides(call.dst, call.a)), DST, SRC0, scalar)
 
 namespace {
 
@@ -63,6 +64,36 @@ void check_pair(auto describe, Adjust adjust = as_described) {
 
 int64_t integer(Real value) { return static_cast<int64_t>(value); }
 Real scaled(Real value, Real exponent) { return std::ldexp(value, static_cast<int>(exponent)); }
+
+template <typename T, typename U = T>
+void shift_right_rounding(const Call& call) {
+  if (call.lanes.is_count_form) AscendC::SetMaskCount();  // only the mask forms round
+  AscendC::ShiftRight(DST, SRC0, from_bits<T>(call.scalar), call.lanes.mask(), call.lanes.repeat_argument(),
+                      strides(call.dst, call.a), true);
+}
+
+template <typename T>
+void create_index(const Call& call) {
+  const T first = from_bits<T>(call.scalar);
+  if (call.lanes.is_count_form) {
+    AscendC::CreateVecIndex(DST, first, call.lanes.count);
+  } else {
+    AscendC::CreateVecIndex(DST, first, call.lanes.mask(), call.lanes.repeat_argument(), call.dst.block_stride,
+                            call.dst.repeat_stride);
+  }
+}
+
+template <typename T, typename U = T>
+void copy_lanes(const Call& call) {
+  const AscendC::CopyRepeatParams params(call.dst.block_stride, call.a.block_stride, call.dst.repeat_stride,
+                                         call.a.repeat_stride);
+  if (call.lanes.is_count_form) AscendC::SetMaskCount();  // there is no count form
+  if (call.lanes.is_preset) {
+    AscendC::Copy<T, false>(DST, SRC0, call.lanes.mask(), call.lanes.repeat_argument(), params);
+  } else {
+    AscendC::Copy(DST, SRC0, call.lanes.mask(), call.lanes.repeat_argument(), params);
+  }
+}
 
 // A sequence of halves is counted in float.
 Real sequence(const Lane& x) { return (x.dst.is_float() ? dtype<float> : x.dst).result(x.s + x.number); }
@@ -106,14 +137,12 @@ TEST(WithScalar, ShiftLeft) { check_types<INTEGERS>(WITH_SCALAR(ShiftLeft, x.dst
 TEST(WithScalar, ShiftRight) { check_types<INTEGERS>(WITH_SCALAR(ShiftRight, std::floor(scaled(x.a, -x.s))), shifts); }
 
 TEST(WithScalar, ShiftRightRoundsOnlySignedTypes) {
-  check_types<INTEGERS>(DESCRIPTION(ShiftRight, 1, std::floor(scaled(x.a, -x.s) + (x.dst.is_signed ? 0.5 : 0)),
-                                    if (call.lanes.is_count_form) AscendC::SetMaskCount();  // only the mask forms round
-                                    AscendC::ShiftRight(DST, SRC0, from_bits<T>(call.scalar), call.lanes.mask(),
-                                                        call.lanes.repeat_argument(), strides(call.dst, call.a), true)),
-                        [](Lanewise& function) {
-                          shifts(function);
-                          function.forms = {.preset_mask = false};
-                        });
+  const auto describe = DESCRIPTION(ShiftRight, 1, std::floor(scaled(x.a, -x.s) + (x.dst.is_signed ? 0.5 : 0)),
+                                    shift_right_rounding<T>(call));
+  check_types<INTEGERS>(describe, [](Lanewise& function) {
+    shifts(function);
+    function.forms = {.preset_mask = false};
+  });
 }
 
 TEST(MultiplyAdd, FusedMulAdd) { check_types<FLOATS>(BINARY(FusedMulAdd, x.dst.result(x.a * x.d) + x.b), reads_dst); }
@@ -176,24 +205,11 @@ TEST(Fill, Duplicate) {
 }
 
 TEST(Fill, CreateVecIndex) {
-  check_types<NUMBERS>(
-      DESCRIPTION(CreateVecIndex, 0, sequence(x), const T first = from_bits<T>(call.scalar);
-                  if (call.lanes.is_count_form) AscendC::CreateVecIndex(DST, first, call.lanes.count);
-                  else AscendC::CreateVecIndex(DST, first, call.lanes.mask(), call.lanes.repeat_argument(),
-                                               call.dst.block_stride, call.dst.repeat_stride)),
-      [](Lanewise& function) { function.forms.preset_mask = false; });
+  check_types<NUMBERS>(DESCRIPTION(CreateVecIndex, 0, sequence(x), create_index<T>(call)),
+                       [](Lanewise& function) { function.forms.preset_mask = false; });
 }
 
-TEST(Fill, Copy) {
-  check_types<WORDS>(DESCRIPTION(
-      Copy, 1, x.a,
-      const AscendC::CopyRepeatParams params(call.dst.block_stride, call.a.block_stride, call.dst.repeat_stride,
-                                             call.a.repeat_stride);
-      if (call.lanes.is_count_form) AscendC::SetMaskCount();  // there is no count form
-      if (call.lanes.is_preset)
-          AscendC::Copy<T, false>(DST, SRC0, call.lanes.mask(), call.lanes.repeat_argument(), params);
-      else AscendC::Copy(DST, SRC0, call.lanes.mask(), call.lanes.repeat_argument(), params)));
-}
+TEST(Fill, Copy) { check_types<WORDS>(DESCRIPTION(Copy, 1, x.a, copy_lanes<T>(call))); }
 
 #define OPERATOR(SYMBOL, RESULT) \
   DESCRIPTION(SYMBOL, 2, RESULT, auto dst = DST; dst.SetSize(call.lanes.count); dst = SRC0 SYMBOL SRC1)

@@ -1,6 +1,8 @@
 // Sliced copies, changes between ND and NZ, and filling global memory.
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "ascendc/trial.h"
 
 using namespace model;
@@ -35,6 +37,13 @@ struct Slice {
     }
   }
 
+  // Older kernels give the extents through the tensor.
+  AscendC::ShapeInfo take_shape() {
+    std::vector<uint32_t> extents;
+    for (SliceInfo& dimension : info) extents.push_back(std::exchange(dimension.shapeValue, 0));
+    return {static_cast<uint8_t>(extents.size()), extents.data()};
+  }
+
   std::vector<SliceInfo> info;
   std::vector<uint32_t> elements;
   uint32_t size = 1;
@@ -46,14 +55,20 @@ void check_slices() {
     std::vector<uint32_t> runs(trial.between(1, 3));
     for (uint32_t& count : runs) count = trial.between(1, 3);
     const uint32_t blocks = trial.between(1, 3);
-    const Slice near(trial, runs, blocks, kBlock / sizeof(T), true);
-    const Slice far(trial, runs, blocks, kBlock / sizeof(T), false);
+    Slice near(trial, runs, blocks, kBlock / sizeof(T), true);
+    Slice far(trial, runs, blocks, kBlock / sizeof(T), false);
     const uint32_t ub = trial.ub.take(near.size * sizeof(T));
     const uint32_t gm = trial.gm.take(far.size * sizeof(T));
     const bool loads = trial.one_in(2);
+    auto on_chip = local<T>(ub);
+    auto global = trial.device.at<T>(gm);
+    if (trial.one_in(2)) {
+      on_chip.SetShapeInfo(near.take_shape());
+      global.SetShapeInfo(far.take_shape());
+    }
     trial.run([&] {
-      loads ? AscendC::DataCopy(local<T>(ub), trial.device.at<T>(gm), near.info.data(), far.info.data(), runs.size())
-            : AscendC::DataCopy(trial.device.at<T>(gm), local<T>(ub), far.info.data(), near.info.data(), runs.size());
+      loads ? AscendC::DataCopy(on_chip, global, near.info.data(), far.info.data(), runs.size())
+            : AscendC::DataCopy(global, on_chip, far.info.data(), near.info.data(), runs.size());
     });
     for (uint32_t i = 0; i < near.elements.size(); ++i) {
       if (loads) trial.ub.set(dtype<T>, ub, near.elements[i], trial.gm.get(dtype<T>, gm, far.elements[i]));

@@ -44,6 +44,27 @@ void check_gather() {
   });
 }
 
+// One repeat reads all that it picks before it writes, so it can shuffle a tensor where it lies.
+template <typename T>
+void check_gather_in_place() {
+  for_all_trials(std::string("Gather ") + dtype<T>.name, [](Trial& trial) {
+    const bool by_blocks = trial.one_in(3);
+    const uint32_t size = by_blocks ? kBlock : sizeof(T);
+    const uint32_t count = by_blocks ? 8 : trial.between(1, kRepeat / size);
+    const uint32_t tensor = trial.ub.take(kRepeat);
+    const uint32_t offsets = trial.ub.take(count * 4);
+    for (uint32_t i = 0; i < count; ++i) trial.ub.set(dtype<uint32_t>, offsets, i, trial.between(0, count - 1) * size);
+    trial.run([&] {
+      by_blocks ? AscendC::Gatherb(local<T>(tensor), local<T>(tensor), local<uint32_t>(offsets), 1, {1, 8})
+                : AscendC::Gather(local<T>(tensor), local<T>(tensor), local<uint32_t>(offsets), 0, count);
+    });
+    const Image before = trial.ub;
+    for (uint32_t i = 0; i < count; ++i) {
+      trial.ub.copy(tensor + i * size, before, tensor + before.get(dtype<uint32_t>, offsets, i), size);
+    }
+  });
+}
+
 // Whole repeats, with any strides.
 Lanes whole_repeats(Trial& trial, uint32_t per_repeat) {
   const uint32_t repeats = trial.one_in(10) ? 255 : trial.between(1, 12);
@@ -166,6 +187,11 @@ using Words = ForTypes<half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint
 }  // namespace
 
 TEST(Gather, Elements) { Words::gather(); }
+
+TEST(Gather, InPlace) {
+  check_gather_in_place<uint16_t>();
+  check_gather_in_place<uint32_t>();
+}
 
 TEST(Gather, Blocks) {
   check_gather_blocks<uint16_t>();

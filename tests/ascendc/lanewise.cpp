@@ -92,14 +92,15 @@ Call random_call(const Lanewise& function, Trial& trial, Values kind) {
   return call;
 }
 
-// Kernels narrow a tensor where it lies, and widen one from the end of its destination.
+// Kernels narrow a tensor where it lies, and widen one from the end of its destination. One repeat may widen in place.
 void check_resizing_in_place(const Lanewise& function, Trial& trial) {
   const uint32_t per_repeat = lanes_per_repeat(function);
-  const Lanes lanes = Lanes::first(trial.between(1, 6) * per_repeat, per_repeat);
+  const Lanes lanes = Lanes::first(trial.among({1, 1, 2, 5}) * per_repeat, per_repeat);
   Call call{lanes, dense_operand(function.dst, lanes), dense_operand(function.src, lanes), {}};
   call.dst.address = call.a.address = trial.ub.take(lanes.repeats * kRepeat);
-  if (function.dst.bits > function.src.bits)
+  if (function.dst.bits > function.src.bits && lanes.repeats > 1) {
     call.a.address += lanes.repeats * (kRepeat - call.a.repeat_stride * kBlock);
+  }
   trial.ub.fill(function.src, call.a.address, lanes.count, Values::any);
   trial.note("count, dst and src:", {lanes.count, call.dst.address, call.a.address});
   run(function, call, trial, Values::any);

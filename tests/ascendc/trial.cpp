@@ -14,6 +14,7 @@ namespace model {
 namespace {
 
 constexpr uint32_t kNoiseBytes = 1 << 20;
+constexpr uint32_t kWalkBytes = 2 << 20;
 
 const std::vector<uint8_t>& noise() {
   static const std::vector<uint8_t> bytes = [] {
@@ -43,6 +44,20 @@ bool is_close(const Dtype& type, Bits actual, Bits expected, Leeway leeway) {
 
 void require_success(int status) {
   if (status != ACL_SUCCESS) throw std::runtime_error(aclGetRecentErrMsg());
+}
+
+// The library knows a walk by its call site, so there must be only one.
+[[gnu::noinline]] void load_tile(const DeviceBuffer& source, uint32_t offset, uint32_t bytes) {
+  AscendC::DataCopy(local<uint8_t>(0), source.at<uint8_t>(offset), bytes);
+}
+
+// Starts a steady walk through a large allocation. The library then fetches the next tile during vector work, which it
+// cuts into steps for that.
+void load_tiles(const DeviceBuffer& source, uint32_t bytes) {
+  for (uint32_t offset = 0; offset < kWalkBytes / 2; offset += kWalkBytes / 16) {
+    load_tile(source, offset, bytes);
+  }
+  AscendC::PipeBarrier<PIPE_ALL>();
 }
 
 }  // namespace
@@ -156,7 +171,11 @@ Trial::Trial(uint64_t seed, uint32_t global_bytes)
 void Trial::run(const std::function<void()>& kernel) {
   device.write(gm.expected_);
   ub.actual_.resize(kUbBytes);
+  static const auto* const walked = new DeviceBuffer(kWalkBytes);  // never freed, as the runtime may end first
+  const uint32_t tile_bytes = one_in(4) ? between(64, 1024) * kBlock : 0;
+  note("bytes in each tile loaded first:", {tile_bytes});
   const int status = run_kernel(1, [&] {
+    if (tile_bytes != 0) load_tiles(*walked, tile_bytes);
     uint8_t* memory = local<uint8_t>(0).GetPhyAddr();
     std::memcpy(memory, ub.expected_.data(), kUbBytes);
     kernel();

@@ -41,6 +41,15 @@ struct GatherKind {
       }
       simd::kernels.gather[size_index(bytes)](out, core.locate(table), list, count);
     };
+    // The device reads a whole repeat before it writes, so one repeat can shuffle a tensor in place.
+    if (dst.address == table.address && dst.selection.repeats == 1) [[unlikely]] {
+      Stage stage;
+      dst.for_each_run([&](uint64_t /*repeat*/, uint64_t lane, uint64_t count, uint64_t /*address*/) {
+        pick(stage.bytes + lane * bytes, core.locate(offsets) + lane * sizeof(uint32_t), lane, count);
+      });
+      store_runs(core, dst, 0, stage.bytes);
+      return;
+    }
     if (dst.selection.is_prefix() && dst.is_dense()) {
       pick(core.locate(dst), core.locate(offsets), 0, dst.selection.total());
       return;
