@@ -62,11 +62,18 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   choose_path();
 }
 
+void Core::begin_launch() {
+  stored_bytes = 0;
+  if (std::exchange(streams, false)) global.drop_store_forecasts();
+}
+
 std::string Core::name() const { return fmt::format("{} core {}", is_cube ? "cube" : "vector", block_index); }
 
 void Core::choose_path() {
   const uint32_t direct_bytes = is_cube ? 1 : capacity[static_cast<size_t>(isa::Memory::ub)];
   direct_ub_bytes = run_->is_observed() || pipes.any_stalled() ? 0 : direct_bytes;
+  detour = direct_ub_bytes > 1 ? 0 : 1;
+  fusion_target = detour == 0 ? simd::kernels.fusion_target : 0;
 }
 
 void Core::record_fault(isa::Fault kind, const std::string& cause) { run_->fail(*this, kind, cause); }

@@ -33,7 +33,11 @@ class Core : public isa::CoreState {
   // Makes this member `member` of the block: 0 is its cube core, 1 and 2 are its vector cores.
   void assign(Run& run, uint32_t block, uint32_t member);
 
+  // Forgets what held only for the last launch.
+  void begin_launch();
+
   Run& run() const { return *run_; }
+  uint32_t block() const { return block_index / sub_block_count; }
   uint32_t member() const { return is_cube ? 0 : 1 + sub_block_index; }
   Actor actor() const { return {*this, site}; }
   std::string name() const;
@@ -68,23 +72,20 @@ class Core : public isa::CoreState {
   void record_fault(isa::Fault kind, const std::string& cause);
 
   // A core that keeps going back over global memory may be waiting for another to change it.
-  bool should_poll(const Trail& trail, uintptr_t address) { return address <= trail.last && --patience_ <= 0; }
+  bool should_poll(bool goes_back) { return goes_back && --patience_ <= 0; }
   void poll();
   // Whether the core did anything between its last two polls.
   bool polled_in_vain() const { return polled_in_vain_; }
 
   // Makes earlier stores visible to other cores before any later one.
   void publish_stores() {
-    if (has_streamed) [[unlikely]] {
-      simd::kernels.fence_streams();
-      has_streamed = false;
-    }
+    if (streams) simd::kernels.fence_streams();
     std::atomic_thread_fence(std::memory_order_release);
   }
 
   Site site = nullptr;  // of the instruction that took the long way last
   uint64_t stored_bytes = 0;
-  bool has_streamed = false;
+  bool streams = false;  // has stored past the caches in this launch
   Prefetcher prefetcher;
   GlobalMemory global;
   Pipes pipes;
@@ -111,12 +112,18 @@ class Core : public isa::CoreState {
 
 [[noreturn]] void refuse_host_call();
 
-inline Core& current_core(Site site) {
-  if (running_core == nullptr) [[unlikely]] {
-    refuse_host_call();
-  }
-  running_core->site = site;
+[[gnu::always_inline]] inline bool rarely(bool condition) { return __builtin_expect(condition, false); }
+
+inline Core& current_core() {
+  if (rarely(running_core == nullptr)) refuse_host_call();
   return *running_core;
+}
+
+// For an instruction that may fault or be observed.
+inline Core& current_core(Site site) {
+  Core& core = current_core();
+  core.site = site;
+  return core;
 }
 
 // In an instruction's entry point.

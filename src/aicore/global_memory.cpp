@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "aicore/loaded_code.h"
 #include "runtime/memory.h"
 
@@ -11,6 +13,9 @@ namespace {
 // No process has memory at the lowest addresses, where a null pointer with an offset points.
 constexpr uintptr_t kNullBytes = 1 << 20;
 
+// A few tensors of this size pass the share of the last cache that most CPUs give a process.
+constexpr uint64_t kOutgrowsCacheBytes = 16 << 20;
+
 }  // namespace
 
 void GlobalMemory::refresh(bool host_is_global) {
@@ -19,7 +24,9 @@ void GlobalMemory::refresh(bool host_is_global) {
   epoch_ = epoch;
   host_is_global_ = host_is_global;
   known_ = {};
-  for (Trail& trail : trails_) trail.window = {};
+  trails_.fill({});
+  load_forecasts_.fill({});
+  drop_store_forecasts();
 }
 
 Window GlobalMemory::find_window(uintptr_t address, bool writes) {
@@ -37,22 +44,24 @@ Window GlobalMemory::find_window(uintptr_t address, bool writes) {
   return writes || segment.writable ? Window{} : Window{segment.begin, segment.bytes};
 }
 
+Trail& GlobalMemory::add_trail(Site site, Window window) {
+  Trail* home = home_of(site);
+  std::shift_right(home, home + kProbes, 1);
+  return *home = {.site = site, .window = window, .outgrows_cache = window.bytes >= kOutgrowsCacheBytes};
+}
+
 bool GlobalMemory::admit(Site site, uintptr_t address, uint64_t bytes, bool writes) {
-  if (trail(site).window.covers(address, bytes)) return true;
+  if (find(site, address, bytes) != nullptr) return true;
   const Window window = find_window(address, writes);
   if (!window.covers(address, bytes)) return false;
-  // Two busy sites in one slot would evict each other for ever, so now and then they are all dealt anew.
-  if (trail(site).site != site && trail(site).site != nullptr && ++collisions_ % 32 == 0) {
-    hash_factor_ = (hash_factor_ * 0xd1342543de82ef95 + 1) | 1;
-  }
-  trail(site).window = window;
-  trail(site).site = site;
+  add_trail(site, window);
   return true;
 }
 
 uint64_t GlobalMemory::fingerprint() const {
   uint64_t sum = 0;
   for (const Trail& trail : trails_) sum += trail.last;
+  for (const Forecast& forecast : load_forecasts_) sum += forecast.next;
   return sum;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "aicore/global_memory.h"
@@ -9,71 +10,78 @@
 namespace uncanny::aicore {
 
 // On the device, copies overlap arithmetic. Here they take turns, so memory would idle while a core computes. This
-// fetches the tiles that a kernel is about to copy into the cache meanwhile.
+// fetches the long tiles that a kernel will copy next, all side by side, evenly over the work that comes before.
+//
+// Work is measured in bytes times a cost, which is 1 for a copy within the cache.
 class Prefetcher {
  public:
-  static constexpr uint64_t kLine = 64;
-
-  // Called for each copy that continues a steady walk through global memory.
+  // For a copy that has just been made.
   void expect(const Trail& trail, uint64_t bytes) {
-    if (trail.window.bytes < kSmallestAllocation || trail.stride == 0) return;
-    if (bytes > kShortTile) {
-      queue(trail.last + trail.stride, bytes);
-    } else {
-      fetch(trail.last + trail.stride * kTilesAhead, bytes);
+    if (trail.stride == 0) return;
+    const uintptr_t address = trail.last + trail.stride;
+    if (!trail.outgrows_cache) {
+      // A start is enough for the CPU's own prefetcher, which cannot foresee a jump.
+      if (trail.stride != static_cast<intptr_t>(bytes)) fetch_lines(address, address + 4 * simd::kLineBytes);
+      return;
+    }
+    auto* range = std::ranges::find(ranges_, &trail, &Range::trail);
+    if (range == ranges_.end()) range = std::ranges::min_element(ranges_, {}, &Range::begun_at);
+    const uint64_t period = range->trail == &trail ? worked_ - range->begun_at : 0;
+    // A little faster than last time, so as to finish first.
+    *range = {&trail, address & -simd::kLineBytes, address + bytes, worked_,
+              bytes * (kPaceUnit + kPaceUnit / 8) / std::max(period, bytes)};
+    active_ |= 1U << (range - ranges_.begin());
+  }
+
+  bool is_idle() const { return active_ == 0; }
+
+  // Fetches the share that goes with this much work.
+  void advance(uint64_t work) {
+    worked_ += work;
+    for (uint32_t left = active_; left != 0; left &= left - 1) {
+      Range& range = ranges_[std::countr_zero(left)];
+      const uintptr_t until = std::min(range.end, range.next + work * range.pace / kPaceUnit);
+      fetch_lines(std::exchange(range.next, until), until);
+      if (until == range.end) active_ &= ~(left & -left);
     }
   }
 
-  void expect_rows(const Trail& trail, uint64_t rows, uint64_t bytes, uint64_t pitch) {
-    if (rows == 1 || pitch == bytes) {
-      expect(trail, rows * bytes);
-    } else if (trail.window.bytes >= kSmallestAllocation && trail.stride != 0) {
-      for (uint64_t row = 0; row < rows; ++row) fetch(trail.last + trail.stride + row * pitch, bytes);
+  // Calls `work(done, bytes)` on steps of the whole, with some fetching before each.
+  template <typename Work>
+  void interleave(uint64_t bytes, uint64_t cost, const Work& work) {
+    const uint64_t step = cost > 1 ? 512 : 2048;
+    uint64_t done = 0;
+    for (; !is_idle() && bytes - done >= 2 * step; done += step) {
+      advance(step * cost);
+      work(done, step);
     }
+    advance((bytes - done) * cost);
+    work(done, bytes - done);
   }
 
-  bool has_work() const { return count_ != 0; }
+  void clear() { active_ = 0; }
 
-  // Fetches some of the queued tiles, in step with that many bytes of arithmetic.
-  void advance(uint64_t bytes) {
-    Range& range = ranges_[first_];
-    const uint64_t step = std::min(bytes, range.bytes);
-    fetch(range.begin, step);
-    range = {range.begin + step, range.bytes - step};
-    if (range.bytes == 0) drop_oldest();
-  }
+ private:
+  static constexpr uint64_t kPaceUnit = 1024;
 
-  void clear() { count_ = 0; }
+  struct Range {
+    const Trail* trail;
+    uintptr_t next;
+    uintptr_t end;
+    uint64_t begun_at;
+    uint64_t pace;  // bytes to fetch for each kPaceUnit of work
+  };
 
-  static void fetch(uintptr_t address, uint64_t bytes) {
-    for (uintptr_t line = address & -kLine; line < address + bytes; line += kLine) {
+  // The lines that start in the range.
+  static void fetch_lines(uintptr_t begin, uintptr_t end) {
+    for (uintptr_t line = (begin + simd::kLineBytes - 1) & -simd::kLineBytes; line < end; line += simd::kLineBytes) {
       __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
     }
   }
 
- private:
-  static constexpr uint64_t kSmallestAllocation = 512 << 10;  // smaller ones stay in the cache
-  static constexpr uint64_t kShortTile = 1024;                // is fetched at once
-  static constexpr intptr_t kTilesAhead = 8;
-
-  struct Range {
-    uintptr_t begin;
-    uint64_t bytes;
-  };
-
-  void queue(uintptr_t address, uint64_t bytes) {
-    if (count_ == ranges_.size()) drop_oldest();
-    ranges_[(first_ + count_++) % ranges_.size()] = {address, bytes};
-  }
-
-  void drop_oldest() {
-    first_ = (first_ + 1) % ranges_.size();
-    --count_;
-  }
-
-  uint32_t count_ = 0;
-  uint32_t first_ = 0;
-  std::array<Range, 4> ranges_ = {};
+  uint32_t active_ = 0;  // a bit for each range
+  uint64_t worked_ = 0;
+  std::array<Range, 6> ranges_ = {};
 };
 
 }  // namespace uncanny::aicore

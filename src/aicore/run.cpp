@@ -25,13 +25,25 @@ constexpr size_t kMostHeldOutput = 16 << 20;
 
 ThreadPool& pool() { return runtime::per_process<ThreadPool>(); }
 
-// A kernel that this thread last saw to be too quick to share.
-const isa::Kernel*& quick_kernel_slot(const isa::Kernel& kernel) {
-  static constinit thread_local std::array<const isa::Kernel*, 61> slots = {};
-  return slots[reinterpret_cast<uintptr_t>(&kernel) % slots.size()];
-}
+// How quick this thread has found a kernel to be.
+struct History {
+  static constexpr uint8_t kFullTrust = 2;  // one slow launch may be an interrupt's doing
+  const isa::Kernel* kernel;
+  uint8_t trust;
 
-uint32_t rank_of(const Core& core) { return core.block_index / core.sub_block_count * 3 + core.member(); }
+  static History& of(const isa::Kernel& kernel) {
+    [[gnu::tls_model("initial-exec")]] static constinit thread_local std::array<History, 13> slots = {};
+    History& slot = slots[reinterpret_cast<uintptr_t>(&kernel) % slots.size()];
+    if (slot.kernel != &kernel) slot = {&kernel, 0};
+    return slot;
+  }
+
+  void note(Clock::duration work) {
+    trust = work < kWorthSharing ? kFullTrust : work < 10 * kWorthSharing && trust != 0 ? trust - 1 : 0;
+  }
+};
+
+uint32_t rank_of(const Core& core) { return core.block() * 3 + core.member(); }
 
 Status status_of(isa::Fault kind, bool vector_only) {
   switch (kind) {
@@ -91,14 +103,14 @@ Run::Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments)
 
 void Run::lead() {
   Worker& worker = Worker::of_this_thread();
-  const isa::Kernel*& quick = quick_kernel_slot(kernel_);
+  History& history = History::of(kernel_);
   if (observed_) notify(&Observer::launch_began, kernel_, blocks_);
-  if (quick != &kernel_) share_out();
-  worker.work_on(*this, 0);
-  // The leader's own time: what a helper adds by coming and going must not keep a quick kernel shared.
-  const auto work = (Clock::now() - start_) * (offered_ ? 2 : 1);
+  if (history.trust == 0) share_out();
+  // Only the leader's own blocks are timed, lest the cost of sharing keep a quick kernel shared.
+  const Clock::time_point begun = offered_ ? Clock::now() : start_;
+  const uint32_t done = worker.work_on(*this, 0);
+  history.note((Clock::now() - begun) * blocks_ / std::max(done, 1U));
   if (offered_) pool().withdraw();
-  quick = work < kWorthSharing ? &kernel_ : nullptr;
   if (observed_) notify(&Observer::launch_ended, kernel_);
   if (!output_.empty()) print(output_);
   if (failure_) throw Error(failure_->status, failure_->text + source_lines(failure_->site));
@@ -127,18 +139,23 @@ void Run::share_out() {
   offered_ = pool().offer(*this);
 }
 
-std::optional<uint32_t> Run::claim(uint32_t thread, bool steals) {
+Run::Blocks Run::claim(uint32_t thread, bool steals) {
+  // A kernel that was quick may have been given more data this time, which its first block shows.
+  if (share_count_ == 0 && next_unshared_ == 1 && blocks_ > 2 && Clock::now() - start_ > kWorthSharing) share_out();
   if (share_count_ == 0) {
-    // A kernel that was quick may have been given more data this time.
-    if (next_unshared_ == 1 && blocks_ > 2 && Clock::now() - start_ > kWorthSharing) share_out();
-    if (share_count_ == 0) return next_unshared_ < blocks_ ? std::optional(next_unshared_++) : std::nullopt;
+    const uint32_t end = next_unshared_ == 0 ? 1 : blocks_;
+    return {std::exchange(next_unshared_, end), end};
   }
   for (uint32_t i = 0; i < (steals || !offered_ ? share_count_ : 1); ++i) {
     Share& share = shares_[thread + i < share_count_ ? thread + i : thread + i - share_count_];
-    if (share.next.load(std::memory_order_relaxed) >= share.end) continue;
-    if (const uint32_t block = share.next++; block < share.end) return block;
+    const uint32_t next = share.next.load(std::memory_order_relaxed);
+    if (next >= share.end) continue;
+    // An atomic step waits for all of the core's stores, so it takes several blocks while many are left.
+    const uint32_t count = (share.end - next + 2) / 3;
+    const uint32_t first = share.next.fetch_add(count);
+    if (first < share.end) return {first, std::min(first + count, share.end)};
   }
-  return std::nullopt;
+  return {};
 }
 
 Rendezvous& Run::rendezvous(bool of_cubes, uint32_t id) {

@@ -47,13 +47,19 @@ class Run final : public ThreadPool::Job {
   bool is_observed() const { return observed_; }
   Clock::time_point start() const { return start_; }
 
-  // The next block of the thread's own share, or if `steals` of any. Shares keep a thread on the same data from one
-  // launch to the next.
-  std::optional<uint32_t> claim(uint32_t thread, bool steals);
+  struct Blocks {
+    uint32_t begin;
+    uint32_t end;
+  };
 
-  // Blocks that have started and paused. The chip starts no more once they fill it.
-  void count_resident(int change) { resident_ += change; }
-  bool has_room() const { return blocks_ <= resident_limit_ || resident_ < static_cast<int>(resident_limit_); }
+  // Some blocks of the thread's own share, or if `steals` of any. Shares keep a thread on the same data from one launch
+  // to the next.
+  Blocks claim(uint32_t thread, bool steals);
+
+  // The chip starts blocks in order, as others end and leave room.
+  uint32_t resident_limit() const { return resident_limit_; }
+  void count_ended(uint32_t blocks) { ended_ += blocks; }
+  bool would_have_started(uint32_t block) const { return block < resident_limit_ + ended_; }
 
   Rendezvous& rendezvous(bool of_cubes, uint32_t id);
 
@@ -100,7 +106,7 @@ class Run final : public ThreadPool::Job {
   uint32_t next_unshared_ = 0;
   bool offered_ = false;
 
-  alignas(64) std::atomic<int> resident_ = 0;
+  alignas(64) std::atomic<uint32_t> ended_ = 0;
   std::atomic<uint32_t> threads_ = 1;
   std::atomic<uint32_t> stall_round_ = 1;
   std::atomic<RendezvousTable*> rendezvous_ = nullptr;

@@ -43,12 +43,16 @@ class DefaultFloatMode {
 
 Worker& Worker::of_this_thread() { return runtime::per_thread<Worker>(); }
 
-void Worker::work_on(Run& run, uint32_t thread) {
+uint32_t Worker::work_on(Run& run, uint32_t thread) {
   const DefaultFloatMode float_mode;
   run_ = &run;
   thread_ = thread;
+  claimed_ = {};
+  begun_ = 0;
+  paused_blocks_ = 0;
+  ended_ = 0;
   reported_round_ = 0;
-  for (const CorePointer& core : spare_) core->stored_bytes = 0;
+  for (const CorePointer& core : spare_) core->begin_launch();
   watch_.begin(run);
   try {
     schedule();
@@ -59,8 +63,8 @@ void Worker::work_on(Run& run, uint32_t thread) {
     if (!live_.back()->output.empty()) run.take_output(*live_.back());
     spare_.push_back(std::move(live_.back()));
   }
-  resident_ = 0;
   watch_.end();
+  return begun_;
 }
 
 // Released cores come before new blocks, and new blocks before pollers: that keeps few cores' data in the cache.
@@ -70,7 +74,7 @@ void Worker::schedule() {
     const uint32_t round = live_.empty() ? 0 : run_->stall_round();
     bool progresses = resume_released_core();
     if (!progresses) {
-      if (const std::optional<uint32_t> block = claim()) {
+      if (const std::optional<uint32_t> block = next_block(!live_.empty())) {
         start_block(*block);
         progresses = true;
       } else if (live_.empty()) {
@@ -79,6 +83,7 @@ void Worker::schedule() {
         progresses = resume_pollers();
       }
     }
+    count_blocks();
     if (watch_.is_overdue() && !live_.empty()) {
       live_.front()->record_fault(isa::Fault::timeout, Watch::overdue_text());
     } else if (progresses) {
@@ -92,9 +97,17 @@ void Worker::schedule() {
   }
 }
 
-std::optional<uint32_t> Worker::claim() {
-  may_steal_ = live_.empty() || Clock::now() - run_->start() > kWakingTime;
-  return run_->has_room() ? run_->claim(thread_, may_steal_) : std::nullopt;
+bool Worker::others_had_time_to_wake() const { return Clock::now() - run_->start() > kWakingTime; }
+
+// A block that waits for none may run at any time, so only a thread with paused cores keeps to the chip's order.
+std::optional<uint32_t> Worker::next_block(bool has_paused_cores) {
+  if (claimed_.begin == claimed_.end) claimed_ = run_->claim(thread_, !has_paused_cores || others_had_time_to_wake());
+  if (claimed_.begin == claimed_.end) return std::nullopt;
+  if (has_paused_cores && (paused_blocks_ == run_->resident_limit() || !run_->would_have_started(claimed_.begin))) {
+    return std::nullopt;
+  }
+  ++begun_;
+  return claimed_.begin++;
 }
 
 void Worker::start_block(uint32_t block) {
@@ -124,8 +137,8 @@ void Worker::run_cores(Worker& worker) {
     if (core.pipes.any_stalled()) core.pipes.require_flowing(core);
     if (run.is_observed()) notify(&Observer::core_ended, core);
     if (!core.output.empty()) run.take_output(core);
-    const bool goes_on = worker.live_.size() == 1 && worker.resident_ == 0 && !core.is_mixed && !run.has_failed();
-    const std::optional<uint32_t> block = goes_on && run.has_room() ? run.claim(worker.thread_, true) : std::nullopt;
+    const bool goes_on = worker.live_.size() == 1 && !core.is_mixed && !run.has_failed();
+    const std::optional<uint32_t> block = goes_on ? worker.next_block(false) : std::nullopt;
     if (!block) break;
     core.assign(run, *block, core.member());
   }
@@ -145,12 +158,17 @@ void Worker::enter(size_t index) {
     spare_.push_back(std::move(live_[index]));
     live_.erase(live_.begin() + static_cast<ptrdiff_t>(index));
   }
-  // A block's cores are neighbours in the list.
-  int resident = 0;
+}
+
+// A block's cores are neighbours in the list.
+void Worker::count_blocks() {
+  paused_blocks_ = 0;
   for (size_t i = 0; i < live_.size(); ++i) {
-    resident += i == 0 || !live_[i]->is_mixed || live_[i]->block_flags != live_[i - 1]->block_flags ? 1 : 0;
+    paused_blocks_ += i == 0 || live_[i]->block() != live_[i - 1]->block() ? 1 : 0;
   }
-  if (resident != resident_) run_->count_resident(resident - std::exchange(resident_, resident));
+  const uint32_t ended = begun_ - paused_blocks_;
+  if (run_->blocks() > run_->resident_limit() && ended != ended_)
+    run_->count_ended(ended - std::exchange(ended_, ended));
 }
 
 bool Worker::resume_released_core() {
@@ -179,7 +197,7 @@ void Worker::idle(uint32_t round) {
     relax_cpu();
     return;
   }
-  if (may_steal_) {
+  if (others_had_time_to_wake()) {
     const bool polls = std::ranges::any_of(live_, [](auto& core) { return core->status == Core::Status::polling; });
     report_deadlock(run_->report_idle(round, reported_round_, polls));
   }
@@ -196,7 +214,7 @@ void Worker::report_deadlock(Run::Stall stall) {
   Core& core = poller != live_.end() ? **poller : *live_.front();
   std::string cause =
       poller != live_.end() ? "it polls global memory, which no core changes any more" : describe_cross_wait(core);
-  if (const uint32_t limit = run_->shape().resident_limit(); run_->blocks() > limit) {
+  if (const uint32_t limit = run_->resident_limit(); run_->blocks() > limit) {
     cause += fmt::format("; the launch has {} blocks, but the chip runs only {} at a time", run_->blocks(), limit);
   }
   core.record_fault(isa::Fault::deadlock, cause);

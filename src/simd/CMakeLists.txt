@@ -8,3 +8,26 @@ uncanny_module(simd SOURCES kernels.cpp map.cpp convert.cpp compare.cpp reduce.c
 set(unused HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL HWY_AVX3_ZEN4 HWY_AVX3_SPR HWY_AVX10_2 HWY_NEON HWY_NEON_BF16 HWY_ALL_SVE)
 list(JOIN unused "|" unused)
 target_compile_definitions(simd PRIVATE "HWY_DISABLED_TARGETS=(${unused})")
+
+# Map bodies again, as bitcode for each of isa::kFusionTargets, from which the compiler's pass builds fused loops.
+function(uncanny_pieces target)
+  add_library(pieces_${target} OBJECT map.cpp convert.cpp)
+  target_include_directories(pieces_${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(pieces_${target} PRIVATE hwy::hwy)
+  target_compile_definitions(pieces_${target} PRIVATE UNCANNY_PIECES HWY_COMPILE_ONLY_STATIC
+                                                      HWY_BASELINE_TARGETS=HWY_${target})
+  target_compile_options(pieces_${target} PRIVATE -emit-llvm -g0 -fno-exceptions -fno-strict-aliasing ${ARGN})
+  set_target_properties(pieces_${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  cmake_path(REPLACE_FILENAME CMAKE_CXX_COMPILER llvm-link OUTPUT_VARIABLE link)
+  add_custom_command(OUTPUT pieces-${target}.bc DEPENDS pieces_${target} $<TARGET_OBJECTS:pieces_${target}>
+                     COMMAND ${link} $<TARGET_OBJECTS:pieces_${target}> -o pieces-${target}.bc COMMAND_EXPAND_LISTS)
+  add_custom_target(link_pieces_${target} ALL DEPENDS pieces-${target}.bc)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pieces-${target}.bc DESTINATION libexec/uncanny)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  uncanny_pieces(AVX3 -march=x86-64-v4 -maes -mpclmul)
+  uncanny_pieces(AVX2 -march=x86-64-v3 -maes -mpclmul)
+else()
+  uncanny_pieces(NEON_WITHOUT_AES)
+endif()

@@ -3,7 +3,7 @@
 #define HWY_TARGET_INCLUDE "simd/convert.cpp"
 #include <hwy/foreach_target.h>
 
-#include "simd/lanes-inl.h"
+#include "simd/provide-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::simd::HWY_NAMESPACE {
@@ -159,13 +159,9 @@ void dequantize(Byte* dst, const Byte* src, const DequantTable& table, size_t co
   });
 }
 
-MapBody& slot(Kernels& table, Op mode, isa::Type to, isa::Type from) {
-  return table.map[isa::Opcode::of(mode, to, from).index];
-}
-
 template <Op mode, typename From, typename... To>
 void install_from(Kernels& table) {
-  ((slot(table, mode, type_of<To>, type_of<From>) = convert<mode, To, From>), ...);
+  (provide<mode, To, From, convert<mode, To, From>>(table), ...);
 }
 
 template <Op mode>
@@ -176,7 +172,7 @@ void install_mode(Kernels& table) {
   install_from<mode, int16_t, F16>(table);
   install_from<mode, int32_t, float>(table);
   install_from<mode, int64_t, float>(table);
-  slot(table, mode, isa::Type::i4, isa::Type::f16) = half_to_int4<mode>;
+  provide<mode, int4b_t, F16, half_to_int4<mode>>(table);
 }
 
 void install(Kernels& table) {
@@ -194,8 +190,8 @@ void install(Kernels& table) {
   install_from<Op::cast_rint, int16_t, float>(table);
   install_from<Op::cast_rint, int32_t, int16_t, int64_t>(table);
   install_from<Op::cast_rint, int64_t, int32_t>(table);
-  slot(table, Op::cast_rint, isa::Type::f16, isa::Type::i4) = int4_to_half;
-  slot(table, Op::cast_dequant, isa::Type::f16, isa::Type::i32) = scaled_int32_to_half;
+  provide<Op::cast_rint, F16, int4b_t, int4_to_half>(table);
+  provide<Op::cast_dequant, F16, int32_t, scaled_int32_to_half>(table);
   table.dequantize = dequantize;
 }
 

@@ -13,58 +13,134 @@ namespace {
 
 using Bytes = hn::ScalableTag<uint8_t>;
 constexpr size_t kVector = Bytes().MaxBytes();
-constexpr size_t kLine = 64;
+constexpr size_t kLine = kLineBytes;
+constexpr size_t kBlock = isa::kBlockBytes;
 
-// For `size` to twice `size` bytes, as two pieces that may overlap; fewer go down a size.
+// For `size` to twice `size` bytes, as two pieces that may overlap.
 template <size_t size>
-HWY_INLINE void copy_short(Byte* dst, const Byte* src, size_t bytes) {
+HWY_INLINE void copy_ends(Byte* dst, const Byte* src, size_t bytes) {
+  using Piece [[gnu::vector_size(size)]] = Byte;
+  Piece head;
+  Piece tail;
+  std::memcpy(&head, src, size);
+  std::memcpy(&tail, src + bytes - size, size);
+  std::memcpy(dst, &head, size);
+  std::memcpy(dst + bytes - size, &tail, size);
+}
+
+// For fewer than twice `size` bytes.
+template <size_t size>
+HWY_INLINE void copy_part(Byte* dst, const Byte* src, size_t bytes) {
   if (bytes >= size) {
-    Byte head[size];
-    Byte tail[size];
-    std::memcpy(head, src, size);
-    std::memcpy(tail, src + bytes - size, size);
-    std::memcpy(dst, head, size);
-    std::memcpy(dst + bytes - size, tail, size);
+    copy_ends<size>(dst, src, bytes);
   } else if constexpr (size > 1) {
-    copy_short<size / 2>(dst, src, bytes);
+    copy_part<size / 2>(dst, src, bytes);
   }
 }
 
-HWY_INLINE void copy_row(Byte* dst, const Byte* src, size_t bytes) {
+template <bool streams>
+HWY_INLINE void copy_line(Byte* dst, const Byte* src, size_t at) {
   const Bytes d;
-  size_t i = 0;
-  HWY_UNROLL(1)
-  for (; i + 4 * kVector <= bytes; i += 4 * kVector) {
-    const auto first = load(d, src, i);
-    const auto second = load(d, src, i + kVector);
-    const auto third = load(d, src, i + 2 * kVector);
-    const auto fourth = load(d, src, i + 3 * kVector);
-    store(first, d, dst, i);
-    store(second, d, dst, i + kVector);
-    store(third, d, dst, i + 2 * kVector);
-    store(fourth, d, dst, i + 3 * kVector);
+  for (size_t i = at; i < at + kLine; i += kVector) {
+    streams ? hn::Stream(load(d, src, i), d, dst + i) : store(load(d, src, i), d, dst, i);
   }
-  if (i == bytes) return;
-  HWY_UNROLL(1)
-  for (; i + kVector <= bytes; i += kVector) store(load(d, src, i), d, dst, i);
-  if (i < bytes) copy_short<kVector / 2>(dst + i, src + i, bytes - i);
 }
 
-void copy(Byte* dst, const Byte* src, size_t bytes) { copy_row(dst, src, bytes); }
-
-void copy_rows(Byte* dst, size_t dst_pitch, const Byte* src, size_t src_pitch, size_t rows, size_t bytes) {
-  for (size_t row = 0; row < rows; ++row) copy_row(dst + row * dst_pitch, src + row * src_pitch, bytes);
+// Copies the whole lines among the bytes.
+template <bool streams, bool prefetches>
+HWY_INLINE void copy_lines(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
+  const auto copy_some = [&](size_t at, size_t lines) HWY_ATTR {
+    for (size_t i = at; i < at + lines * kLine; i += kLine) {
+      if (prefetches) __builtin_prefetch(ahead + i);
+      copy_line<streams>(dst, src, i);
+    }
+  };
+  const size_t fours = bytes & -(4 * kLine);
+  HWY_UNROLL(1)
+  for (size_t i = 0; i < fours; i += 4 * kLine) copy_some(i, 4);
+  if ((bytes & 2 * kLine) != 0) copy_some(fours, 2);
+  if ((bytes & kLine) != 0) copy_some(bytes & -(2 * kLine), 1);
 }
 
 // Only whole cache lines go past the caches; a part line would cost a read as well as a write in memory.
-void stream_rows(Byte* dst, size_t dst_pitch, const Byte* src, size_t src_pitch, size_t rows, size_t bytes) {
-  const Bytes d;
-  for (size_t row = 0; row < rows; ++row, dst += dst_pitch, src += src_pitch) {
-    const size_t head = HWY_MIN(bytes, -reinterpret_cast<uintptr_t>(dst) % kLine);
-    const size_t end = head + (bytes - head) / kLine * kLine;
-    if (head != 0) copy_row(dst, src, head);
-    for (size_t i = head; i < end; i += kVector) hn::Stream(load(d, src, i), d, dst + i);
-    if (end != bytes) copy_row(dst + end, src + end, bytes - end);
+template <bool streams, bool prefetches>
+HWY_INLINE void copy_row(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
+  if (const size_t head = HWY_MIN(bytes, -reinterpret_cast<uintptr_t>(dst) % kLine); streams && head != 0) {
+    if (prefetches) __builtin_prefetch(ahead);
+    copy_part<kLine / 2>(dst, src, head);
+    dst += head;
+    src += head;
+    ahead += prefetches ? head : 0;
+    bytes -= head;
+  }
+  copy_lines<streams, prefetches && !streams>(dst, src, ahead, bytes);
+  if (bytes % kLine == 0) return;
+  if (prefetches) __builtin_prefetch(ahead + bytes - 1);
+  copy_part<kLine / 2>(dst + (bytes & -kLine), src + (bytes & -kLine), bytes % kLine);
+}
+
+template <bool streams>
+void copy(Byte* dst, const Byte* src, size_t bytes) {
+  copy_row<streams, false>(dst, src, nullptr, bytes);
+}
+
+template <class CopyRow>
+HWY_INLINE void for_each_row(const RowCopy& given, const CopyRow& copy_one) {
+  auto [dst, dst_pitch, src, src_pitch, ahead, ahead_pitch, rows, bytes] = given;
+  HWY_UNROLL(1)
+  for (; rows != 0; --rows, dst += dst_pitch, src += src_pitch, ahead += ahead_pitch) copy_one(dst, src, ahead, bytes);
+}
+
+template <bool streams>
+void copy_long_rows(const RowCopy& rows) {
+  for_each_row(rows, copy_row<streams, true>);
+}
+
+// Chooses the size of the pieces once for all rows.
+template <size_t size = 2 * kLine>
+void copy_rows(const RowCopy& rows) {
+  if (rows.bytes > size)
+    return size == 2 * kLine
+               ? copy_long_rows<false>(rows)
+               : for_each_row(rows, [](Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) HWY_ATTR {
+                   __builtin_prefetch(ahead);
+                   __builtin_prefetch(ahead + bytes - 1);
+                   copy_ends<size>(dst, src, bytes);
+                 });
+  if (rows.bytes == size) {
+    for_each_row(rows, [](Byte* dst, const Byte* src, const Byte* ahead, size_t /*bytes*/) HWY_ATTR {
+      for (size_t i = 0; i < size; i += kLine) __builtin_prefetch(ahead + i);
+      copy_ends<size>(dst, src, size);
+    });
+  } else if constexpr (size > 1) {
+    copy_rows<size / 2>(rows);
+  }
+}
+
+// A streamed copy of a set number of lines must start on one.
+template <bool streams, size_t lines>
+void copy_short(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
+  if constexpr (lines == 0) return copy_row<streams, true>(dst, src, ahead, bytes);
+  HWY_UNROLL(8)
+  for (size_t i = 0; i < lines * kLine; i += kLine) {
+    if (!streams) __builtin_prefetch(ahead + i);
+    copy_line<streams>(dst, src, i);
+  }
+}
+
+// The last line is stored whole, so that the loads which follow are fed straight from it.
+template <typename T>
+void copy_padded(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
+  const hn::ScalableTag<T> d;
+  T first = 0;
+  std::memcpy(&first, src, sizeof first);
+  copy_lines<false, true>(dst, src, ahead, bytes);
+  __builtin_prefetch(ahead + bytes - 1);
+  const size_t end = (bytes + kBlock - 1) & -kBlock;
+  for (size_t i = bytes & -kLine; i < end; i += kVector) {
+    const auto padding = hn::BitCast(Bytes(), hn::Set(d, first));
+    const auto rest = hn::IfThenElse(hn::FirstN(Bytes(), end - i), padding, load(Bytes(), dst, i));
+    store(hn::IfThenElse(hn::FirstN(Bytes(), bytes > i ? bytes - i : 0), load(Bytes(), src, i), rest), Bytes(), dst, i);
   }
 }
 
@@ -78,10 +154,22 @@ void pad_block(Byte* block, size_t from, uint64_t pattern) {
   }
 }
 
+template <size_t... lines>
+void install_short(Kernels& table, std::index_sequence<lines...> /*all*/) {
+  ((table.copy_short[lines] = copy_short<false, lines>), ...);
+  ((table.stream_short[lines] = copy_short<true, lines>), ...);
+}
+
 void install(Kernels& table) {
-  table.copy = copy;
-  table.copy_rows = copy_rows;
-  table.stream_rows = stream_rows;
+  install_short(table, std::make_index_sequence<kMostUnrolledLines + 1>());
+  table.copy_padded[0] = copy_padded<uint8_t>;
+  table.copy_padded[1] = copy_padded<uint16_t>;
+  table.copy_padded[2] = copy_padded<uint32_t>;
+  table.copy_padded[3] = copy_padded<uint64_t>;
+  table.copy = copy<false>;
+  table.copy_rows = copy_rows<>;
+  table.stream = copy<true>;
+  table.stream_rows = copy_long_rows<true>;
   table.fence_streams = fence_streams;
   table.pad_block = pad_block;
 }

@@ -28,13 +28,36 @@ struct DequantTable {
 // For Op::iota the scalar's high word is the number of the first lane.
 using MapBody = void (*)(Byte* dst, const Byte* a, const Byte* b, uint64_t scalar, size_t count);
 
+// Prefetches a line at `ahead` for each that it copies.
+using CopyBody = void (*)(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes);
+inline constexpr size_t kLineBytes = 64;
+inline constexpr size_t kMostUnrolledLines = 8;
+
+// With each row that is copied, one is prefetched.
+struct RowCopy {
+  Byte* dst;
+  size_t dst_pitch;
+  const Byte* src;
+  size_t src_pitch;
+  const Byte* ahead;
+  size_t ahead_pitch;
+  size_t rows;
+  size_t bytes;
+};
+
 // Tables indexed by a size take log2 of the element's bytes. A null `b` stands for the scalar.
 struct Kernels {
   // Exact. The operands must not overlap, unless dst is below src.
   void (*copy)(Byte* dst, const Byte* src, size_t bytes);
-  void (*copy_rows)(Byte* dst, size_t dst_pitch, const Byte* src, size_t src_pitch, size_t rows, size_t bytes);
-  // The same, past the caches. Other threads see the bytes only after `fence_streams`.
-  void (*stream_rows)(Byte* dst, size_t dst_pitch, const Byte* src, size_t src_pitch, size_t rows, size_t bytes);
+  void (*copy_rows)(const RowCopy& rows);
+  // Indexed by a whole number of lines, or by 0 for any length.
+  CopyBody copy_short[kMostUnrolledLines + 1];
+  // Reads whole lines, and fills the rest of dst's last block with the first element.
+  CopyBody copy_padded[4];
+  // Past the caches. Other threads see the bytes only after `fence_streams`.
+  CopyBody stream_short[kMostUnrolledLines + 1];
+  void (*stream)(Byte* dst, const Byte* src, size_t bytes);
+  void (*stream_rows)(const RowCopy& rows);
   void (*fence_streams)();
   // Fills a block from byte `from` on with the pattern's eight bytes, over and over.
   void (*pad_block)(Byte* block, size_t from, uint64_t pattern);
@@ -43,8 +66,8 @@ struct Kernels {
   void (*gather_blocks)(Byte* dst, const Byte* src, size_t stride, size_t blocks);
   void (*scatter_blocks[4])(Byte* dst, size_t stride, const Byte* src, size_t blocks, LaneMask mask);
 
-  // Indexed by [half or float][fold], and then by the group.
-  float (*reduce_count[2][3])(const Byte* src, size_t count);
+  // Indexed by [half or float][fold], and then by the group. Exact in what they write; the first returns it too.
+  uint64_t (*reduce_count[2][3])(Byte* dst, const Byte* src, size_t count);
   void (*reduce_repeats[2][3][3])(Byte* dst, size_t dst_stride, const Byte* src, size_t src_stride, size_t repeats,
                                   LaneMask mask);
   // The first lane of a repeat that holds the value, NaN included; -1 if none does.
@@ -72,6 +95,8 @@ struct Kernels {
   void (*sort32[2])(Byte* dst, const Byte* scores, const Byte* indices, size_t repeats);
   // Replaces each of the four lengths by the number of records taken.
   void (*merge[2])(Byte* dst, const Byte* const* lists, uint32_t* lengths, bool stops_when_exhausted);
+
+  uint32_t fusion_target;  // as CoreState has it
 
   // Null where the chip has no such instruction.
   MapBody map[isa::Opcode::kCount];

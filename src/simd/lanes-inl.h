@@ -52,6 +52,10 @@ template <typename T, class D, class V>
 HWY_INLINE hn::Vec<D> widen(D d, V stored) {
   if constexpr (std::is_same_v<T, hn::TFromD<D>>) {
     return stored;
+  } else if constexpr (std::is_same_v<T, F16> && HWY_TARGET == HWY_SSE2) {
+    // Without F16C, Highway takes the top exponent for a finite one, so Inf and NaN come out as 65536 and more.
+    const auto value = hn::PromoteTo(d, hn::BitCast(hn::Rebind<T, D>(), stored));
+    return hn::Or(value, hn::IfThenElseZero(hn::Ge(hn::Abs(value), hn::Set(d, 65536)), hn::Inf(d)));
   } else if constexpr (is_short_float<T>) {
     return hn::PromoteTo(d, hn::BitCast(hn::Rebind<T, D>(), stored));
   } else if constexpr (std::is_same_v<D, Floats> && sizeof(T) == 4) {
@@ -105,6 +109,17 @@ HWY_INLINE hn::Vec<D> rounded_to(D d, hn::Vec<D> value) {
   return widen<T>(d, narrow<T>(d, value));
 }
 
+// Narrow vectors are joined first, because a load cannot take its data straight from two stores.
+template <class D>
+HWY_INLINE void store_pair(hn::Vec<D> low, hn::Vec<D> high, D d, Byte* elements, size_t index) {
+  if constexpr (D().MaxBytes() < HWY_MAX_BYTES) {
+    store(hn::Combine(hn::Twice<D>(), high, low), hn::Twice<D>(), elements, index);
+  } else {
+    store(low, d, elements, index);
+    store(high, d, elements, index + hn::MaxLanes(d));
+  }
+}
+
 // Stores `compute(i)` at each vector's index i. The tail is blended into a whole vector, because a later load cannot
 // take its data straight from a masked store.
 template <class D, class Compute>
@@ -117,10 +132,8 @@ HWY_INLINE void store_vectors(D d, Byte* dst, size_t count, const Compute& compu
     const auto second = compute(i + n);
     const auto third = compute(i + 2 * n);
     const auto fourth = compute(i + 3 * n);
-    store(first, d, dst, i);
-    store(second, d, dst, i + n);
-    store(third, d, dst, i + 2 * n);
-    store(fourth, d, dst, i + 3 * n);
+    store_pair(first, second, d, dst, i);
+    store_pair(third, fourth, d, dst, i + 2 * n);
   }
   HWY_UNROLL(1)
   for (; i < count; i += n) {

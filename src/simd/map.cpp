@@ -3,7 +3,11 @@
 #define HWY_TARGET_INCLUDE "simd/map.cpp"
 #include <hwy/foreach_target.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "simd/math-inl.h"
+#include "simd/provide-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::simd::HWY_NAMESPACE {
@@ -94,33 +98,28 @@ void add_dequant_relu(Byte* dst, const Byte* a, const Byte* b, uint64_t scalar, 
   });
 }
 
-template <typename To, typename From = To>
-MapBody& slot(Kernels& table, Op op) {
-  return table.map[isa::Opcode::of(op, type_of<To>, type_of<From>).index];
-}
-
 template <typename T, Op... ops>
 void install_ops(Kernels& table) {
-  ((slot<T>(table, ops) = map<ops, T, T>), ...);
+  (provide<ops, T, T, map<ops, T, T>>(table), ...);
 }
 
 template <typename To, typename From, Op... ops>
 void install_mixed(Kernels& table) {
-  ((slot<To, From>(table, ops) = map<ops, To, From>), ...);
+  (provide<ops, To, From, map<ops, To, From>>(table), ...);
 }
 
 // These only move bits, so every type of one size shares them.
 template <typename Bits, typename... T>
 void install_moves(Kernels& table) {
-  ((slot<T>(table, Op::fill) = map<Op::fill, Bits, Bits>), ...);
-  ((slot<T>(table, Op::copy) = map<Op::copy, Bits, Bits>), ...);
+  (provide<Op::fill, T, T, map<Op::fill, Bits, Bits>>(table), ...);
+  (provide<Op::copy, T, T, map<Op::copy, Bits, Bits>>(table), ...);
 }
 
 template <typename T>
 void install_number(Kernels& table) {
   install_ops<T, Op::add, Op::sub, Op::mul, Op::max, Op::min, Op::add_scalar, Op::mul_scalar, Op::max_scalar,
               Op::min_scalar>(table);
-  slot<T>(table, Op::iota) = iota<T>;
+  provide<Op::iota, T, T, iota<T>>(table);
 }
 
 template <typename T>
@@ -133,12 +132,16 @@ void install_real(Kernels& table) {
 template <typename T>
 void install_bitwise(Kernels& table) {
   install_ops<T, Op::bit_not, Op::bit_and, Op::bit_or>(table);
-  slot<T>(table, Op::shift_left) = shift<Op::shift_left, T>;
-  slot<T>(table, Op::shift_right) = shift<Op::shift_right, T>;
-  if constexpr (std::is_signed_v<T>) slot<T>(table, Op::shift_right_rounding) = shift<Op::shift_right_rounding, T>;
+  provide<Op::shift_left, T, T, shift<Op::shift_left, T>>(table);
+  provide<Op::shift_right, T, T, shift<Op::shift_right, T>>(table);
+  if constexpr (std::is_signed_v<T>) provide<Op::shift_right_rounding, T, T, shift<Op::shift_right_rounding, T>>(table);
 }
 
 void install(Kernels& table) {
+  const auto* target =
+      std::ranges::find(isa::kFusionTargets, std::string_view(hwy::TargetName(HWY_TARGET)), &isa::FusionTarget::name);
+  table.fusion_target = target == std::end(isa::kFusionTargets) ? 0 : 1 + (target - isa::kFusionTargets);
+
   install_moves<uint16_t, uint16_t, int16_t, F16, BF16>(table);
   install_moves<uint32_t, uint32_t, int32_t, float>(table);
   install_real<F16>(table);
@@ -157,7 +160,7 @@ void install(Kernels& table) {
   install_mixed<int8_t, int16_t, Op::add_relu, Op::sub_relu>(table);
   install_mixed<int8_t, F16, Op::add_relu, Op::sub_relu, Op::mul>(table);
   install_mixed<uint8_t, F16, Op::mul>(table);
-  slot<F16, int32_t>(table, Op::add_dequant_relu) = add_dequant_relu;
+  provide<Op::add_dequant_relu, F16, int32_t, add_dequant_relu>(table);
 
   // Only atomic copies compute in these types.
   install_ops<BF16, Op::add, Op::max, Op::min>(table);

@@ -13,11 +13,22 @@
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::simd::HWY_NAMESPACE {
 
-// NaN wins, which is not so in x86's instructions.
+// These two give b if either is NaN, as x86's instructions do.
+template <class V>
+HWY_INLINE V larger(V a, V b) {
+  return HWY_ARCH_X86 ? hn::Max(a, b) : hn::IfThenElse(hn::Gt(a, b), a, b);
+}
+
+template <class V>
+HWY_INLINE V smaller(V a, V b) {
+  return HWY_ARCH_X86 ? hn::Min(a, b) : hn::IfThenElse(hn::Lt(a, b), a, b);
+}
+
+// In these, NaN wins.
 template <class V>
 HWY_INLINE V maximum(V a, V b) {
   if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
-    return hn::IfThenElse(hn::IsNaN(a), a, hn::IfThenElse(hn::Gt(a, b), a, b));
+    return hn::IfThenElse(hn::IsNaN(a), a, larger(a, b));
   } else {
     return hn::Max(a, b);
   }
@@ -26,7 +37,7 @@ HWY_INLINE V maximum(V a, V b) {
 template <class V>
 HWY_INLINE V minimum(V a, V b) {
   if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
-    return hn::IfThenElse(hn::IsNaN(a), a, hn::IfThenElse(hn::Lt(a, b), a, b));
+    return hn::IfThenElse(hn::IsNaN(a), a, smaller(a, b));
   } else {
     return hn::Min(a, b);
   }
@@ -40,10 +51,7 @@ HWY_INLINE V relu(V x) {
 // Within one unit in the last place, in half the operations of Highway's, which does not take NaN either.
 HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
   const Floats d;
-  const auto lowest = hn::Set(d, -104.0F);
-  const auto highest = hn::Set(d, 89.0F);
-  x = hn::IfThenElse(hn::Gt(lowest, x), lowest, x);
-  x = hn::IfThenElse(hn::Lt(highest, x), highest, x);
+  x = smaller(hn::Set(d, 89.0F), larger(hn::Set(d, -104.0F), x));
 
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, and the first part of ln 2 makes an exact product.
   const auto shifter = hn::Set(d, 0x1.8p23F);
@@ -51,10 +59,12 @@ HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
   const auto n = hn::Sub(shifted, shifter);
   const auto r = hn::NegMulAdd(n, hn::Set(d, 0x1.7f7d1cp-20F), hn::NegMulAdd(n, hn::Set(d, 0x1.62e4p-1F), x));
 
-  auto series = hn::Set(d, 0x1.6a244cp-10F);
-  for (const float coefficient : {0x1.1239d4p-7F, 0x1.5558f2p-5F, 0x1.555492p-3F, 0x1.fffffcp-2F, 1.0F, 1.0F}) {
-    series = hn::MulAdd(series, r, hn::Set(d, coefficient));
-  }
+  // In pairs of terms, since the length of the chain of operations bounds the speed more than their number does.
+  const auto square = hn::Mul(r, r);
+  const auto low = hn::MulAdd(hn::Set(d, 0x1.555492p-3F), r, hn::Set(d, 0x1.fffffcp-2F));
+  const auto middle = hn::MulAdd(hn::Set(d, 0x1.1239d4p-7F), r, hn::Set(d, 0x1.5558f2p-5F));
+  const auto high = hn::MulAdd(hn::Set(d, 0x1.6a244cp-10F), square, middle);
+  const auto series = hn::Add(hn::MulAdd(hn::MulAdd(high, square, low), square, r), hn::Set(d, 1.0F));
 #if HWY_TARGET <= HWY_AVX3
   return hn::MulByFloorPow2(series, n);
 #else

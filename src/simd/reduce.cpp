@@ -59,16 +59,16 @@ HWY_INLINE V tree(const Leaf& leaf, size_t index) {
 }
 
 // The rest of the tree, within one vector. Every lane of a group ends up with the group's result.
-template <typename T, Fold fold>
-HWY_INLINE V fold_lanes(V v) {
+template <class Combine>
+HWY_INLINE V fold_lanes(V v, const Combine& combine) {
   const Floats d;
-  v = combine<T, fold>(v, hn::Reverse2(d, v));
-  v = combine<T, fold>(v, hn::Reverse4(d, v));
+  v = combine(v, hn::Reverse2(d, v));
+  v = combine(v, hn::Reverse4(d, v));
 #if HWY_MAX_BYTES >= 32
-  v = combine<T, fold>(v, hn::SwapAdjacentBlocks(v));
+  v = combine(v, hn::SwapAdjacentBlocks(v));
 #endif
 #if HWY_MAX_BYTES >= 64
-  v = combine<T, fold>(v, hn::ConcatLowerUpper(d, v, v));
+  v = combine(v, hn::ConcatLowerUpper(d, v, v));
 #endif
   return v;
 }
@@ -78,43 +78,63 @@ constexpr int kVectorLevels = hwy::FloorLog2(kRepeatLanes<T>) - kLaneLevels;
 
 template <typename T, Fold fold, class Leaf>
 HWY_INLINE V fold_repeat(const Leaf& leaf) {
+  const auto both = [](V a, V b) HWY_ATTR { return combine<T, fold>(a, b); };
   if constexpr (fold == Fold::sum) {
-    return fold_lanes<T, fold>(tree<T, fold, kVectorLevels<T>>(leaf, 0));
+    return fold_lanes(tree<T, fold, kVectorLevels<T>>(leaf, 0), both);
   } else {
     V extreme = leaf(0);
     for (size_t i = kLanes; i < kRepeatLanes<T>; i += kLanes) extreme = combine<T, fold>(extreme, leaf(i));
-    return fold_lanes<T, fold>(extreme);
+    return fold_lanes(extreme, both);
   }
 }
 
-template <typename T, Fold fold>
-float reduce_count(const Byte* src, size_t count) {
+// Calls `visit(leaf)` for each repeat. In a last part repeat, the leaf gives the fold's identity beyond the end.
+template <typename T, Fold fold, class Visit>
+HWY_INLINE void for_each_repeat(const Byte* src, size_t count, const Visit& visit) {
   const Floats d;
   constexpr size_t step = kRepeatLanes<T>;
-  V total = identity<fold>();
-  const auto accumulate = [&](const auto& leaf) HWY_ATTR {
-    if constexpr (fold == Fold::sum) {
-      total = hn::Add(total, fold_repeat<T, fold>(leaf));
-    } else {
-      V extreme = leaf(0);
-      for (size_t i = kLanes; i < step; i += kLanes) extreme = combine<T, fold>(extreme, leaf(i));
-      total = combine<T, fold>(total, extreme);
-    }
-  };
   size_t done = 0;
-  for (; done + step <= count; done += step) {
-    accumulate([&](size_t i) HWY_ATTR { return load_as<T>(d, src, done + i); });
-  }
-  if (done < count) {
-    const size_t rest = count - done;
-    const LaneMask mask =
-        rest < 64 ? LaneMask{(uint64_t{1} << rest) - 1, 0} : LaneMask{~uint64_t{0}, (uint64_t{1} << (rest - 64)) - 1};
-    accumulate([&](size_t i) HWY_ATTR {
-      return hn::IfThenElse(mask_at(d, mask, i), load_as<T>(d, src, done + i), identity<fold>());
-    });
-  }
-  if constexpr (fold != Fold::sum) return hn::GetLane(fold_lanes<T, fold>(total));
-  return hn::GetLane(std::is_same_v<T, F16> ? as_half_sum(total) : total);
+  for (; done + step <= count; done += step) visit([&](size_t i) HWY_ATTR { return load_as<T>(d, src, done + i); });
+  if (done == count) return;
+  const size_t rest = count - done;
+  const LaneMask mask =
+      rest < 64 ? LaneMask{(uint64_t{1} << rest) - 1, 0} : LaneMask{~uint64_t{0}, (uint64_t{1} << (rest - 64)) - 1};
+  visit([&](size_t i)
+            HWY_ATTR { return hn::IfThenElse(mask_at(d, mask, i), load_as<T>(d, src, done + i), identity<fold>()); });
+}
+
+// Stores a T, and returns its bits.
+template <typename T>
+HWY_INLINE uint64_t store_first(V result, Byte* dst) {
+  const Stored<T> first = hn::GetLane(narrow<T>(Floats(), result));
+  std::memcpy(dst, &first, sizeof first);
+  return isa::scalar_bits(first);
+}
+
+template <typename T>
+uint64_t sum_count(Byte* dst, const Byte* src, size_t count) {
+  V total = identity<Fold::sum>();
+  for_each_repeat<T, Fold::sum>(
+      src, count, [&](const auto& leaf) HWY_ATTR { total = hn::Add(total, fold_repeat<T, Fold::sum>(leaf)); });
+  return store_first<T>(std::is_same_v<T, F16> ? as_half_sum(total) : total, dst);
+}
+
+// Looks for NaN on the side, which keeps it out of the chain that the result waits for.
+template <typename T, Fold fold>
+uint64_t extreme_count(Byte* dst, const Byte* src, size_t count) {
+  const Floats d;
+  const auto pick = [](V a, V b) HWY_ATTR { return fold == Fold::max ? larger(a, b) : smaller(a, b); };
+  V best = identity<fold>();
+  auto any_nan = hn::MaskFalse(d);
+  for_each_repeat<T, fold>(src, count, [&](const auto& leaf) HWY_ATTR {
+    for (size_t i = 0; i < kRepeatLanes<T>; i += 4 * kLanes) {
+      const V x[] = {leaf(i), leaf(i + kLanes), leaf(i + 2 * kLanes), leaf(i + 3 * kLanes)};
+      any_nan = hn::Or(any_nan, hn::Or(hn::IsEitherNaN(x[0], x[1]), hn::IsEitherNaN(x[2], x[3])));
+      best = pick(best, pick(pick(x[0], x[1]), pick(x[2], x[3])));
+    }
+  });
+  if (HWY_UNLIKELY(!hn::AllFalse(d, any_nan))) return store_first<T>(hn::NaN(d), dst);
+  return store_first<T>(fold_lanes(best, pick), dst);
 }
 
 // Folds each 2^levels lanes of each repeat, and writes exactly the results.
@@ -128,8 +148,7 @@ void reduce_repeats(Byte* dst, size_t dst_stride, const Byte* src, size_t src_st
   };
   for (size_t repeat = 0; repeat < repeats; ++repeat, dst += dst_stride, src += src_stride) {
     if constexpr (results == 1) {
-      const Stored<T> result = hn::GetLane(narrow<T>(d, fold_repeat<T, fold>(leaf)));
-      std::memcpy(dst, &result, sizeof result);
+      store_first<T>(fold_repeat<T, fold>(leaf), dst);
     } else if constexpr (results < kLanes) {
       const V twice = tree<T, fold, levels - 1>(leaf, 0);
       store(hn::LowerHalf(narrow<T>(d, combine_pairs<T, fold>(twice, twice))), hn::Half<decltype(stored)>(), dst, 0);
@@ -157,7 +176,7 @@ void install_fold(Kernels& table) {
   using Group = isa::Reduce::Group;
   constexpr size_t row = sizeof(T) / 4;
   constexpr int repeat_levels = hwy::FloorLog2(kRepeatLanes<T>);
-  table.reduce_count[row][static_cast<size_t>(fold)] = reduce_count<T, fold>;
+  table.reduce_count[row][static_cast<size_t>(fold)] = fold == Fold::sum ? sum_count<T> : extreme_count<T, fold>;
   auto& groups = table.reduce_repeats[row][static_cast<size_t>(fold)];
   if constexpr (fold == Fold::sum) groups[static_cast<size_t>(Group::pair)] = reduce_repeats<T, fold, 1>;
   groups[static_cast<size_t>(Group::block)] = reduce_repeats<T, fold, repeat_levels - 3>;

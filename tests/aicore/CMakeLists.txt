@@ -6,5 +6,5 @@ set_target_properties(aicore_test PROPERTIES UNITY_BUILD ON)
 # Scheduling differs with one thread, and with more threads than there are CPUs.
 foreach(threads 1 5)
   add_test(NAME aicore_test_${threads}_threads COMMAND aicore_test --gtest_filter=Cores.*)
-  set_tests_properties(aicore_test_${threads}_threads PROPERTIES ENVIRONMENT UNCANNY_THREADS=${threads} TIMEOUT 300)
+  set_tests_properties(aicore_test_${threads}_threads PROPERTIES ENVIRONMENT UNCANNY_THREADS=${threads} TIMEOUT 120)
 endforeach()

@@ -155,6 +155,16 @@ TEST_F(Cores, PollingLetsTheOtherCoresRun) {
   EXPECT_EQ(values(flags)[0], 41);
 }
 
+TEST_F(Cores, MoreBlocksThanCoresMayEachWaitForTheLast) {
+  const auto counts = zeros<int32_t>(300);
+  const auto count_up = [&] {
+    while (GetBlockIdx() != 0 && counts.GetValue(GetBlockIdx() - 1) == 0) continue;
+    counts.SetValue(GetBlockIdx(), GetBlockIdx() == 0 ? 1 : counts.GetValue(GetBlockIdx() - 1) + 1);
+  };
+  ASSERT_THAT(run(300, count_up), Succeeds());
+  EXPECT_EQ(values(counts).back(), 300);
+}
+
 TEST_F(Cores, SignalsInAWorkspaceOrderCores) {
   const auto workspace = zeros<int32_t>(8 * 8 * 2);
   const auto digits = zeros<int64_t>(1);

@@ -42,10 +42,9 @@ void erase_all_but(Module& module, const Reached& kept) {
 // Reports find an instruction's source line from its return address.
 void keep_calls_apart(Function& instruction) {
   for (User* user : instruction.users()) {
-    auto* call = dyn_cast<CallInst>(user);
-    if (call == nullptr) continue;
-    call->addFnAttr(Attribute::NoMerge);
-    call->setTailCallKind(CallInst::TCK_NoTail);
+    auto* call = dyn_cast<CallBase>(user);
+    if (call != nullptr) call->addFnAttr(Attribute::NoMerge);
+    if (auto* plain = dyn_cast<CallInst>(user)) plain->setTailCallKind(CallInst::TCK_NoTail);
   }
 }
 
@@ -92,9 +91,14 @@ void prepare_device_code(Module& module, ArrayRef<Function*> entries) {
     if (global->hasLinkOnceLinkage() && !is_mutable_variable(*global)) {
       set_linkage(*global, GlobalValue::InternalLinkage);
     }
+    // The device's compiler inlines everything. Short of that, this lets tensors stay in registers, and gives each
+    // copy a return address of its own, by which the library predicts the next.
+    if (auto* function = dyn_cast<Function>(global)) function->addFnAttr("function-inline-threshold", "3000");
   }
   for (Function& function : module) {
-    if (is_instruction(function) && !function.doesNotAccessMemory()) keep_calls_apart(function);
+    if (!is_instruction(function)) continue;
+    function.setDoesNotThrow();
+    if (!function.doesNotAccessMemory()) keep_calls_apart(function);
   }
 }
 

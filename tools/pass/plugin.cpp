@@ -10,6 +10,7 @@
 
 #include "builtins.h"
 #include "device_code.h"
+#include "fusion.h"
 #include "kernels.h"
 #include "launchers.h"
 #include "wrappers.h"
@@ -32,7 +33,7 @@ cl::opt<DebugLevel> debug_option("uncanny-debug", cl::desc("How much debug infor
                                  cl::values(clEnumValN(DebugLevel::none, "none", ""),
                                             clEnumValN(DebugLevel::lines, "lines", ""),
                                             clEnumValN(DebugLevel::full, "full", "")));
-cl::opt<std::string> builtins_option("uncanny-builtins", cl::desc("The path of builtins.bc"));
+cl::opt<std::string> bitcode_option("uncanny-bitcode", cl::desc("The folder of the toolkit's bitcode files"));
 cl::opt<std::string> launchers_option("uncanny-launchers", cl::desc("Write aclrtlaunch_*.h to this folder"));
 cl::opt<unsigned> workspace_option("uncanny-workspace",
                                    cl::desc("The workspace's place, from the last parameter as 1"));
@@ -190,9 +191,11 @@ struct AscendC : PassInfoMixin<AscendC> {
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming): LLVM's name
 };
 
-struct Builtins : PassInfoMixin<Builtins> {
+// What needs the optimised code.
+struct Finish : PassInfoMixin<Finish> {
   static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
-    link_builtins(module, builtins_option);
+    fuse_maps(module, bitcode_option);
+    link_builtins(module, bitcode_option + "/builtins.bc");
     return PreservedAnalyses::none();
   }
 
@@ -201,7 +204,7 @@ struct Builtins : PassInfoMixin<Builtins> {
 
 void register_passes(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(AscendC()); });
-  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(Builtins()); });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(Finish()); });
 }
 
 }  // namespace

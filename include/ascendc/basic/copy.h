@@ -23,7 +23,7 @@ UNCANNY_INLINE void move(const AscendC::LocalTensor<T>& dst, uint64_t dst_pitch,
                          uint64_t src_pitch, uint32_t bursts, uint32_t bytes,
                          const isa::Move::Padding& padding = {sizeof(T), 0, 0, 0}) {
   if (bursts == 1 && dst.memory() == isa::Memory::ub && padding.left_bytes + padding.right_bytes == 0) {
-    uncanny_core_load(dst.operand(), src.operand(), bytes, sizeof(T));
+    uncanny_core_load(dst.operand(), src.operand(), {bytes, sizeof(T)}, &isa::core());
     return;
   }
   const isa::Move instruction{side(dst, dst_pitch), side(src, src_pitch), bursts, bytes, padding};
@@ -34,10 +34,12 @@ template <typename T>
 UNCANNY_INLINE void move(const AscendC::GlobalTensor<T>& dst, uint64_t dst_pitch, const AscendC::LocalTensor<T>& src,
                          uint64_t src_pitch, uint32_t bursts, uint32_t bytes) {
   if (bursts == 1 && src.memory() == isa::Memory::ub) {
-    uncanny_core_store(dst.operand(), src.operand(), bytes);
+    uncanny_core_store(dst.operand(), src.operand(), bytes, &isa::core());
     return;
   }
-  const isa::Move instruction{side(dst, dst_pitch), side(src, src_pitch), bursts, bytes, {sizeof(T), 0, 0, 0}};
+  const isa::Registers& registers = isa::registers();
+  const isa::Move instruction{side(dst, dst_pitch), side(src, src_pitch), bursts, bytes, {sizeof(T), 0, 0, 0},
+                              registers.atomic,     registers.atomic_type};
   uncanny_core_move(&instruction);
 }
 

@@ -10,7 +10,7 @@ UNCANNY_INLINE void map_count(isa::Op op, const AscendC::LocalTensor<T>& dst, co
                               const AscendC::LocalTensor<U>& b, uint64_t scalar, uint32_t count) {
   const isa::Opcode code = isa::Opcode::of(op, isa::type_of<T>, isa::type_of<U>);
   if constexpr (sets_mask) {
-    uncanny_aiv_map_count(dst.operand(), a.operand(), b.operand(), scalar, count, code);
+    uncanny_aiv_map_count(dst.operand(), a.operand(), b.operand(), scalar, {count, code}, &isa::core());
   } else {
     const isa::Map map{code, dense<T, U>(dst), dense<U, T>(a), dense<U, T>(b), scalar, counted_lanes<false>(count)};
     uncanny_aiv_map(&map);

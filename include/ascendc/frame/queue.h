@@ -9,10 +9,15 @@ template <uint32_t kBuffers>
 class BufferArena;
 
 template <typename T>
-UNCANNY_INLINE AscendC::LocalTensor<T> tensor_over(isa::Buffer* buffer, AscendC::TPosition position) {
-  return AscendC::LocalTensor<T>(AscendC::TBuffAddr{buffer->place.offset, static_cast<uint32_t>(buffer->place.extent),
+UNCANNY_INLINE AscendC::LocalTensor<T> tensor_over(isa::Local place, isa::Buffer* buffer, AscendC::TPosition position) {
+  return AscendC::LocalTensor<T>(AscendC::TBuffAddr{place.offset, static_cast<uint32_t>(place.extent),
                                                     reinterpret_cast<AscendC::TBufHandle>(buffer),
                                                     static_cast<uint8_t>(position)});
+}
+
+template <typename T>
+UNCANNY_INLINE AscendC::LocalTensor<T> tensor_over(isa::Buffer* buffer, AscendC::TPosition position) {
+  return tensor_over<T>(buffer->place, buffer, position);
 }
 
 // What TPipe::InitBuffer fills in.
@@ -21,16 +26,6 @@ class BufferRing {
   UNCANNY_INLINE isa::Buffer* first() const {
     if (next_ == nullptr) uncanny_core_fault(isa::Fault::exception, "the queue or TBuf was not given to InitBuffer");
     return next_;
-  }
-
-  // The next free buffer in turn, or null.
-  UNCANNY_INLINE isa::Buffer* idle_buffer() const {
-    isa::Buffer* buffer = first();
-    while (__builtin_expect(buffer->in_use, 0)) {
-      buffer = buffer->next;
-      if (buffer == next_) return nullptr;
-    }
-    return buffer;
   }
 
   isa::Buffer* next_ = nullptr;
@@ -66,14 +61,13 @@ class TQueBind : private uncanny::frame::BufferRing {
 
   template <typename T>
   UNCANNY_INLINE LocalTensor<T> AllocTensor() {
-    Buffer* buffer = idle_buffer();
-    if (buffer == nullptr) {
-      uncanny_core_fault(uncanny::isa::Fault::deadlock,
-                         "AllocTensor would wait for ever: every buffer of the queue is in use and none was freed");
+    Buffer* buffer = first();
+    if (__builtin_expect(buffer->state != Buffer::State::free, 0)) {
+      buffer = uncanny_core_buffer_step(Step::allocate, buffer, kRoute.consumer, kRoute.producer);
     }
-    buffer->in_use = true;
+    buffer->state = Buffer::State::in_use;
     next_ = buffer->next;
-    uncanny::isa::buffer_step(Step::allocate, buffer, kRoute.consumer, kRoute.producer);
+    if (next_ == nullptr) __builtin_unreachable();
     return uncanny::frame::tensor_over<T>(buffer, kPosition);
   }
   template <typename T>
@@ -84,8 +78,8 @@ class TQueBind : private uncanny::frame::BufferRing {
   template <typename T>
   UNCANNY_INLINE void FreeTensor(const LocalTensor<T>& tensor) {
     Buffer* buffer = tensor.buffer();
-    buffer->in_use = false;
-    uncanny::isa::buffer_step(Step::free, buffer, kRoute.consumer, kRoute.producer);
+    buffer->state = Buffer::State::free;
+    signal(Step::free, buffer, {kRoute.consumer, kRoute.producer});
   }
 
   // False if the queue is full.
@@ -109,18 +103,23 @@ class TQueBind : private uncanny::frame::BufferRing {
   template <typename T>
   UNCANNY_INLINE void DeQue(LocalTensor<T>& tensor) {
     static_assert(depth == 0, "DeQue(tensor) is for a queue of depth 0");
-    uncanny::isa::buffer_step(Step::dequeue, tensor.buffer(), kRoute.producer, kRoute.consumer);
+    await_filled(tensor.buffer(), kRoute);
   }
 
   UNCANNY_INLINE bool VacantInQue() const { return size_ < depth; }
   UNCANNY_INLINE bool HasTensorInQue() const { return size_ > 0; }
   UNCANNY_INLINE int32_t GetTensorCountInQue() const { return size_; }
-  UNCANNY_INLINE bool HasIdleBuffer() const { return idle_buffer() != nullptr; }
+  UNCANNY_INLINE bool HasIdleBuffer() const {
+    const Buffer* buffer = first();
+    while (buffer->state == Buffer::State::in_use && buffer->next != next_) buffer = buffer->next;
+    return buffer->state != Buffer::State::in_use;
+  }
 
   UNCANNY_INLINE void FreeAllEvent() {
     Buffer* buffer = first();
     do {
-      uncanny::isa::buffer_step(Step::settle, buffer, kRoute.consumer, kRoute.producer);
+      if (buffer->state == Buffer::State::draining)
+        uncanny_core_buffer_step(Step::settle, buffer, kRoute.consumer, kRoute.producer);
       buffer = buffer->next;
     } while (buffer != next_);
   }
@@ -138,12 +137,25 @@ class TQueBind : private uncanny::frame::BufferRing {
     size_ = 0;
   }
 
+  // While pipes run in program order, a queue's own flags have nothing to do and are left out.
+  UNCANNY_INLINE static void signal(Step step, Buffer* buffer, Route route) {
+    if (!uncanny::isa::runs_directly(uncanny::isa::core())) {
+      uncanny_core_buffer_step(step, buffer, route.producer, route.consumer);
+    }
+  }
+
+  UNCANNY_INLINE static void await_filled(Buffer* buffer, Route route) {
+    if (__builtin_expect(buffer->filled_event != uncanny::isa::kNoEvent, 0)) {
+      uncanny_core_buffer_step(Step::dequeue, buffer, route.producer, route.consumer);
+    }
+  }
+
   UNCANNY_INLINE bool push(Buffer* buffer, Route route) {
     if constexpr (depth > 0) {
       if (__builtin_expect(size_ == depth, 0)) return false;
       slots_[(head_ + static_cast<uint32_t>(size_++)) % kSlots] = buffer;
     }
-    uncanny::isa::buffer_step(Step::enqueue, buffer, route.producer, route.consumer);
+    signal(Step::enqueue, buffer, route);
     return true;
   }
 
@@ -155,7 +167,7 @@ class TQueBind : private uncanny::frame::BufferRing {
     Buffer* buffer = slots_[head_ % kSlots];
     if constexpr (kSlots > 1) head_ = (head_ + 1) % kSlots;
     --size_;
-    uncanny::isa::buffer_step(Step::dequeue, buffer, route.producer, route.consumer);
+    await_filled(buffer, route);
     return buffer;
   }
 
@@ -175,7 +187,7 @@ class TBuf : private uncanny::frame::BufferRing {
 
   template <typename T>
   UNCANNY_INLINE LocalTensor<T> Get() const {
-    return uncanny::frame::tensor_over<T>(first(), position);
+    return uncanny::frame::tensor_over<T>(place_, first(), position);
   }
   template <typename T>
   UNCANNY_INLINE LocalTensor<T> Get(uint32_t count) const {
@@ -206,7 +218,13 @@ class TBuf : private uncanny::frame::BufferRing {
   template <uint32_t kBuffers>
   friend class uncanny::frame::BufferArena;
 
-  UNCANNY_INLINE void attach(uncanny::isa::Buffer* buffer) { next_ = buffer; }
+  UNCANNY_INLINE void attach(uncanny::isa::Buffer* buffer) {
+    next_ = buffer;
+    place_ = buffer->place;
+  }
+
+  // A copy, by which the compiler can tell that two calls of Get give one tensor.
+  uncanny::isa::Local place_ = {};
 };
 
 }  // namespace AscendC

@@ -34,6 +34,8 @@ struct CoreState {
   // stalled, so that the bounds check of a short cut also sends them the long way. A cube core, which
   // has no use for UB, has 1.
   uint32_t direct_ub_bytes;
+  uint32_t detour;         // 1 unless that is all of UB. Mixed into an offset, it fails the test of alignment.
+  uint32_t fusion_target;  // for the loops of isa/fusion.h; 0 whenever there is a detour
   uint32_t capacity[kOnChipMemories];
   uint32_t block_index;  // among the cores of this kind
   uint32_t block_count;
@@ -42,6 +44,7 @@ struct CoreState {
   bool is_cube;
   bool is_mixed;  // both kinds of core take part in the launch
   Registers registers;
+  uint64_t approved_fusions[256];
 };
 
 // Results that the vector unit leaves for the scalar unit.

@@ -27,17 +27,25 @@ struct Move {
   uint32_t bursts;
   uint32_t burst_bytes;
   Padding padding;
+  Atomic atomic = Atomic::none;  // for a move to global memory
+  Type atomic_type = {};
+};
+
+struct Burst {
+  uint32_t bytes;
+  uint32_t element_bytes;
 };
 
 }  // namespace uncanny::isa
 
 extern "C" {
 
-// A move to global memory follows the atomic registers.
 UNCANNY_INSTRUCTION void uncanny_core_move(const uncanny::isa::Move* move);
 
-// Short cuts for a single burst between global memory and UB, with its operands in registers.
-UNCANNY_INSTRUCTION void uncanny_core_load(uncanny::isa::Local dst, uncanny::isa::Global src, uint32_t bytes,
-                                           uint32_t element_bytes);
-UNCANNY_INSTRUCTION void uncanny_core_store(uncanny::isa::Global dst, uncanny::isa::Local src, uint32_t bytes);
+// Short cuts for a single burst between global memory and UB, with its operands in registers. A store follows
+// the core's atomic registers.
+UNCANNY_INSTRUCTION void uncanny_core_load(uncanny::isa::Local dst, uncanny::isa::Global src, uncanny::isa::Burst burst,
+                                           uncanny::isa::CoreState* core);
+UNCANNY_INSTRUCTION void uncanny_core_store(uncanny::isa::Global dst, uncanny::isa::Local src, uint32_t bytes,
+                                            uncanny::isa::CoreState* core);
 }

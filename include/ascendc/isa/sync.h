@@ -17,11 +17,14 @@ inline constexpr int8_t kNoEvent = -1;
 
 // A piece of on-chip memory that a queue lends out. Handing it from one pipe to another is a flag.
 struct Buffer {
+  // `draining` is free, but lending it takes the library: a flag must be awaited, or an observer told.
+  enum class State : uint8_t { free, draining, in_use };
+
   Local place;
   Buffer* next;  // the queue's buffers form a ring
   int32_t user_tag;
   Memory memory;
-  bool in_use;
+  State state;
   int8_t filled_event;   // set by enqueue, awaited by dequeue
   int8_t drained_event;  // set by free, awaited by the next allocate
 };
@@ -45,9 +48,10 @@ UNCANNY_INSTRUCTION void uncanny_core_create_buffers(uncanny::isa::Buffer* buffe
 // Waits for all pipes, and forgets every buffer and the flags that freeing them left set.
 UNCANNY_INSTRUCTION void uncanny_core_release_buffers();
 
-// Tells observers of the step, and sets or awaits its flag.
-UNCANNY_INSTRUCTION void uncanny_core_buffer_step(uncanny::isa::BufferStep step, uncanny::isa::Buffer* buffer,
-                                                  uncanny::isa::Pipe from, uncanny::isa::Pipe to);
+// Tells observers of the step, and sets or awaits its flag. To allocate, it goes round the ring to a buffer that is not
+// in use. Returns the buffer.
+UNCANNY_INSTRUCTION __attribute__((cold, returns_nonnull)) uncanny::isa::Buffer* uncanny_core_buffer_step(
+    uncanny::isa::BufferStep step, uncanny::isa::Buffer* buffer, uncanny::isa::Pipe from, uncanny::isa::Pipe to);
 
 UNCANNY_INSTRUCTION void uncanny_core_set_cross_flag(uncanny::isa::CrossCoreMode mode, uncanny::isa::Pipe pipe,
                                                      uint32_t id);
@@ -77,7 +81,7 @@ UNCANNY_INLINE int8_t free_event(Pipe from, Pipe to) {
   return static_cast<int8_t>(id);
 }
 
-// While pipes run in program order, a flag is only counted, and a barrier or a queue's own flag has nothing to do.
+// While pipes run in program order, a flag is only counted, and a barrier has nothing to do.
 
 UNCANNY_INLINE void set_flag(Flag flag) {
   CoreState& state = core();
@@ -99,13 +103,6 @@ UNCANNY_INLINE void wait_flag(Flag flag) {
 
 UNCANNY_INLINE void barrier(Pipe pipe) {
   if (!runs_directly(core()) || pipe == Pipe::s) uncanny_core_barrier(pipe);
-}
-
-UNCANNY_INLINE void buffer_step(BufferStep step, Buffer* buffer, Pipe from, Pipe to) {
-  const bool drains = step == BufferStep::allocate || step == BufferStep::settle;
-  const bool awaits = (drains && buffer->drained_event != kNoEvent) ||
-                      (step == BufferStep::dequeue && buffer->filled_event != kNoEvent);
-  if (__builtin_expect(!runs_directly(core()) || awaits, 0)) uncanny_core_buffer_step(step, buffer, from, to);
 }
 
 // Makes one pipe wait for all that another has been given so far.

@@ -94,6 +94,11 @@ struct Opcode {
   constexpr Type src() const { return static_cast<Type>(index & 0xf); }
 };
 
+struct Counted {
+  uint32_t count;
+  Opcode code;
+};
+
 struct Map {
   Opcode code;
   Strided dst, a, b;
@@ -258,7 +263,8 @@ UNCANNY_INSTRUCTION void uncanny_aiv_merge(const uncanny::isa::Merge* merge);
 // Short cuts for `count` consecutive elements, with the operands in registers. An unused source repeats another
 // operand. Like the device's own count forms, they leave the mask register reset.
 UNCANNY_INSTRUCTION void uncanny_aiv_map_count(uncanny::isa::Local dst, uncanny::isa::Local a, uncanny::isa::Local b,
-                                               uint64_t scalar, uint32_t count, uncanny::isa::Opcode code);
+                                               uint64_t scalar, uncanny::isa::Counted operation,
+                                               uncanny::isa::CoreState* core);
 UNCANNY_INSTRUCTION void uncanny_aiv_reduce_count(uncanny::isa::Local dst, uncanny::isa::Local src,
                                                   uncanny::isa::Local work, uint32_t count, uncanny::isa::Fold fold,
                                                   uncanny::isa::Type type);

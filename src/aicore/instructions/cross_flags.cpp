@@ -34,6 +34,11 @@ void set_cross_flag(Core& core, isa::CrossCoreMode mode, isa::Pipe pipe, uint32_
   } else if (mode == isa::CrossCoreMode::cube_and_vectors) {
     ++mine.partner_sets;
   } else {
+    if (core.block_count > core.run().resident_limit()) {
+      core.fault(isa::Fault::deadlock,
+                 "the cores cannot all meet: the launch has {} blocks, but the chip runs only {} at a time",
+                 core.block_count, core.run().resident_limit());
+    }
     Rendezvous& rendezvous = core.run().rendezvous(core.is_cube, id);
     core.require(mine.kind_sets - rendezvous.completed() < kMostCrossSets,
                  "cross-core flag {} is set more than {} times ahead of the other cores", id, kMostCrossSets);

@@ -5,6 +5,11 @@
 namespace uncanny::aicore {
 namespace {
 
+using State = isa::Buffer::State;
+
+// Stands for the barrier that hands a buffer on within one pipe.
+constexpr int8_t kBarrierEvent = isa::kEventIds;
+
 Core& core_for_flag(Site site, isa::Flag flag) {
   Core& core = current_core(site);
   core.require(static_cast<uint32_t>(flag.id) < isa::kEventIds, "event id {} is outside 0 to {}", flag.id,
@@ -25,7 +30,7 @@ void barrier(Core& core, isa::Pipe pipe) {
 int8_t signal(Core& core, isa::Pipe from, isa::Pipe to) {
   if (from == to) {
     barrier(core, from);
-    return isa::kNoEvent;
+    return kBarrierEvent;
   }
   uint8_t& taken = isa::events_taken(core, from, to);
   const int id = std::countr_one(taken);
@@ -44,6 +49,31 @@ void await(Core& core, isa::Pipe from, isa::Pipe to, int8_t id) {
   if (id == isa::kNoEvent || (taken >> id & 1) == 0) return;
   taken &= ~(1U << id);
   core.pipes.wait(core, {from, to, id});
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_buffers(Core& core, uint32_t count, uint64_t size,
+                                                           isa::Memory memory, uint32_t start, uint32_t limit) {
+  if (limit != core.capacity[static_cast<size_t>(memory)]) {
+    core.fault(isa::Fault::exception, "{} x {} bytes do not fit in the pool, which has {} bytes left", count, size,
+               limit - start);
+  }
+  core.fault(isa::Fault::exception, "{} x {} bytes do not fit in {}, which has {} bytes left of {}", count, size,
+             name_of(memory), limit - start, limit);
+}
+
+[[gnu::noinline]] void announce(const Core& core, std::span<const isa::Buffer> buffers) {
+  for (const isa::Buffer& buffer : buffers) notify(&Observer::creates_buffer, core.actor(), buffer);
+}
+
+isa::Buffer* first_idle(Core& core, isa::Buffer* ring) {
+  isa::Buffer* buffer = ring;
+  while (buffer->state == State::in_use) {
+    buffer = buffer->next;
+    if (buffer == ring) {
+      core.fault(isa::Fault::deadlock, "AllocTensor would wait for ever: every buffer of the queue is in use");
+    }
+  }
+  return buffer;
 }
 
 }  // namespace
@@ -72,22 +102,21 @@ void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t 
                                  uint32_t* offset, uint32_t limit) {
   Core& core = current_core(UNCANNY_SITE);
   const uint64_t size = (uint64_t{bytes} + isa::kBlockBytes - 1) & -uint64_t{isa::kBlockBytes};
-  if (*offset + count * size > limit) [[unlikely]] {
-    const bool is_whole = limit == core.capacity[static_cast<size_t>(memory)];
-    core.fault(isa::Fault::exception, "{} x {} bytes do not fit in {}, which has {} bytes left{}", count, size,
-               is_whole ? name_of(memory) : "the pool", limit - *offset, is_whole ? fmt::format(" of {}", limit) : "");
-  }
+  const uint32_t start = *offset;
+  if (rarely(start + count * size > limit)) refuse_buffers(core, count, size, memory, start, limit);
+  const bool direct = isa::runs_directly(core);
+#pragma nounroll
   for (uint32_t i = 0; i < count; ++i) {
-    buffers[i] = {.place = {*offset, static_cast<int32_t>(size)},
+    buffers[i] = {.place = {static_cast<uint32_t>(start + i * size), static_cast<int32_t>(size)},
                   .next = i + 1 < count ? &buffers[i + 1] : buffers,
                   .user_tag = 0,
                   .memory = memory,
-                  .in_use = false,
+                  .state = direct ? State::free : State::draining,
                   .filled_event = isa::kNoEvent,
                   .drained_event = isa::kNoEvent};
-    *offset += size;
-    if (!isa::runs_directly(core)) notify(&Observer::creates_buffer, core.actor(), buffers[i]);
   }
+  *offset = start + count * size;
+  if (!direct) announce(core, {buffers, count});
 }
 
 void uncanny_core_release_buffers() {
@@ -104,8 +133,9 @@ void uncanny_core_release_buffers() {
   notify(&Observer::releases_buffers, core.actor());
 }
 
-void uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pipe from, isa::Pipe to) {
+isa::Buffer* uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pipe from, isa::Pipe to) {
   Core& core = current_core(UNCANNY_SITE);
+  if (step == isa::BufferStep::allocate) buffer = first_idle(core, buffer);
   notify(&Observer::steps_buffer, core.actor(), step, *buffer);
   switch (step) {
     case isa::BufferStep::enqueue:
@@ -115,6 +145,7 @@ void uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pi
       await(core, from, to, std::exchange(buffer->filled_event, isa::kNoEvent));
       break;
     case isa::BufferStep::free:
+      buffer->state = State::draining;
       if (buffer->drained_event == isa::kNoEvent) buffer->drained_event = signal(core, from, to);
       break;
     case isa::BufferStep::allocate:
@@ -122,4 +153,5 @@ void uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pi
       await(core, from, to, std::exchange(buffer->drained_event, isa::kNoEvent));
       break;
   }
+  return buffer;
 }

@@ -20,7 +20,7 @@ bool belongs_on(const Core& core, const StatementView& statement);
 [[gnu::always_inline]] inline bool needs_no_report(Core& core, const Operand& operand) {
   if (operand.is_empty()) return true;
   if (operand.memory == isa::Memory::global) {
-    return core.global.trail(core.site).window.covers(operand.address, operand.span());
+    return core.global.find(core.site, operand.address, operand.span()) != nullptr;
   }
   return operand.memory == isa::Memory::ub && (operand.address & (operand.alignment - 1)) == 0 &&
          operand.address + operand.span() <= core.direct_ub_bytes;
@@ -41,7 +41,7 @@ template <typename Kind, typename Instruction>
 [[gnu::always_inline]] inline void issue(Core& core, const Instruction& instruction) {
   Kind::validate(core, instruction);
   const auto statement = Kind::describe(instruction);
-  bool direct = core.direct_ub_bytes > 1;
+  bool direct = core.detour == 0;
 #pragma unroll
   for (const Operand& operand : statement.operands) direct = direct && needs_no_report(core, operand);
   if (direct) [[likely]] {
@@ -49,6 +49,14 @@ template <typename Kind, typename Instruction>
   } else {
     issue_the_long_way<Kind>(core, instruction);
   }
+}
+
+// The quickest test of a short instruction's operands, given their offsets or-ed together: aligned, in the part of UB
+// that leaves every chip room for twice kShortBytes, and with the short cuts open.
+inline constexpr uint32_t kShortBytes = 2048;
+[[gnu::always_inline]] inline bool are_low_and_aligned(const isa::CoreState& core, uint32_t offsets) {
+  constexpr uint32_t kLowBytes = 128 << 10;
+  return __builtin_expect(((offsets | core.detour) & ~(kLowBytes - isa::kBlockBytes)) == 0, 1);
 }
 
 inline constexpr uint32_t kMostRepeats = 255;

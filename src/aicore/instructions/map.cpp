@@ -3,31 +3,33 @@
 
 #include "aicore/instructions/lanewise.h"
 #include "aicore/names.h"
+#include "ascendc/isa/fusion.h"
 
 namespace uncanny::aicore {
 namespace {
 
 using simd::Byte;
 
-// Short enough that fetches go out steadily, and long enough that a call costs little.
-constexpr uint64_t kPrefetchStepBytes = 1024;
-
-// Works in steps while tiles are queued, and fetches a part of them before each.
-[[gnu::noinline]] void map_while_prefetching(Core& core, isa::Opcode code, Byte* dst, const Byte* a, const Byte* b,
-                                             uint64_t scalar, uint64_t count) {
+[[gnu::noinline]] void map_while_prefetching(Byte* dst, const Byte* a, const Byte* b, uint64_t scalar,
+                                             isa::Counted operation, Core& core) {
+  const auto [count, code] = operation;
   const simd::MapBody body = simd::kernels.map[code.index];
-  const uint64_t step = kPrefetchStepBytes >> code.lane_shift;
-  const uint64_t dst_step = step * isa::bits_of(code.dst()) / 8;
-  const uint64_t src_step = step * isa::bits_of(code.src()) / 8;
-  for (; count > step && core.prefetcher.has_work() && code.op() != isa::Op::iota; count -= step) {
-    core.prefetcher.advance(kPrefetchStepBytes);
-    body(dst, a, b, scalar, step);
-    dst += dst_step;
-    a += src_step;
-    b += src_step;
-  }
-  if (core.prefetcher.has_work()) core.prefetcher.advance(count << code.lane_shift);
-  body(dst, a, b, scalar, count);
+  if (code.op() == isa::Op::iota) return body(dst, a, b, scalar, count);
+  const uint32_t dst_bits = isa::bits_of(code.dst());
+  const uint32_t src_bits = isa::bits_of(code.src());
+  core.prefetcher.interleave(uint64_t{count} << code.lane_shift, cost_of(code.op()),
+                             [&](uint64_t offset, uint64_t bytes) {
+                               const uint64_t done = offset >> code.lane_shift;
+                               body(dst + done * dst_bits / 8, a + done * src_bits / 8, b + done * src_bits / 8, scalar,
+                                    bytes >> code.lane_shift);
+                             });
+}
+
+[[gnu::always_inline]] inline void map_consecutive(Core& core, isa::Opcode code, Byte* dst, const Byte* a,
+                                                   const Byte* b, uint64_t scalar, uint32_t count) {
+  if (!core.prefetcher.is_idle()) return map_while_prefetching(dst, a, b, scalar, {count, code}, core);
+  core.prefetcher.advance((uint64_t{count} << code.lane_shift) * cost_of(code.op()));
+  simd::kernels.map[code.index](dst, a, b, scalar, count);
 }
 
 struct MapKind {
@@ -54,14 +56,9 @@ struct MapKind {
 
   [[gnu::always_inline]] static void execute(Core& core, const isa::Map& map, const Statement<3>& statement) {
     const auto& [dst, a, b] = statement.operands;
-    const simd::MapBody body = simd::kernels.map[map.code.index];
     run_lanewise(core, dst, a, b, false, [&](Byte* out, const Byte* x, const Byte* y, uint64_t first, uint64_t count) {
       const uint64_t scalar = map.code.op() == isa::Op::iota ? map.scalar | first << 32 : map.scalar;
-      if (core.prefetcher.has_work()) {
-        map_while_prefetching(core, map.code, out, x, y, scalar, count);
-      } else {
-        body(out, x, y, scalar, count);
-      }
+      map_consecutive(core, map.code, out, x, y, scalar, count);
     });
   }
 };
@@ -111,14 +108,26 @@ struct DequantizeKind {
 
 [[gnu::noinline]] void issue_map(Core& core, const isa::Map& map) { issue<MapKind>(core, map); }
 
-[[gnu::noinline]] void map_count_the_long_way(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar,
-                                              uint32_t count, isa::Opcode code) {
-  Core& core = *running_core;
+[[gnu::noinline]] void state_map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar,
+                                       isa::Counted operation, Core& core) {
+  const auto [count, code] = operation;
   const auto dense = [&](isa::Local at, isa::Type type) {
     return isa::Strided{at, 1, isa::bits_of(type) >> code.lane_shift};
   };
   issue_map(core, {code, dense(dst, code.dst()), dense(a, code.src()), dense(b, code.src()), scalar,
                    isa::Lanes::first(count)});
+}
+
+[[gnu::noinline]] void map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar, isa::Counted operation,
+                                 Core& core) {
+  const auto [count, code] = operation;
+  // Measures every operand by the widest; the statement is exact.
+  const uint64_t end = std::max({dst.offset, a.offset, b.offset}) + (uint64_t{count} << code.lane_shift);
+  if (rarely((dst.offset | a.offset | b.offset | core.detour) % isa::kBlockBytes != 0) ||
+      rarely(end > core.direct_ub_bytes)) {
+    return state_map_count(dst, a, b, scalar, operation, core);
+  }
+  map_consecutive(core, code, core.ub + dst.offset, core.ub + a.offset, core.ub + b.offset, scalar, count);
 }
 
 }  // namespace
@@ -129,22 +138,17 @@ using namespace uncanny::aicore;
 
 void uncanny_aiv_map(const isa::Map* map) { issue_map(current_core(UNCANNY_SITE), *map); }
 
-void uncanny_aiv_map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar, uint32_t count,
-                           isa::Opcode code) {
-  Core& core = current_core(UNCANNY_SITE);
-  core.registers.mask.custom = false;
-  core.registers.mask.counted = false;
-  // Measures every operand by the widest; the long way is exact.
-  const uint64_t end = std::max({dst.offset, a.offset, b.offset}) + (uint64_t{count} << code.lane_shift);
-  const simd::MapBody body = simd::kernels.map[code.index];
-  if ((dst.offset | a.offset | b.offset) % isa::kBlockBytes != 0 || end > core.direct_ub_bytes || body == nullptr)
-      [[unlikely]] {
-    map_count_the_long_way(dst, a, b, scalar, count, code);
-  } else if (core.prefetcher.has_work()) {
-    map_while_prefetching(core, code, core.ub + dst.offset, core.ub + a.offset, core.ub + b.offset, scalar, count);
-  } else {
-    body(core.ub + dst.offset, core.ub + a.offset, core.ub + b.offset, scalar, count);
+// The time of a short call is mostly its number of machine instructions.
+void uncanny_aiv_map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar, isa::Counted operation,
+                           isa::CoreState* core) {
+  core->registers.mask.custom = false;
+  core->registers.mask.counted = false;
+  if (!are_low_and_aligned(*core, dst.offset | a.offset | b.offset) || rarely(operation.count > kShortBytes / 4)) {
+    static_cast<Core*>(core)->site = UNCANNY_SITE;
+    return map_count(dst, a, b, scalar, operation, *static_cast<Core*>(core));
   }
+  Byte* ub = core->ub;
+  simd::kernels.map[operation.code.index](ub + dst.offset, ub + a.offset, ub + b.offset, scalar, operation.count);
 }
 
 void uncanny_aiv_dequantize(const isa::Dequantize* dequantize) {

@@ -150,6 +150,12 @@ void store_total(Core& core, isa::Type type, isa::Fold fold, Byte* dst, float to
   if (fold == isa::Fold::sum) core.result(isa::Result::sum) = bits;
 }
 
+[[gnu::always_inline]] inline void reduce_count(Core& core, isa::Type type, isa::Fold fold, Byte* dst, const Byte* src,
+                                                uint64_t count) {
+  const uint64_t bits = simd::kernels.reduce_count[row_of(type)][static_cast<size_t>(fold)](dst, src, count);
+  if (fold == isa::Fold::sum) core.result(isa::Result::sum) = bits;
+}
+
 struct ReduceAllKind {
   static void validate(Core& core, const isa::ReduceAll& reduce) {
     require_stride(core, reduce.src.repeat_stride, kMostStride);
@@ -177,8 +183,7 @@ struct ReduceAllKind {
     if (dst.is_empty()) return;
     const auto fold_count = simd::kernels.reduce_count[row_of(reduce.type)][static_cast<size_t>(reduce.fold)];
     if (reduce.lanes.counted && src.is_dense() && !reduce.with_index) {
-      store_total(core, reduce.type, reduce.fold, core.locate(dst),
-                  fold_count(core.locate(src), src.selection.total()));
+      reduce_count(core, reduce.type, reduce.fold, core.locate(dst), core.locate(src), src.selection.total());
       return;
     }
 
@@ -197,12 +202,19 @@ struct ReduceAllKind {
       store_bits(core.locate(dst) + bytes, extreme.repeat * src.selection.width + lane, bytes);
       return;
     }
+    if (reduce.fold == isa::Fold::sum && reduce.lanes.counted) {
+      float total = value_at(reduce.type, partials);
+      for (uint64_t repeat = 1; repeat < count; ++repeat) total += value_at(reduce.type, partials + repeat * bytes);
+      constexpr float kLargestHalf = 65504;
+      if (bytes == 2 && std::isfinite(total)) total = std::clamp(total, -kLargestHalf, kLargestHalf);
+      store_total(core, reduce.type, reduce.fold, core.locate(dst), total);
+      return;
+    }
     // The repeats' results are themselves folded a repeat at a time, until one is left.
     const uint64_t width = src.selection.width;
     for (; count > 1; count = (count + width - 1) / width) {
       for (uint64_t first = 0; first < count; first += width) {
-        const float folded = fold_count(partials + first * bytes, std::min(width, count - first));
-        store_bits(partials + first / width * bytes, bits_as(reduce.type, folded), bytes);
+        fold_count(partials + first / width * bytes, partials + first * bytes, std::min(width, count - first));
       }
     }
     store_total(core, reduce.type, reduce.fold, core.locate(dst), value_at(reduce.type, partials));
@@ -211,6 +223,12 @@ struct ReduceAllKind {
 
 [[gnu::noinline]] void issue_reduce_all(Core& core, const isa::ReduceAll& reduce) {
   issue<ReduceAllKind>(core, reduce);
+}
+
+[[gnu::noinline]] void state_reduce_count(isa::Local dst, isa::Local src, isa::Local work, uint32_t count,
+                                          isa::Fold fold, isa::Type type) {
+  issue_reduce_all(*running_core,
+                   {type, fold, false, dst, work, {src, 1, isa::kRepeatBlocks}, isa::Lanes::first(count)});
 }
 
 }  // namespace
@@ -230,10 +248,8 @@ void uncanny_aiv_reduce_count(isa::Local dst, isa::Local src, isa::Local work, u
   // Measures dst and the work tensor by src; the long way is exact.
   const uint64_t end = std::max({dst.offset, src.offset, work.offset}) + uint64_t{count} * bytes;
   const bool aligned = src.offset % isa::kBlockBytes == 0 && ((dst.offset | work.offset) & (bytes - 1)) == 0;
-  if (!aligned || count == 0 || end > core.direct_ub_bytes) [[unlikely]] {
-    issue_reduce_all(core, {type, fold, false, dst, work, {src, 1, isa::kRepeatBlocks}, isa::Lanes::first(count)});
-    return;
+  if (rarely(!aligned) || rarely(count == 0) || rarely(end > core.direct_ub_bytes)) {
+    return state_reduce_count(dst, src, work, count, fold, type);
   }
-  const float total = simd::kernels.reduce_count[row_of(type)][static_cast<size_t>(fold)](core.ub + src.offset, count);
-  store_total(core, type, fold, core.ub + dst.offset, total);
+  reduce_count(core, type, fold, core.ub + dst.offset, core.ub + src.offset, count);
 }

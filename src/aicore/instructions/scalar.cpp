@@ -41,16 +41,15 @@ void* uncanny_core_address(uint32_t memory, uint64_t offset, uint64_t bytes, boo
 void* uncanny_core_global_address(isa::Global at, uint32_t bytes, bool writes) {
   Core& core = current_core(UNCANNY_SITE);
   const auto address = reinterpret_cast<uintptr_t>(at.address);
-  Trail& trail = core.global.trail(UNCANNY_SITE);
+  Trail* trail = core.global.find(UNCANNY_SITE, address, bytes);
   if (writes) {
     core.stored_bytes += bytes;
     core.publish_stores();
-  } else {
-    if (core.should_poll(trail, address)) core.poll();
-    trail.last = address;
+  } else if (trail != nullptr) {
+    if (core.should_poll(address <= std::exchange(trail->last, address))) core.poll();
     std::atomic_thread_fence(std::memory_order_acquire);
   }
-  if (isa::runs_directly(core) && trail.window.covers(address, bytes)) return reinterpret_cast<void*>(address);
+  if (isa::runs_directly(core) && trail != nullptr) return reinterpret_cast<void*>(address);
   return access(core, isa::Memory::global, address, at.extent, bytes, writes);
 }
 
@@ -71,9 +70,7 @@ void uncanny_core_flush_cache(const void* address) {
   Core& core = current_core(UNCANNY_SITE);
   notify(&Observer::flushes_cache, core.actor(), address);
   // A loop that reads a flag through a raw pointer has only this call in it.
-  Trail& trail = core.global.trail(UNCANNY_SITE);
-  if (core.should_poll(trail, reinterpret_cast<uintptr_t>(address))) core.poll();
-  trail.last = reinterpret_cast<uintptr_t>(address);
+  if (core.should_poll(true)) core.poll();
 }
 
 void uncanny_core_poll() { current_core(UNCANNY_SITE).poll(); }

@@ -67,7 +67,7 @@ void add_pass(Arguments& command, const Options& options, std::string_view core)
   // The pass reads the kernels' parameters from debug information, and then strips what was not asked for.
   append(command, {"-fplugin=" + pass, "-fpass-plugin=" + pass, "-g", "-Xclang", "-debug-info-kind=limited"});
   append(command, {"-Xclang", "-fexperimental-assignment-tracking=disabled", "-fno-crash-diagnostics"});
-  add_pass_option(command, "builtins", toolkit_path("libexec/uncanny/builtins.bc"));
+  add_pass_option(command, "bitcode", toolkit_path("libexec/uncanny"));
   add_pass_option(command, "core", core);
   add_pass_option(command, "debug", options.debug_level);
   add_pass_option(command, "auto-sync", options.auto_sync);
