@@ -109,7 +109,7 @@ void Run::lead() {
   // Only the leader's own blocks are timed, lest the cost of sharing keep a quick kernel shared.
   const Clock::time_point begun = offered_ ? Clock::now() : start_;
   const uint32_t done = worker.work_on(*this, 0);
-  history.note((Clock::now() - begun) * blocks_ / std::max(done, 1U));
+  history.note((Clock::now() - begun) * (done < blocks_ ? share_count_ : 1));
   if (offered_) pool().withdraw();
   if (observed_) notify(&Observer::launch_ended, kernel_);
   if (!output_.empty()) print(output_);

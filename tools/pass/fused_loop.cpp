@@ -88,8 +88,7 @@ Function* piece(Module& pieces, StringRef kind, isa::Opcode code) {
 Function* join_pieces(Module& pieces, const Recipe& recipe, FunctionType* type, bool whole) {
   Function* joined = Function::Create(type, GlobalValue::InternalLinkage, "", pieces);
   const auto operands = static_cast<unsigned>(recipe.operand_bytes.size());
-  // A part piece rewrites the rest of its vector, which may belong to another operand.
-  for (unsigned i = 0; whole && i < operands; ++i) joined->addParamAttr(kFirstValue + i, Attribute::NoAlias);
+  for (unsigned i = 0; i < operands; ++i) joined->addParamAttr(kFirstValue + i, Attribute::NoAlias);
   IRBuilder<> builder(BasicBlock::Create(pieces.getContext(), "", joined));
   std::vector<CallInst*> calls;
   unsigned next_scalar = kFirstValue + operands;

@@ -16,6 +16,10 @@ bool uncanny_core_approve_fusion(isa::CoreState* core, uint64_t key, uint32_t co
   uint64_t& neighbour = core->approved_fusions[key >> isa::kFusionKeyShift ^ 1];
   if (neighbour == key) return true;
   const std::span operands(given, operand_count);
+  // The last step rewrites the rest of its vectors. That harms an operand which starts there only if the same step
+  // writes its start too.
+  constexpr uint32_t kMostLanes = 16;
+  if (count < 4 * kMostLanes) count = (count + kMostLanes - 1) & -kMostLanes;
   const auto end_of = [&](const isa::FusedOperand& operand) {
     return operand.offset + uint64_t{count} * operand.element_bytes;
   };
