@@ -23,7 +23,10 @@ void advise(uintptr_t begin, uintptr_t end, int advice) {
   if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, advice);
 }
 
-bool is_large(const Allocation& allocation) { return allocation.bytes >= kHugePage; }
+// The most that a block leaves unused of its last huge page.
+constexpr size_t kMostWaste = kHugePage / 8;
+
+bool is_large(const Allocation& allocation) { return allocation.bytes + kMostWaste >= kHugePage; }
 
 // A wide gap keeps a wrong offset from landing in the next allocation. It is free once it spans whole pages.
 size_t gap_after(size_t bytes) { return bytes < 64 * 1024 ? kAlignment : bytes; }
@@ -125,8 +128,8 @@ std::optional<Allocation> Heap::allocate(Allocation allocation) {
   if (!span) return std::nullopt;
 
   allocation.begin = *span + offset;
-  // The tail stays in small pages, or each block could waste most of a huge one.
-  if (large) advise(*span, round_down(allocation.begin + allocation.bytes, kHugePage), MADV_HUGEPAGE);
+  // A short tail stays in small pages, or each block could waste most of a huge one.
+  if (large) advise(*span, round_down(allocation.begin + allocation.bytes + kMostWaste, kHugePage), MADV_HUGEPAGE);
   blocks_.emplace(allocation.begin, Block{allocation, {*span, span_bytes}});
   return allocation;
 }

@@ -26,10 +26,10 @@ size_t unrolled_lines(uint64_t bytes) {
 // many bytes of global memory the body touches.
 void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, simd::CopyBody body, uint64_t reach,
                        Byte* dst, const Byte* src, uint64_t bytes) {
-  constexpr uint64_t kPrefetchBytes = 2048;
+  const uint64_t ahead_bytes = trail.outgrows_cache ? 3072 : 1024;
   constexpr uint64_t kNearBytes = 512 << 10;  // a smaller allocation stays in the core's own cache
   constexpr intptr_t kCopies = 4096;          // after which the choice to stream is made again
-  const uint64_t tiles_ahead = std::clamp<uint64_t>(kPrefetchBytes >> (std::bit_width(bytes | 1) - 1), 2, 16);
+  const uint64_t tiles_ahead = std::clamp<uint64_t>(ahead_bytes >> (std::bit_width(bytes | 1) - 1), 2, 16);
   const intptr_t lead = trail.window.bytes < kNearBytes ? 0 : trail.stride * static_cast<intptr_t>(tiles_ahead);
   if (trail.stride > 0) {
     const uintptr_t last =
