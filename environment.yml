@@ -8,6 +8,7 @@ dependencies:
   - clangxx=22.1.0
   - llvmdev=22.1.0
   - cmake>=3.28
+  - make
   - ninja
   - patchelf
   - libhwy=1.4

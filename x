@@ -56,7 +56,7 @@ case $command in
     "$build/env-bench/bin/python" "$root/bench/main.py" "$@"
     ;;
   lint)
-    build
+    build tests
     environment env-lint .ci/environment.yml
     "$root/.ci/lint" "$@"
     ;;

@@ -58,7 +58,7 @@ def rms_norm(new: Maker, rows: int, columns: int) -> Work:
 
 def softmax(new: Maker, rows: int, columns: int) -> Work:
     x, out = new(rows, columns), new(rows, columns)
-    return Work([x], out, lambda: torch.softmax(x, -1, out=out), rows)  # type: ignore[call-overload]
+    return Work([x], out, lambda: torch.softmax(x, -1, out=out), rows)
 
 
 def rotary(new: Maker, rows: int, columns: int) -> Work:

@@ -35,7 +35,16 @@ def test_links_with_the_system_compiler(tmp_path, compiler, flags):
     flags += " -Wall -Wextra -Wpedantic -Werror"
     libraries = "-lascendcl -lplatform -ltiling_api -lregister -lc_sec"
     source, program = Path(__file__).with_name("client.c"), tmp_path / "client"
-    output(system(compiler), *flags.split(), source, f"-I{TOOLKIT}/include", f"-L{LIB64}", *libraries.split(), "-o", program)
+    output(
+        system(compiler),
+        *flags.split(),
+        source,
+        f"-I{TOOLKIT}/include",
+        f"-L{LIB64}",
+        *libraries.split(),
+        "-o",
+        program,
+    )
     printed = output(program, LD_LIBRARY_PATH=LIB64)
     assert printed == "aaa 0.5 107001 aclrtSetDevice: there is no device 9; there are 8\n"
 

@@ -88,7 +88,7 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
     return copy_and_forecast(core.global.store_forecast(site), *trail, bytes, body, bytes, to, from, bytes);
   }
   if (!streams) core.prefetcher.expect(*trail, bytes);
-  constexpr uint64_t kStreamCost = 6;
+  constexpr uint64_t kStreamCost = 12;
   // The steps end on the destination's lines.
   const uint64_t head = std::min<uint64_t>(bytes, -address % kLineBytes);
   if (head != 0) simd::kernels.copy(to, from, head);
