@@ -6,5 +6,7 @@ channels:
 dependencies:
   - clang-format=22.1.0
   - clang-tools=22.1.0
+  # clang-tidy reads the build's precompiled headers only if this is the compiler's own library.
+  - libclang-cpp22.1=22.1.0
   - mypy
   - ruff

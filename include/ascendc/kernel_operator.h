@@ -20,6 +20,7 @@
 #include "ascendc/basic/sync.h"
 #include "ascendc/basic/system.h"
 #include "ascendc/basic/transpose.h"
+#include "ascendc/cce/sync.h"
 #include "ascendc/frame/pipe.h"
 #include "ascendc/frame/tensor_list.h"
 #include "ascendc/launch/launch.h"

@@ -26,7 +26,7 @@ void check_launch(const isa::Kernel& kernel, uint32_t blocks) {
           kernel.name);
 }
 
-void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments, int /*device*/) {
+void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments) {
   Run(kernel, blocks, arguments).lead();
 }
 

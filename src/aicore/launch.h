@@ -11,7 +11,7 @@ namespace uncanny::aicore {
 void check_launch(const isa::Kernel& kernel, uint32_t blocks);
 
 // Runs a checked launch to its end, on this thread and any idle workers. Throws the first fault of any core.
-void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments, int device);
+void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments);
 
 // How long a kernel may run before it is stopped with the device's timeout error.
 void set_kernel_timeout(std::chrono::milliseconds timeout);

@@ -19,9 +19,8 @@ namespace {
 struct Launch {
   const isa::Kernel* kernel;
   uint32_t blocks;
-  int device;
 
-  void run(const void* arguments) const { aicore::run_kernel(*kernel, blocks, arguments, device); }
+  void run(const void* arguments) const { aicore::run_kernel(*kernel, blocks, arguments); }
 };
 
 // The arguments come first, where the task's storage is aligned for any of them.
@@ -54,7 +53,7 @@ void enqueue(runtime::Stream& stream, const isa::Kernel& kernel, uint32_t blocks
   runtime::check_in_current_context(stream);
   aicore::check_launch(kernel, blocks);
   if (bytes > 0) not_null(arguments, "arguments");
-  const Launch launch{&kernel, blocks, stream.device()};
+  const Launch launch{&kernel, blocks};
   if (bytes <= sizeof(SmallLaunch::arguments)) {
     stream.emplace<SmallLaunch>(launch, arguments, bytes);
   } else {
@@ -91,7 +90,7 @@ int uncanny_run(const isa::Kernel* kernel, uint32_t blocks, const void* argument
   const auto run = [&] {
     try {
       aicore::check_launch(*not_null(kernel, "the kernel"), blocks);
-      aicore::run_kernel(*kernel, blocks, arguments, /*device=*/0);
+      aicore::run_kernel(*kernel, blocks, arguments);
     } catch (...) {
       print_error(current_error());
       throw;

@@ -16,6 +16,24 @@ TEST_F(Flags, AWaitBeforeItsSetHoldsThePipeBack) {
   EXPECT_THAT(values(out), Each(5));
 }
 
+TEST_F(Flags, IntrinsicsShareTheFlagsOfSetFlagAndWaitFlag) {
+  const auto out = zeros<float>(8);
+  const auto store_first = [&] {
+    set_flag(PIPE_S, PIPE_V, EVENT_ID2);
+    WaitFlag<HardEvent::S_V>(EVENT_ID2);
+    Duplicate(ub_at(0), -1.0F, 8);
+    wait_flag(PIPE_V, PIPE_MTE3, EVENT_ID1);
+    DataCopy(out, ub_at(0), 8);
+    pipe_barrier(PIPE_V);
+    Duplicate(ub_at(0), 5.0F, 8);
+    SetFlag<HardEvent::V_MTE3>(EVENT_ID1);
+  };
+  ASSERT_THAT(run(store_first), Succeeds());
+  EXPECT_THAT(values(out), Each(5));
+  EXPECT_THAT(run([] { set_flag(PIPE_ALL, PIPE_V, EVENT_ID0); }), Faults("PIPE_ALL"));
+  EXPECT_THAT(run([] { pipe_barrier(PIPE_S); }), Faults("PIPE_S"));
+}
+
 TEST_F(Flags, AStallPassesThroughQueuesToLaterPipes) {
   const auto in = zeros<float>(8);
   const auto out = zeros<float>(8);

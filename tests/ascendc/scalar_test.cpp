@@ -14,7 +14,7 @@ bool bit(uint64_t value, int position) { return (value >> position & 1) != 0; }
 // How many bits from `position` downwards are `wanted`.
 int64_t run_down(uint64_t value, int position, bool wanted) {
   int64_t length = 0;
-  while (position >= 0 && bit(value, position--) == wanted) ++length;
+  while (length <= position && bit(value, position - length) == wanted) ++length;
   return length;
 }
 
@@ -84,6 +84,10 @@ TEST(Scalar, RoundsQuotientsUp) {
     }
   }
   EXPECT_EQ(AscendC::CeilDivision(5, 0), 0);
+}
+
+TEST(Scalar, GetBitSizeCountsTheBitsOfAType) {
+  EXPECT_EQ(AscendC::AscendCUtils::GetBitSize(sizeof(uint16_t)), std::numeric_limits<uint16_t>::digits);
 }
 
 TEST(Scalar, MinAndMaxTakeMixedTypes) {

@@ -69,11 +69,13 @@ void write_header(Function& kernel, StringRef name, const Parameters& parameters
 
   // An unchanged header keeps its time, so that the host code is not rebuilt.
   if (const auto old = MemoryBuffer::getFile(path); old && (*old)->getBuffer() == text) return;
-  (void)sys::fs::create_directories(folder);
-  Error error = writeToOutput(path, [&](raw_ostream& file) {
-    file << text;
-    return Error::success();
-  });
+  Error error = errorCodeToError(sys::fs::create_directories(folder));
+  if (!error) {
+    error = writeToOutput(path, [&](raw_ostream& file) {
+      file << text;
+      return Error::success();
+    });
+  }
   if (error) report_error(kernel, "cannot write the kernel's launcher header: " + toString(std::move(error)));
 }
 

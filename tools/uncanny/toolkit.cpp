@@ -17,11 +17,11 @@ std::string system_gcc_folder() {
   uname(&system);
   glob_t found{};
   glob(fmt::format("/usr/lib*/gcc/{}-*/*/crtbegin.o", system.machine).c_str(), 0, nullptr, &found);
-  std::pair<int, std::string> newest = {kFirstGccWithCxx17, ""};
+  std::pair<long, std::string> newest = {kFirstGccWithCxx17, ""};
   for (const std::filesystem::path start_file : std::span(found.gl_pathv, found.gl_pathc)) {
     const std::filesystem::path version = start_file.parent_path().filename();
     if (!std::filesystem::exists("/usr/include/c++" / version / "iostream")) continue;
-    newest = std::max(newest, {std::atoi(version.c_str()), start_file.parent_path()});
+    newest = std::max(newest, {std::strtol(version.c_str(), nullptr, 10), start_file.parent_path()});
   }
   globfree(&found);
   return newest.second;

@@ -49,6 +49,10 @@ constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b == 0 ? 0 : (a + b - 1) / b; }
 
+struct AscendCUtils {
+  static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
+};
+
 template <int bit>
 UNCANNY_INLINE int64_t ScalarGetCountOfValue(uint64_t value) {
   return __builtin_popcountll(bit != 0 ? value : ~value);
