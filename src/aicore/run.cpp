@@ -110,7 +110,10 @@ void Run::lead() {
   const Clock::time_point begun = offered_ ? Clock::now() : start_;
   const uint32_t done = worker.work_on(*this, 0);
   history.note((Clock::now() - begun) * (done < blocks_ ? share_count_ : 1));
-  if (offered_) pool().withdraw();
+  if (offered_) {
+    leave();
+    pool().withdraw();
+  }
   if (observed_) notify(&Observer::launch_ended, kernel_);
   if (!output_.empty()) print(output_);
   if (failure_) throw Error(failure_->status, failure_->text + source_lines(failure_->site));
@@ -124,6 +127,11 @@ void Run::help(uint32_t worker) noexcept {
   } catch (...) {
     fail(current_error());
   }
+  leave();
+}
+
+// The threads that stay must find a deadlock without this one.
+void Run::leave() {
   ++stall_round_;
   --threads_;
 }

@@ -91,6 +91,7 @@ class Run final : public ThreadPool::Job {
   static constexpr uint32_t kMostShares = 64;
 
   void help(uint32_t worker) noexcept override;
+  void leave();
   void share_out();
   void record(Failure failure);
 

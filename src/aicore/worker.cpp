@@ -52,6 +52,7 @@ uint32_t Worker::work_on(Run& run, uint32_t thread) {
   paused_blocks_ = 0;
   ended_ = 0;
   reported_round_ = 0;
+  has_tried_stealing_ = false;
   for (const CorePointer& core : spare_) core->begin_launch();
   watch_.begin(run);
   try {
@@ -101,7 +102,11 @@ bool Worker::others_had_time_to_wake() const { return Clock::now() - run_->start
 
 // A block that waits for none may run at any time, so only a thread with paused cores keeps to the chip's order.
 std::optional<uint32_t> Worker::next_block(bool has_paused_cores) {
-  if (claimed_.begin == claimed_.end) claimed_ = run_->claim(thread_, !has_paused_cores || others_had_time_to_wake());
+  if (claimed_.begin == claimed_.end) {
+    const bool steals = !has_paused_cores || others_had_time_to_wake();
+    claimed_ = run_->claim(thread_, steals);
+    has_tried_stealing_ = steals;
+  }
   if (claimed_.begin == claimed_.end) return std::nullopt;
   if (has_paused_cores && (paused_blocks_ == run_->resident_limit() || !run_->would_have_started(claimed_.begin))) {
     return std::nullopt;
@@ -197,7 +202,8 @@ void Worker::idle(uint32_t round) {
     relax_cpu();
     return;
   }
-  if (others_had_time_to_wake()) {
+  // Blocks that it has left to other threads are not stalled, however long ago it looked at them.
+  if (claimed_.begin != claimed_.end ? others_had_time_to_wake() : has_tried_stealing_) {
     const bool polls = std::ranges::any_of(live_, [](auto& core) { return core->status == Core::Status::polling; });
     report_deadlock(run_->report_idle(round, reported_round_, polls));
   }

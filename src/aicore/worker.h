@@ -45,6 +45,7 @@ class Worker {
   uint32_t ended_ = 0;  // as the run was last told
   uint32_t idle_turns_ = 0;
   uint32_t reported_round_ = 0;
+  bool has_tried_stealing_ = false;  // in its latest claim
   CrashStack crash_stack_;
   Watch watch_;
 };

@@ -1,7 +1,13 @@
 // Launch shapes, and cores that wait for each other.
+#include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <atomic>
 #include <cfenv>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
 #include <numeric>
 
 #include "aicore/fixture.h"
@@ -184,6 +190,35 @@ TEST_F(Cores, SignalsInAWorkspaceOrderCores) {
   };
   ASSERT_THAT(run(8, upwards), Succeeds());
   EXPECT_THAT(values(digits), ElementsAre(8765432112345678));
+}
+
+TEST_F(Cores, ThreadsThatNeverWakeAreNotDeadlocked) {
+  const auto meet = [] { SyncAll(); };
+  ASSERT_THAT(run(8, meet), Succeeds());
+  static std::atomic<bool> held;
+  held = true;
+  std::signal(SIGUSR1, [](int) {
+    while (held) ::poll(nullptr, 0, 1);
+  });
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::ifstream(task.path() / "comm") >> name;
+    if (name == "uncanny-worker") syscall(SYS_tgkill, getpid(), std::stoi(task.path().filename()), SIGUSR1);
+  }
+  int failures = 0;
+  for (int i = 0; i < 200; ++i) failures += run(8, meet).status != ACL_SUCCESS;
+  held = false;
+  EXPECT_EQ(failures, 0);
+}
+
+TEST_F(Cores, ADeadlockIsFoundOnWhicheverThreadIsLeft) {
+  for (int64_t waiter = 0; waiter < 4; ++waiter) {
+    const auto wait_alone = [waiter] {
+      for (int i = 0; i < 20000; ++i) Duplicate(ub_at(0), 0.0F, 1024);
+      if (GetBlockIdx() == waiter) SyncAll();
+    };
+    EXPECT_THAT(run(4, wait_alone), Deadlocks("waits in SyncAll"));
+  }
 }
 
 TEST_F(Cores, ASkippedSyncAllIsADeadlock) {
