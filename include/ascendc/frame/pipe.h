@@ -73,7 +73,7 @@ class BufferArena {
  private:
   UNCANNY_INLINE void carve(isa::Buffer* ring, uint32_t count, uint32_t bytes, isa::Memory memory) {
     const auto index = static_cast<uint8_t>(memory);
-    uncanny_core_create_buffers(ring, count, bytes, memory, &next_[index], end_[index]);
+    isa::create_buffers(ring, count, bytes, memory, next_[index], end_[index]);
   }
 
   uint32_t buffer_count_ = 0;

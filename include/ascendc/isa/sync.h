@@ -81,6 +81,27 @@ UNCANNY_INLINE int8_t free_event(Pipe from, Pipe to) {
   return static_cast<int8_t>(id);
 }
 
+// Lays out a ring of buffers that is known to fit.
+UNCANNY_INLINE void lay_buffers(Buffer* buffers, uint32_t count, uint32_t size, Memory memory, uint32_t start,
+                                Buffer::State state) {
+  for (uint32_t i = 0; i < count; ++i) {
+    Buffer* next = i + 1 < count ? &buffers[i + 1] : buffers;
+    buffers[i] = {{start + i * size, static_cast<int32_t>(size)}, next, 0, memory, state, kNoEvent, kNoEvent};
+  }
+}
+
+// Every block begins with several of these, so the usual case makes no call.
+UNCANNY_INLINE void create_buffers(Buffer* buffers, uint32_t count, uint32_t bytes, Memory memory, uint32_t& offset,
+                                   uint32_t limit) {
+  const uint64_t size = (uint64_t{bytes} + kBlockBytes - 1) & -uint64_t{kBlockBytes};
+  if (__builtin_expect(count > 2 || offset + count * size > limit || !runs_directly(core()), 0)) {
+    return uncanny_core_create_buffers(buffers, count, bytes, memory, &offset, limit);
+  }
+  const uint32_t start = offset;
+  offset = static_cast<uint32_t>(start + count * size);
+  lay_buffers(buffers, count, static_cast<uint32_t>(size), memory, start, Buffer::State::free);
+}
+
 // While pipes run in program order, a flag is only counted, and a barrier has nothing to do.
 
 UNCANNY_INLINE void set_flag(Flag flag) {

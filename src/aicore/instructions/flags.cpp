@@ -105,16 +105,7 @@ void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t 
   const uint32_t start = *offset;
   if (rarely(start + count * size > limit)) refuse_buffers(core, count, size, memory, start, limit);
   const bool direct = isa::runs_directly(core);
-#pragma nounroll
-  for (uint32_t i = 0; i < count; ++i) {
-    buffers[i] = {.place = {static_cast<uint32_t>(start + i * size), static_cast<int32_t>(size)},
-                  .next = i + 1 < count ? &buffers[i + 1] : buffers,
-                  .user_tag = 0,
-                  .memory = memory,
-                  .state = direct ? State::free : State::draining,
-                  .filled_event = isa::kNoEvent,
-                  .drained_event = isa::kNoEvent};
-  }
+  isa::lay_buffers(buffers, count, size, memory, start, direct ? State::free : State::draining);
   *offset = start + count * size;
   if (!direct) announce(core, {buffers, count});
 }
