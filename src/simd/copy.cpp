@@ -121,23 +121,37 @@ void copy_rows(const RowCopy& rows) {
 template <bool streams, size_t lines>
 void copy_short(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
   if constexpr (lines == 0) return copy_row<streams, true>(dst, src, ahead, bytes);
-  HWY_UNROLL(8)
+  HWY_UNROLL(16)
   for (size_t i = 0; i < lines * kLine; i += kLine) {
     if (!streams) __builtin_prefetch(ahead + i);
     copy_line<streams>(dst, src, i);
   }
 }
 
+// For a set number of lines and a part of one more, which overlaps the last.
+template <size_t lines>
+void copy_ragged(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
+  copy_short<false, lines>(dst, src, ahead, bytes);
+  if constexpr (lines != 0) {
+    __builtin_prefetch(ahead + lines * kLine);
+    __builtin_prefetch(ahead + bytes - 1);
+    copy_line<false>(dst, src, bytes - kLine);
+  }
+}
+
 // The last line is stored whole, so that the loads which follow are fed straight from it.
-template <typename T>
+template <typename T, size_t lines>
 void copy_padded(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
   const hn::ScalableTag<T> d;
   T first = 0;
   std::memcpy(&first, src, sizeof first);
-  copy_lines<false, true>(dst, src, ahead, bytes);
+  lines == 0 ? copy_lines<false, true>(dst, src, ahead, bytes) : copy_short<false, lines>(dst, src, ahead, bytes);
+  __builtin_prefetch(ahead + (bytes & -kLine));
   __builtin_prefetch(ahead + bytes - 1);
   const size_t end = (bytes + kBlock - 1) & -kBlock;
-  for (size_t i = bytes & -kLine; i < end; i += kVector) {
+  for (size_t step = 0; step < kLine; step += kVector) {
+    const size_t i = (lines == 0 ? bytes & -kLine : lines * kLine) + step;
+    if (step != 0 && i >= end) break;
     const auto padding = hn::BitCast(Bytes(), hn::Set(d, first));
     const auto rest = hn::IfThenElse(hn::FirstN(Bytes(), end - i), padding, load(Bytes(), dst, i));
     store(hn::IfThenElse(hn::FirstN(Bytes(), bytes > i ? bytes - i : 0), load(Bytes(), src, i), rest), Bytes(), dst, i);
@@ -158,14 +172,15 @@ template <size_t... lines>
 void install_short(Kernels& table, std::index_sequence<lines...> /*all*/) {
   ((table.copy_short[lines] = copy_short<false, lines>), ...);
   ((table.stream_short[lines] = copy_short<true, lines>), ...);
+  ((table.copy_ragged[lines] = copy_ragged<lines>), ...);
+  ((table.copy_padded[0][lines] = copy_padded<uint8_t, lines>), ...);
+  ((table.copy_padded[1][lines] = copy_padded<uint16_t, lines>), ...);
+  ((table.copy_padded[2][lines] = copy_padded<uint32_t, lines>), ...);
+  ((table.copy_padded[3][lines] = copy_padded<uint64_t, lines>), ...);
 }
 
 void install(Kernels& table) {
   install_short(table, std::make_index_sequence<kMostUnrolledLines + 1>());
-  table.copy_padded[0] = copy_padded<uint8_t>;
-  table.copy_padded[1] = copy_padded<uint16_t>;
-  table.copy_padded[2] = copy_padded<uint32_t>;
-  table.copy_padded[3] = copy_padded<uint64_t>;
   table.copy = copy<false>;
   table.copy_rows = copy_rows<>;
   table.stream = copy<true>;

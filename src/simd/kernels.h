@@ -31,7 +31,7 @@ using MapBody = void (*)(Byte* dst, const Byte* a, const Byte* b, uint64_t scala
 // Prefetches a line at `ahead` for each that it copies.
 using CopyBody = void (*)(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes);
 inline constexpr size_t kLineBytes = 64;
-inline constexpr size_t kMostUnrolledLines = 8;
+inline constexpr size_t kMostUnrolledLines = 16;
 
 // With each row that is copied, one is prefetched.
 struct RowCopy {
@@ -52,8 +52,9 @@ struct Kernels {
   void (*copy_rows)(const RowCopy& rows);
   // Indexed by a whole number of lines, or by 0 for any length.
   CopyBody copy_short[kMostUnrolledLines + 1];
+  CopyBody copy_ragged[kMostUnrolledLines + 1];  // for that many lines and part of another
   // Reads whole lines, and fills the rest of dst's last block with the first element.
-  CopyBody copy_padded[4];
+  CopyBody copy_padded[4][kMostUnrolledLines + 1];
   // Past the caches. Other threads see the bytes only after `fence_streams`.
   CopyBody stream_short[kMostUnrolledLines + 1];
   void (*stream)(Byte* dst, const Byte* src, size_t bytes);

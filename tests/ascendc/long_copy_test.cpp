@@ -1,4 +1,4 @@
-// Copies by many cores, through allocations so large that loads are prefetched and stores bypass the cache.
+// Copies that walk through memory, so that they are foreseen and prefetched, and large stores bypass the cache.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -122,7 +122,56 @@ void check_contention(Atomic atomic) {
   (check_contention(dtype<Types>, store_atomically<Types>, atomic), ...);
 }
 
+// Copies rows in and out, and also shows each as it lay in UB, with a line of what followed it.
+template <typename T>
+void check_short_rows(uint32_t bytes) {
+  constexpr uint32_t kRows = 6;
+  constexpr uint8_t kUntouched = 0xa5;
+  SCOPED_TRACE(testing::Message() << bytes << " bytes in elements of " << sizeof(T));
+  const uint32_t pitch = bytes + 3 * sizeof(T);
+  const uint32_t padded = divide_up(bytes, 32) * 32;
+  const uint32_t shown = padded + 64;
+  Random random(bytes);
+  const std::vector<uint8_t> input = random_bytes(random, kRows * pitch + 64);
+  std::vector<uint8_t> rows(kRows * pitch, kUntouched);
+  std::vector<uint8_t> views(kRows * shown, kUntouched);
+  const DeviceBuffer src(input.size());
+  const DeviceBuffer dst(rows.size());
+  const DeviceBuffer view(views.size());
+  src.write(input);
+  dst.write(rows);
+
+  const auto kernel = [&] {
+    AscendC::Duplicate(local<uint16_t>(32), uint16_t{kUntouched * 0x101}, static_cast<int32_t>(shown / 2));
+    for (uint32_t row = 0; row < kRows; ++row) {
+      AscendC::PipeBarrier<PIPE_ALL>();
+      AscendC::DataCopyPad(local<T>(32), src.at<T>(row * pitch), {1, bytes, 0, 0, 0},
+                           AscendC::DataCopyPadExtParams<T>{});
+      AscendC::PipeBarrier<PIPE_ALL>();
+      AscendC::DataCopyPad(dst.at<T>(row * pitch), local<T>(32), AscendC::DataCopyExtParams{1, bytes, 0, 0, 0});
+      AscendC::DataCopy(view.at<uint8_t>(row * shown), local<uint8_t>(32), shown);
+    }
+  };
+  ASSERT_EQ(run_kernel(1, kernel), 0);
+
+  for (uint32_t row = 0; row < kRows; ++row) {
+    std::copy_n(&input[row * pitch], bytes, &rows[row * pitch]);
+    for (uint32_t i = 0; i < padded; ++i) views[row * shown + i] = input[row * pitch + (i < bytes ? i : i % sizeof(T))];
+  }
+  expect_same(dst.read(), rows);
+  expect_same(view.read(), views);
+}
+
 }  // namespace
+
+TEST(ShortCopies, OfEveryLengthTouchOnlyTheirBytes) {
+  for (uint32_t bytes = 1; bytes <= 2200 && !HasFailure(); ++bytes) {
+    check_short_rows<uint8_t>(bytes);
+    if (bytes % 2 == 0) check_short_rows<uint16_t>(bytes);
+    if (bytes % 4 == 0) check_short_rows<uint32_t>(bytes);
+    if (bytes % 8 == 0) check_short_rows<uint64_t>(bytes);
+  }
+}
 
 TEST(LongCopies, OfSingleRuns) {
   check_walk(

@@ -17,9 +17,13 @@ bool fits_ub(const Core& core, isa::Local at, uint64_t bytes) {
   return (at.offset | core.detour) % isa::kBlockBytes == 0 && at.offset + whole_blocks(bytes) <= core.direct_ub_bytes;
 }
 
-// The index of the body that copies this many bytes with no loop, if there is one.
+// The index of the body that copies the whole lines of this many bytes with no loop, if there is one.
 size_t unrolled_lines(uint64_t bytes) {
-  return bytes % kLineBytes == 0 && bytes / kLineBytes <= simd::kMostUnrolledLines ? bytes / kLineBytes : 0;
+  return bytes / kLineBytes <= simd::kMostUnrolledLines ? bytes / kLineBytes : 0;
+}
+
+simd::CopyBody plain_body(uint64_t bytes) {
+  return (bytes % kLineBytes == 0 ? simd::kernels.copy_short : simd::kernels.copy_ragged)[unrolled_lines(bytes)];
 }
 
 // Copies a short tile, and if the site walks steadily forward, lets the next ones skip their checks. `reach` is how
@@ -56,8 +60,8 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   const auto* from = static_cast<const Byte*>(src.address);
   Byte* to = core.ub + dst.offset;
   if (is_short) {
-    const simd::CopyBody body = pads ? simd::kernels.copy_padded[size_index(element_bytes | 8)]
-                                     : simd::kernels.copy_short[unrolled_lines(bytes)];
+    const simd::CopyBody body =
+        pads ? simd::kernels.copy_padded[size_index(element_bytes | 8)][unrolled_lines(bytes)] : plain_body(bytes);
     return copy_and_forecast(core.global.load_forecast(site), *trail, std::bit_cast<uint64_t>(burst), body, reach, to,
                              from, bytes);
   }
@@ -82,9 +86,9 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   const Byte* from = core.ub + src.offset;
   // A plain store after streamed ones needs a fence each time, so it gets no forecast.
   if (bytes <= kShortBytes && streams == core.streams) {
-    const bool on_lines = (address | trail->stride) % kLineBytes == 0;
-    const simd::CopyBody body = streams ? simd::kernels.stream_short[on_lines ? unrolled_lines(bytes) : 0]
-                                        : simd::kernels.copy_short[unrolled_lines(bytes)];
+    const bool on_lines = (address | trail->stride | bytes) % kLineBytes == 0;
+    const simd::CopyBody body =
+        streams ? simd::kernels.stream_short[on_lines ? unrolled_lines(bytes) : 0] : plain_body(bytes);
     return copy_and_forecast(core.global.store_forecast(site), *trail, bytes, body, bytes, to, from, bytes);
   }
   if (!streams) core.prefetcher.expect(*trail, bytes);
