@@ -15,8 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Bringing in other threads costs about a microsecond.
-constexpr auto kWorthSharing = 2500ns;
+// Bringing in other threads costs one to three microseconds, by how far apart their CPUs are.
+constexpr auto kWorthSharing = 4000ns;
 
 // A kernel may poll for the host, so polling alone is no proof of a deadlock until it has lasted.
 constexpr auto kLongestIdlePolling = 10s;
@@ -30,16 +30,19 @@ struct History {
   static constexpr uint8_t kFullTrust = 2;  // one slow launch may be an interrupt's doing
   const isa::Kernel* kernel;
   uint8_t trust;
+  uint8_t close_calls;
 
   static History& of(const isa::Kernel& kernel) {
     [[gnu::tls_model("initial-exec")]] static constinit thread_local std::array<History, 13> slots = {};
     History& slot = slots[reinterpret_cast<uintptr_t>(&kernel) % slots.size()];
-    if (slot.kernel != &kernel) slot = {&kernel, 0};
+    if (slot.kernel != &kernel) slot = {&kernel, 0, 0};
     return slot;
   }
 
   void note(Clock::duration work) {
     trust = work < kWorthSharing ? kFullTrust : work < 10 * kWorthSharing && trust != 0 ? trust - 1 : 0;
+    // Sharing slows the leader's own blocks, which can make a quick kernel look worth it. So it is tried alone again.
+    if (trust == 0 && work < 3 * kWorthSharing && ++close_calls % 128 == 0) trust = kFullTrust;
   }
 };
 

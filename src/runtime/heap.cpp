@@ -33,7 +33,7 @@ size_t gap_after(size_t bytes) { return bytes < 64 * 1024 ? kAlignment : bytes; 
 
 // Equal buffers that all began on a huge page would contend for the same cache sets. An odd number of steps moves
 // each start both within a small page and across pages.
-size_t stagger(size_t serial) { return serial * 11 % 128 * kAlignment; }
+size_t stagger(size_t index, size_t staggers) { return index * 11 % staggers * kAlignment; }
 
 }  // namespace
 
@@ -121,7 +121,9 @@ Heap::Heap() : range_(reserve()), small_(sixteenth(1), sixteenth(5), 4 << 20), l
 
 std::optional<Allocation> Heap::allocate(Allocation allocation) {
   const bool large = is_large(allocation);
-  const size_t offset = large ? stagger(large_blocks_made_++) : 0;
+  // The first of the least used, so that a layout, and hence a kernel's speed, does not depend on blocks long freed.
+  const size_t index = large ? std::ranges::min_element(stagger_users_) - stagger_users_.begin() : 0;
+  const size_t offset = stagger(index, kStaggers);
   const size_t span_bytes = large ? round_up(offset + allocation.bytes, kHugePage) + kHugePage
                                   : round_up(allocation.bytes + gap_after(allocation.bytes), kAlignment);
   const std::optional<uintptr_t> span = (large ? large_ : small_).take(span_bytes);
@@ -130,13 +132,17 @@ std::optional<Allocation> Heap::allocate(Allocation allocation) {
   allocation.begin = *span + offset;
   // A short tail stays in small pages, or each block could waste most of a huge one.
   if (large) advise(*span, round_down(allocation.begin + allocation.bytes + kMostWaste, kHugePage), MADV_HUGEPAGE);
-  blocks_.emplace(allocation.begin, Block{allocation, {*span, span_bytes}});
+  blocks_.emplace(allocation.begin, Block{allocation, {*span, span_bytes}, index});
+  if (large) ++stagger_users_[index];
   return allocation;
 }
 
 void Heap::free(uintptr_t begin) {
-  const auto [allocation, span] = blocks_.extract(begin).mapped();
-  if (is_large(allocation)) advise(span.begin, span.begin + span.bytes, MADV_NOHUGEPAGE);
+  const auto [allocation, span, stagger_index] = blocks_.extract(begin).mapped();
+  if (is_large(allocation)) {
+    --stagger_users_[stagger_index];
+    advise(span.begin, span.begin + span.bytes, MADV_NOHUGEPAGE);
+  }
   (is_large(allocation) ? large_ : small_).give_back(span.begin, span.bytes);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -58,9 +59,12 @@ class Heap {
     uintptr_t begin;
     size_t bytes;
   };
+  static constexpr size_t kStaggers = 128;
+
   struct Block {
     Allocation allocation;
     Range span;
+    size_t stagger_index;
   };
 
   static Range reserve();
@@ -70,7 +74,7 @@ class Heap {
   Arena small_;
   Arena large_;
   std::map<uintptr_t, Block> blocks_;
-  size_t large_blocks_made_ = 0;
+  std::array<uint32_t, kStaggers> stagger_users_ = {};
 };
 
 }  // namespace uncanny::runtime
