@@ -18,7 +18,9 @@ class Prefetcher {
   // For a copy that has just been made.
   void expect(const Trail& trail, uint64_t bytes) {
     if (trail.stride == 0) return;
-    const uintptr_t address = trail.last + trail.stride;
+    // The work on a small tile is over before memory answers.
+    const intptr_t tiles_ahead = trail.outgrows_cache && bytes <= kSmallTileBytes ? 2 : 1;
+    const uintptr_t address = trail.last + tiles_ahead * trail.stride;
     if (!trail.outgrows_cache) {
       // A start is enough for the CPU's own prefetcher, which cannot foresee a jump.
       if (trail.stride != static_cast<intptr_t>(bytes)) fetch_lines(address, address + 4 * simd::kLineBytes);
@@ -63,6 +65,7 @@ class Prefetcher {
 
  private:
   static constexpr uint64_t kPaceUnit = 1024;
+  static constexpr uint64_t kSmallTileBytes = 4096;
 
   struct Range {
     const Trail* trail;
