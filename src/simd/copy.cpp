@@ -14,7 +14,6 @@ namespace {
 using Bytes = hn::ScalableTag<uint8_t>;
 constexpr size_t kVector = Bytes().MaxBytes();
 constexpr size_t kLine = kLineBytes;
-constexpr size_t kBlock = isa::kBlockBytes;
 
 // For `size` to twice `size` bytes, as two pieces that may overlap.
 template <size_t size>
@@ -148,7 +147,7 @@ void copy_padded(Byte* dst, const Byte* src, const Byte* ahead, size_t bytes) {
   lines == 0 ? copy_lines<false, true>(dst, src, ahead, bytes) : copy_short<false, lines>(dst, src, ahead, bytes);
   __builtin_prefetch(ahead + (bytes & -kLine));
   __builtin_prefetch(ahead + bytes - 1);
-  const size_t end = (bytes + kBlock - 1) & -kBlock;
+  const size_t end = isa::whole_blocks(bytes);
   for (size_t step = 0; step < kLine; step += kVector) {
     const size_t i = (lines == 0 ? bytes & -kLine : lines * kLine) + step;
     if (step != 0 && i >= end) break;

@@ -65,7 +65,7 @@ UNCANNY_INLINE void move_count(const Dst& dst, const Src& src, uint32_t count) {
 }
 
 constexpr uint64_t padded_pitch(uint64_t bytes, uint64_t gap_blocks) {
-  return ((bytes + isa::kBlockBytes - 1) / isa::kBlockBytes + gap_blocks) * isa::kBlockBytes;
+  return isa::whole_blocks(bytes) + gap_blocks * isa::kBlockBytes;
 }
 
 template <typename T, typename Params, typename Value>

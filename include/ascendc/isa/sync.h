@@ -93,7 +93,7 @@ UNCANNY_INLINE void lay_buffers(Buffer* buffers, uint32_t count, uint32_t size, 
 // Every block begins with several of these, so the usual case makes no call.
 UNCANNY_INLINE void create_buffers(Buffer* buffers, uint32_t count, uint32_t bytes, Memory memory, uint32_t& offset,
                                    uint32_t limit) {
-  const uint64_t size = (uint64_t{bytes} + kBlockBytes - 1) & -uint64_t{kBlockBytes};
+  const uint64_t size = whole_blocks(bytes);
   if (__builtin_expect(count > 2 || offset + count * size > limit || !runs_directly(core()), 0)) {
     return uncanny_core_create_buffers(buffers, count, bytes, memory, &offset, limit);
   }

@@ -22,6 +22,7 @@ struct int4b_t {
 namespace uncanny::isa {
 
 inline constexpr uint32_t kBlockBytes = 32;
+constexpr uint64_t whole_blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) & -uint64_t{kBlockBytes}; }
 inline constexpr uint32_t kRepeatBlocks = 8;
 inline constexpr uint32_t kRepeatBytes = kBlockBytes * kRepeatBlocks;
 

@@ -101,7 +101,7 @@ void uncanny_core_barrier(isa::Pipe pipe) {
 void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t bytes, isa::Memory memory,
                                  uint32_t* offset, uint32_t limit) {
   Core& core = current_core(UNCANNY_SITE);
-  const uint64_t size = (uint64_t{bytes} + isa::kBlockBytes - 1) & -uint64_t{isa::kBlockBytes};
+  const uint64_t size = isa::whole_blocks(bytes);
   const uint32_t start = *offset;
   if (rarely(start + count * size > limit)) refuse_buffers(core, count, size, memory, start, limit);
   const bool direct = isa::runs_directly(core);

@@ -49,7 +49,7 @@ void load(Core& core, const isa::Move& move, Trail& trail, Byte* dst, const Byte
       pad_with_first_element(dst, src, bytes, padding.element_bytes);
       continue;
     }
-    for (uint64_t done = end; done < whole_blocks(end + padding.right_bytes); done = whole_blocks(done + 1)) {
+    for (uint64_t done = end; done < isa::whole_blocks(end + padding.right_bytes); done = isa::whole_blocks(done + 1)) {
       pad_to_block(dst, done, pattern);
     }
   }
@@ -102,7 +102,7 @@ struct MoveKind {
     const bool stores = move.dst.memory == Memory::global;
     const bool loads = move.src.memory == Memory::global;
     const uint64_t padded =
-        whole_blocks(uint64_t{move.padding.left_bytes} + move.burst_bytes + move.padding.right_bytes);
+        isa::whole_blocks(uint64_t{move.padding.left_bytes} + move.burst_bytes + move.padding.right_bytes);
     return {"a copy",
             stores  ? isa::Pipe::mte3
             : loads ? isa::Pipe::mte2

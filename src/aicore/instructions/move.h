@@ -16,6 +16,4 @@ void pad_with_first_element(uint8_t* dst, const uint8_t* src, uint64_t bytes, ui
 // Counts a store, and returns whether to stream it past the caches.
 bool begin_store(Core& core, const Trail& trail, uint64_t burst_bytes, uint64_t bursts);
 
-constexpr uint64_t whole_blocks(uint64_t bytes) { return (bytes + isa::kBlockBytes - 1) & -uint64_t{isa::kBlockBytes}; }
-
 }  // namespace uncanny::aicore

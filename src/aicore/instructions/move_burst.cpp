@@ -14,7 +14,8 @@ isa::Move::Side side_of(isa::Global at) {
 }
 
 bool fits_ub(const Core& core, isa::Local at, uint64_t bytes) {
-  return (at.offset | core.detour) % isa::kBlockBytes == 0 && at.offset + whole_blocks(bytes) <= core.direct_ub_bytes;
+  return (at.offset | core.detour) % isa::kBlockBytes == 0 &&
+         at.offset + isa::whole_blocks(bytes) <= core.direct_ub_bytes;
 }
 
 // The index of the body that copies the whole lines of this many bytes with no loop, if there is one.
