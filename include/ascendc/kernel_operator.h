@@ -5,11 +5,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ascendc/adv/data.h"
+#include "ascendc/adv/math.h"
+#include "ascendc/adv/rows.h"
 #include "ascendc/basic/arithmetic.h"
 #include "ascendc/basic/cast.h"
 #include "ascendc/basic/compare.h"
 #include "ascendc/basic/copy.h"
 #include "ascendc/basic/copy_layouts.h"
+#include "ascendc/basic/cube.h"
 #include "ascendc/basic/debug.h"
 #include "ascendc/basic/fill.h"
 #include "ascendc/basic/gather.h"
@@ -20,7 +24,8 @@
 #include "ascendc/basic/sync.h"
 #include "ascendc/basic/system.h"
 #include "ascendc/basic/transpose.h"
-#include "ascendc/cce/sync.h"
+#include "ascendc/cce/intrinsics.h"
 #include "ascendc/frame/pipe.h"
 #include "ascendc/frame/tensor_list.h"
 #include "ascendc/launch/launch.h"
+#include "kernel_tiling/kernel_tiling.h"

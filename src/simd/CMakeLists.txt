@@ -1,7 +1,7 @@
 find_package(hwy REQUIRED)
 
-uncanny_module(simd SOURCES kernels.cpp map.cpp convert.cpp compare.cpp reduce.cpp rearrange.cpp sort.cpp copy.cpp
-               USES hwy::hwy)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+uncanny_module(simd SOURCES ${sources} USES hwy::hwy)
 
 # AVX-512, AVX2 and SSE2, or NEON. Other targets would add build time and little speed, and the code here takes the
 # number of lanes for a constant.

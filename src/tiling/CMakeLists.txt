@@ -1,1 +1,2 @@
-uncanny_module(tiling SOURCES platform.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+uncanny_module(tiling SOURCES ${sources})

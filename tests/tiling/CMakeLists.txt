@@ -1,1 +1,2 @@
-uncanny_test(platform_test platform_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+uncanny_test(tiling_test ${sources})

@@ -20,7 +20,7 @@ enum KernelMetaType : uint8_t {
 namespace uncanny::isa {
 
 // Raised whenever compiled kernels would no longer fit the library. A kernel of another version is refused.
-inline constexpr uint32_t kKernelVersion = 1;
+inline constexpr uint32_t kKernelVersion = 2;
 
 // What one compilation pass, for vector cores or for cube cores, made of a kernel.
 struct KernelCode {

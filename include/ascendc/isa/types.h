@@ -1,6 +1,7 @@
 // The vocabulary that instructions share: memories, pipes, element types and operands.
 #pragma once
 
+#include "ascendc/isa/chip.h"
 #include "ascendc/isa/dialect.h"
 
 // Each call keeps its own return address, by which a report finds the source line.

@@ -1,0 +1,2 @@
+// The high-level API that reduces, sorts, reshapes and quantises.
+#pragma once

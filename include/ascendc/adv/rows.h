@@ -1,0 +1,2 @@
+// The high-level API that works row by row: softmax and the norms.
+#pragma once

@@ -1,0 +1,2 @@
+// The cube unit's part of the Basic API.
+#pragma once
