@@ -34,6 +34,13 @@ function(uncanny_kernel_test name)
   endforeach()
 endfunction()
 
+# The same, compiled for the 310P and run as one.
+function(uncanny_310p_test name)
+  uncanny_kernel_test(${name} ${ARGN})
+  target_compile_definitions(${name} PRIVATE __CCE_AICORE__=200 __NPU_ARCH__=2002 __DAV_M200__
+                                             UNCANNY_SOC_VERSION="Ascend310P3")
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

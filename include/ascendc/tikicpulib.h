@@ -18,8 +18,8 @@ UNCANNY_EXPORT void* uncanny_cpu_debug_allocate(size_t bytes);
 UNCANNY_EXPORT void uncanny_cpu_debug_free(void* pointer);
 UNCANNY_EXPORT void uncanny_cpu_debug_set_type(KernelMetaType type);
 UNCANNY_EXPORT void uncanny_cpu_debug_set_tiling_key(uint64_t key);
-UNCANNY_EXPORT void uncanny_cpu_debug_run(const char* name, uint32_t blocks, void (*entry)(const void*),
-                                          const void* arguments);
+UNCANNY_EXPORT void uncanny_cpu_debug_run(const char* name, uncanny::isa::Family family, uint32_t blocks,
+                                          void (*entry)(const void*), const void* arguments);
 }
 
 namespace AscendC {
@@ -47,7 +47,8 @@ namespace uncanny::isa {
 template <typename Call, typename... Arguments>
 void run_on_cpu(const char* name, Call call, uint32_t blocks, Arguments... arguments) {
   const auto bound = [&] { call(arguments...); };
-  uncanny_cpu_debug_run(name, blocks, [](const void* closure) { (*static_cast<decltype(&bound)>(closure))(); }, &bound);
+  uncanny_cpu_debug_run(
+      name, kFamily, blocks, [](const void* closure) { (*static_cast<decltype(&bound)>(closure))(); }, &bound);
 }
 
 }  // namespace uncanny::isa

@@ -42,6 +42,7 @@ Core::Core() : isa::CoreState{}, pages_(total_bytes()) {
     next += sizes[i] + kGapBytes;
   }
   ub = memory(isa::Memory::ub);
+  has_both_units = current_chip().family == isa::Family::ascend310p;
 }
 
 void Core::assign(Run& run, uint32_t block, uint32_t member) {
@@ -53,6 +54,7 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   block_index = block * sub_block_count + sub_block_index;
   block_count = run.blocks();
   registers = {};
+  saturation = has_both_units ? isa::Saturation::all : isa::Saturation::none;
   site = nullptr;
   status = Status::running;
   patience_ = kPatience;
@@ -67,13 +69,17 @@ void Core::begin_launch() {
   if (std::exchange(streams, false)) global.drop_store_forecasts();
 }
 
-std::string Core::name() const { return fmt::format("{} core {}", is_cube ? "cube" : "vector", block_index); }
+std::string Core::name() const {
+  return fmt::format("{} {}", has_both_units ? "AI Core" : is_cube ? "cube core" : "vector core", block_index);
+}
 
 void Core::choose_path() {
   const uint32_t direct_bytes = is_cube ? 1 : capacity[static_cast<size_t>(isa::Memory::ub)];
   direct_ub_bytes = run_->is_observed() || pipes.any_stalled() ? 0 : direct_bytes;
   detour = direct_ub_bytes > 1 ? 0 : 1;
-  fusion_target = detour == 0 ? simd::kernels.fusion_target : 0;
+  const bool saturates = saturation != isa::Saturation::none;
+  fusion_target = detour == 0 && !saturates ? simd::kernels.fusion_target : 0;
+  maps = saturates ? simd::kernels.saturating_map[saturation == isa::Saturation::all ? 1 : 0] : simd::kernels.map;
 }
 
 void Core::record_fault(isa::Fault kind, const std::string& cause) { run_->fail(*this, kind, cause); }

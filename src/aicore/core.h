@@ -17,7 +17,7 @@ namespace uncanny::aicore {
 
 class Run;
 
-// A cube or vector core: its memories, its registers and the fiber that runs the kernel. A thread reuses one for block
+// A core of any kind: its memories, its registers and the fiber that runs the kernel. A thread reuses one for block
 // after block, and needs more only while blocks wait for each other.
 class Core : public isa::CoreState {
  public:
@@ -49,7 +49,7 @@ class Core : public isa::CoreState {
   }
   uint64_t& result(isa::Result which) { return results_[static_cast<size_t>(which)]; }
 
-  // Opens or closes the short cuts.
+  // Opens or closes the short cuts, and picks the bodies of Map.
   void choose_path();
 
   // Leave the fiber. Only a polling or waiting core comes back.
@@ -83,7 +83,8 @@ class Core : public isa::CoreState {
     std::atomic_thread_fence(std::memory_order_release);
   }
 
-  Site site = nullptr;  // of the instruction that took the long way last
+  const simd::MapBody* maps = nullptr;  // those of simd::kernels that saturate as this core does
+  Site site = nullptr;                  // of the instruction that took the long way last
   uint64_t stored_bytes = 0;
   bool streams = false;  // has stored past the caches in this launch
   Prefetcher prefetcher;

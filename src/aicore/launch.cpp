@@ -3,6 +3,7 @@
 #include "aicore/crash.h"
 #include "aicore/run.h"
 #include "aicore/watchdog.h"
+#include "base/chip.h"
 #include "simd/kernels.h"
 
 namespace uncanny::aicore {
@@ -18,6 +19,9 @@ void check_launch(const isa::Kernel& kernel, uint32_t blocks) {
       kernel.version == isa::kKernelVersion, Status::rt_invalid_parameter,
       "a kernel was compiled for version {} of Uncanny's kernel interface, and this is version {}; compile it again",
       kernel.version, isa::kKernelVersion);
+  require(kernel.family == current_chip().family, Status::rt_invalid_parameter,
+          "kernel {} was compiled for {}, and the program runs as {}; compile it for that chip, or change SOC_VERSION",
+          kernel.name, name_of(kernel.family), current_chip().name);
   require(blocks >= 1 && blocks <= kMostBlocks, Status::rt_invalid_parameter,
           "kernel {} is launched with {} blocks; it must have 1 to {}", kernel.name, blocks, kMostBlocks);
   const BlockShape shape = BlockShape::of(kernel);

@@ -71,6 +71,7 @@ void print(std::map<uint32_t, std::string>& output) {
 BlockShape BlockShape::of(const isa::Kernel& kernel) {
   const isa::KernelCode* any = kernel.vector != nullptr ? kernel.vector : kernel.cube;
   require(any != nullptr, Status::rt_invalid_parameter, "kernel {} has no code", kernel.name);
+  if (kernel.family == isa::Family::ascend310p) return {0, 1};
   const bool uses_cube = kernel.cube != nullptr && (kernel.cube->uses_own_unit || kernel.vector == nullptr);
   const bool uses_vector = kernel.vector != nullptr && kernel.vector->uses_own_unit;
   switch (any->declared_type) {
@@ -179,7 +180,7 @@ Rendezvous& Run::rendezvous(bool of_cubes, uint32_t id) {
 }
 
 void Run::fail(const Core& core, isa::Fault kind, const std::string& cause) {
-  record({rank_of(core), status_of(kind, shape_.cube_cores == 0),
+  record({rank_of(core), status_of(kind, shape_.cube_cores == 0 && !core.has_both_units),
           fmt::format("kernel {}, {}: {}{}", kernel_.name, core.name(),
                       kind == isa::Fault::deadlock ? "deadlock: " : "", cause),
           core.site});

@@ -42,14 +42,16 @@ void uncanny_cpu_debug_set_tiling_key(uint64_t key) { tiling_key = key; }
 
 extern "C" UNCANNY_EXPORT uint64_t uncanny_cpu_debug_tiling_key() { return tiling_key; }
 
-void uncanny_cpu_debug_run(const char* name, uint32_t blocks, void (*entry)(const void*), const void* arguments) {
+void uncanny_cpu_debug_run(const char* name, uncanny::isa::Family family, uint32_t blocks, void (*entry)(const void*),
+                           const void* arguments) {
   // One compilation serves both kinds of core.
   const uncanny::isa::KernelCode code = {.entry = entry, .declared_type = kernel_type, .uses_own_unit = true};
   const uncanny::isa::Kernel kernel = {.version = uncanny::isa::kKernelVersion,
                                        .auto_sync = true,
                                        .cpu_debug = true,
                                        .name = name,
-                                       .vector = code.declared_type != KERNEL_TYPE_AIC_ONLY ? &code : nullptr,
-                                       .cube = code.declared_type != KERNEL_TYPE_AIV_ONLY ? &code : nullptr};
+                                       .vector = &code,
+                                       .cube = &code,
+                                       .family = family};
   if (uncanny_run(&kernel, blocks, arguments) != 0) std::exit(EXIT_FAILURE);
 }

@@ -101,6 +101,8 @@ struct Kernels {
 
   // Null where the chip has no such instruction.
   MapBody map[isa::Opcode::kCount];
+  // The same, but results saturate: those in half and bfloat16, or all.
+  MapBody saturating_map[2][isa::Opcode::kCount];
 };
 
 // Empty until `load_kernels`.

@@ -8,6 +8,7 @@
 
 #include "ascendc/isa/fusion.h"
 #include "simd/lanes-inl.h"
+#include "simd/saturate.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::simd::HWY_NAMESPACE {
@@ -30,10 +31,20 @@ template <uint16_t index, MapBody body, bool widens>
 }
 #endif
 
+template <uint16_t index>
+void map_and_saturate(Byte* dst, const Byte* a, const Byte* b, uint64_t scalar, size_t count) {
+  kernels.map[index](dst, a, b, scalar, count);
+  saturate_elements(isa::Opcode{index, 0}.dst(), dst, count);
+}
+
 template <isa::Op op, typename To, typename From, MapBody body>
 void provide(Kernels& table) {
   constexpr isa::Opcode code = isa::Opcode::of(op, type_of<To>, type_of<From>);
-  table.map[code.index] = body;
+  table.map[code.index] = table.saturating_map[0][code.index] = table.saturating_map[1][code.index] = body;
+  if constexpr (is_real<To> && op != isa::Op::fill && op != isa::Op::copy) {
+    table.saturating_map[1][code.index] = map_and_saturate<code.index>;
+    if (is_short_float<To>) table.saturating_map[0][code.index] = map_and_saturate<code.index>;
+  }
 #ifdef UNCANNY_PIECES
   if constexpr (isa::can_fuse(code)) {
     static_cast<void>(&whole_piece<code.index, body, (sizeof(To) > sizeof(From))>);

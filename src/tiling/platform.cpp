@@ -14,6 +14,8 @@ const Chip& chip_of(const fe::PlatFormInfos* infos) {
   return infos != nullptr ? infos->chip() : uncanny::current_chip();
 }
 
+bool is_310p(const Chip& chip) { return chip.family == uncanny::isa::Family::ascend310p; }
+
 // The manual gives no size for group messages. This one leaves each pair of cores 512 bytes in each direction.
 uint32_t mailbox_bytes(const Chip& chip) {
   const uint32_t cores = chip.cube_cores + chip.vector_cores;
@@ -34,12 +36,18 @@ PlatformAscendC& instance_for(const Chip& chip) {
 
 }  // namespace
 
-SocVersion PlatformAscendC::GetSocVersion() const { return SocVersion::ASCEND910B; }
-NpuArch PlatformAscendC::GetCurNpuArch() const { return NpuArch::DAV_2201; }
+SocVersion PlatformAscendC::GetSocVersion() const {
+  return is_310p(chip_of(platformInfo_)) ? SocVersion::ASCEND310P : SocVersion::ASCEND910B;
+}
+
+NpuArch PlatformAscendC::GetCurNpuArch() const {
+  return is_310p(chip_of(platformInfo_)) ? NpuArch::DAV_2002 : NpuArch::DAV_2201;
+}
+
 uint32_t PlatformAscendC::GetCoreNum() const { return GetCoreNumAiv(); }
 uint32_t PlatformAscendC::GetCoreNumAic() const { return chip_of(platformInfo_).cube_cores; }
 uint32_t PlatformAscendC::GetCoreNumAiv() const { return chip_of(platformInfo_).vector_cores; }
-uint32_t PlatformAscendC::GetCoreNumVector() const { return 0; }
+uint32_t PlatformAscendC::GetCoreNumVector() const { return chip_of(platformInfo_).extra_vector_cores; }
 uint32_t PlatformAscendC::GetVecRegLen() const { return 256; }
 
 uint32_t PlatformAscendC::CalcTschBlockDim(uint32_t sliceNum, uint32_t aicCoreNum, uint32_t aivCoreNum) const {

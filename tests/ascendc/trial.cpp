@@ -66,7 +66,10 @@ int run_kernel(uint32_t blocks, const std::function<void()>& body) {
   static constexpr uncanny::isa::KernelCode code{
       [](const void* function) { (*static_cast<const std::function<void()>*>(function))(); }, KERNEL_TYPE_AIV_ONLY,
       true};
-  static constexpr uncanny::isa::Kernel kernel{uncanny::isa::kKernelVersion, true, false, "trial", &code, nullptr};
+  // This file is compiled once, and the bodies for the chip that their program runs as.
+  using uncanny::isa::Family;
+  static const Family family = std::strstr(aclrtGetSocName(), "310P") ? Family::ascend310p : Family::ascend910b;
+  static const uncanny::isa::Kernel kernel{uncanny::isa::kKernelVersion, true, false, "trial", &code, nullptr, family};
   return uncanny_run(&kernel, blocks, &body);
 }
 

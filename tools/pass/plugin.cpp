@@ -26,6 +26,7 @@ enum class DebugLevel : uint8_t { none, lines, full };
 cl::opt<Core> core_option("uncanny-core", cl::desc("The cores that this compilation's kernels are for"),
                           cl::values(clEnumValN(Core::none, "none", ""), clEnumValN(Core::vector, "vector", ""),
                                      clEnumValN(Core::cube, "cube", "")));
+cl::opt<bool> for_310p_option("uncanny-310p", cl::desc("The one kind of core has both units"));
 cl::opt<int> send_option("uncanny-send", cl::init(-1), cl::desc("Send the kernels to this file descriptor"));
 cl::list<int> receive_option("uncanny-receive", cl::desc("Receive kernels from this file descriptor"));
 cl::opt<bool> auto_sync_option("uncanny-auto-sync", cl::init(true));
@@ -104,7 +105,9 @@ Constant* describe(const Versions& versions, std::vector<Function*>& entries) {
   Constant* vector = code(versions.vector, only_cube && versions.cube != nullptr, uses_vector);
   Constant* cube = code(versions.cube, only_vector && versions.vector != nullptr, uses_cube);
   Function& kernel = versions.any();
-  return describe_kernel(*kernel.getParent(), kernel.getSubprogram()->getName(), auto_sync_option, vector, cube);
+  const isa::Family family = for_310p_option ? isa::Family::ascend310p : isa::Family::ascend910b;
+  return describe_kernel(*kernel.getParent(), kernel.getSubprogram()->getName(), family, auto_sync_option, vector,
+                         cube);
 }
 
 // Gives the kernel's symbol to the stub. Device code that calls the kernel as a function keeps the original.

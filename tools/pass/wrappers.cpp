@@ -97,12 +97,14 @@ Constant* describe_code(Function& entry, KernelMetaType declared_type, bool uses
   return constant_global(*entry.getParent(), fields, "uncanny.code");
 }
 
-Constant* describe_kernel(Module& module, StringRef name, bool auto_sync, Constant* vector, Constant* cube) {
+Constant* describe_kernel(Module& module, StringRef name, isa::Family family, bool auto_sync, Constant* vector,
+                          Constant* cube) {
   IRBuilder<> builder(module.getContext());
   Constant* none = ConstantPointerNull::get(builder.getPtrTy());
-  Constant* fields = ConstantStruct::getAnon({builder.getInt32(isa::kKernelVersion), builder.getInt8(auto_sync),
-                                              builder.getInt8(0), builder.CreateGlobalString(name, "", 0, &module),
-                                              vector != nullptr ? vector : none, cube != nullptr ? cube : none});
+  Constant* fields =
+      ConstantStruct::getAnon({builder.getInt32(isa::kKernelVersion), builder.getInt8(auto_sync), builder.getInt8(0),
+                               builder.CreateGlobalString(name, "", 0, &module), vector != nullptr ? vector : none,
+                               cube != nullptr ? cube : none, builder.getInt8(static_cast<uint8_t>(family))});
   return constant_global(module, fields, "uncanny.description");
 }
 

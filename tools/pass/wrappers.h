@@ -22,8 +22,8 @@ llvm::Value* pack_arguments(llvm::IRBuilder<>& builder, const Parameters& parame
 
 // These build the structs of ascendc/isa/kernel.h.
 llvm::Constant* describe_code(llvm::Function& entry, KernelMetaType declared_type, bool uses_own_unit);
-llvm::Constant* describe_kernel(llvm::Module& module, llvm::StringRef name, bool auto_sync, llvm::Constant* vector,
-                                llvm::Constant* cube);
+llvm::Constant* describe_kernel(llvm::Module& module, llvm::StringRef name, isa::Family family, bool auto_sync,
+                                llvm::Constant* vector, llvm::Constant* cube);
 void export_signature(llvm::Module& module, llvm::StringRef name, llvm::Constant& description,
                       const Parameters& parameters);
 

@@ -6,7 +6,7 @@ add_executable(uncanny_program
   cc/cc.cpp cc/compile.cpp cc/dependencies.cpp cc/diagnostics.cpp cc/launches.cpp cc/link.cpp cc/options.cpp
   cc/sources.cpp cc/tokens.cpp files.cpp main.cpp msprof.cpp process.cpp run.cpp toolkit.cpp
   ${PROJECT_SOURCE_DIR}/src/base/chip.cpp)
-target_include_directories(uncanny_program PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(uncanny_program PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(uncanny_program PRIVATE UNCANNY_VERSION="${PROJECT_VERSION}")
 target_compile_options(uncanny_program PRIVATE -O1)
 # LLVM's static libraries, since loading the shared one would add to the time of every compilation.

@@ -41,7 +41,7 @@ inline constexpr uint64_t FULL_MASK = ~uint64_t{0};
 inline constexpr uint64_t MASK_PLACEHOLDER = 0;
 inline constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {};
 
-inline constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
+inline constexpr uint32_t TOTAL_UB_SIZE = (uncanny::isa::kIs310P ? 256 : 192) * 1024;
 inline constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
 inline constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = TOTAL_UB_SIZE - TMP_UB_SIZE;
 inline constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE;

@@ -20,7 +20,7 @@ UNCANNY_INLINE int64_t GetTaskRation() { return GetTaskRatio(); }
 
 // Counts at the device's 50 MHz, in the host's time.
 UNCANNY_INLINE int64_t GetSystemCycle() { return uncanny_core_system_cycle(); }
-UNCANNY_INLINE void GetArchVersion(uint32_t& version) { version = 0x220; }
+UNCANNY_INLINE void GetArchVersion(uint32_t& version) { version = uncanny::isa::kIs310P ? 0x200 : 0x220; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
 UNCANNY_INLINE void SetSysWorkspace(GM_ADDR workspace) { uncanny_core_set_workspace(workspace); }
@@ -44,8 +44,10 @@ UNCANNY_INLINE GM_ADDR GetUserWorkspace(GM_ADDR workspace) {
 }  // namespace AscendC
 
 // The compiler driver builds each kind of core apart; any other compiler builds one body for both.
-#ifdef __UNCANNY_CC__
-#ifdef __DAV_C220_CUBE__
+#if UNCANNY_310P || defined(__UNCANNY_CC__)
+#if UNCANNY_310P
+constexpr int32_t g_coreType = AscendC::MIX;
+#elif defined(__DAV_C220_CUBE__)
 constexpr int32_t g_coreType = AscendC::AIC;
 #else
 constexpr int32_t g_coreType = AscendC::AIV;

@@ -31,6 +31,12 @@ using QuePosition = TPosition;
 enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
 
 constexpr Hardware GetPhyType(TPosition position) {
+  if (uncanny::isa::kIs310P) {
+    // It has no bias table or fixpipe: biases and results pass through UB.
+    if (position == TPosition::C1 || position == TPosition::CO2) return Hardware::UB;
+    if (position == TPosition::C2) return Hardware::L0C;
+    if (position == TPosition::SPM) return Hardware::L1;
+  }
   switch (position) {
     case TPosition::A1:
     case TPosition::B1:
@@ -79,7 +85,8 @@ constexpr Route route_of(AscendC::TPosition from, AscendC::TPosition to) {
   const Hardware source = AscendC::GetPhyType(from);
   const Hardware target = AscendC::GetPhyType(to);
   if (from == AscendC::TPosition::VECIN && to == AscendC::TPosition::VECOUT) return {Pipe::mte2, Pipe::mte3};
-  if (source == Hardware::L0C) return {Pipe::m, Pipe::fix};
+  if (source == Hardware::L0C) return {Pipe::m, isa::kIs310P ? Pipe::v : Pipe::fix};
+  if (source == Hardware::UB && target == Hardware::L0C) return {Pipe::v, Pipe::m};
   if (source == Hardware::UB && target == Hardware::L1) return {Pipe::mte3, Pipe::mte1};
   if (source == Hardware::UB) return {Pipe::v, target == Hardware::GM ? Pipe::mte3 : Pipe::v};
   if (source == Hardware::L1 && target == Hardware::GM) return {Pipe::mte2, Pipe::mte3};
@@ -105,6 +112,8 @@ constexpr AscendC::TPosition queue_source(AscendC::TPosition position) {
     case TPosition::C2:
     case TPosition::C2PIPE2GM:
       return TPosition::C1;
+    case TPosition::CO2:
+      return isa::kIs310P ? position : TPosition::GM;
     case TPosition::CO1:
     case TPosition::VECOUT:
     case TPosition::VECCALC:
@@ -116,7 +125,8 @@ constexpr AscendC::TPosition queue_source(AscendC::TPosition position) {
 
 constexpr AscendC::TPosition queue_target(AscendC::TPosition position) {
   using AscendC::TPosition;
-  return position == TPosition::VECOUT || position == TPosition::CO1 ? TPosition::GM : position;
+  const bool holds_results = position == TPosition::VECOUT || position == TPosition::CO1 || position == TPosition::CO2;
+  return holds_results ? TPosition::GM : position;
 }
 
 }  // namespace uncanny::frame

@@ -28,6 +28,9 @@ struct Registers {
   uint8_t flags[kPipes][kPipes][kEventIds];  // sets not yet waited for
 };
 
+// The results in which Inf becomes the largest finite value and NaN becomes 0.
+enum class Saturation : uint8_t { none, short_floats, all };
+
 struct CoreState {
   uint8_t* ub;
   // The size of UB while instructions may simply run in program order. It is 0 while they are observed or a pipe is
@@ -42,7 +45,9 @@ struct CoreState {
   uint32_t sub_block_index;
   uint32_t sub_block_count;
   bool is_cube;
-  bool is_mixed;  // both kinds of core take part in the launch
+  bool is_mixed;        // both kinds of core take part in the launch
+  bool has_both_units;  // as on the 310P. Such a core counts as a vector core, and also runs cube instructions.
+  Saturation saturation;
   Registers registers;
   uint64_t approved_fusions[256];
 };
@@ -65,6 +70,7 @@ UNCANNY_INSTRUCTION void* uncanny_core_global_address(uncanny::isa::Global at, u
 
 UNCANNY_INSTRUCTION uint64_t uncanny_core_result(uncanny::isa::Result result);
 UNCANNY_INSTRUCTION void uncanny_core_set_workspace(void* workspace);
+UNCANNY_INSTRUCTION void uncanny_core_set_saturation(uncanny::isa::Saturation saturation);
 UNCANNY_INSTRUCTION int64_t uncanny_core_system_cycle();
 
 // Ends the launch. Each {} in the cause stands for the next of the numbers.

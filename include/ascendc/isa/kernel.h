@@ -1,6 +1,7 @@
 // How a compiled kernel is described to the library, and how it is launched.
 #pragma once
 
+#include "ascendc/isa/chip.h"
 #include "ascendc/isa/dialect.h"
 
 enum KernelMetaType : uint8_t {
@@ -20,7 +21,7 @@ enum KernelMetaType : uint8_t {
 namespace uncanny::isa {
 
 // Raised whenever compiled kernels would no longer fit the library. A kernel of another version is refused.
-inline constexpr uint32_t kKernelVersion = 2;
+inline constexpr uint32_t kKernelVersion = 3;
 
 // What one compilation pass, for vector cores or for cube cores, made of a kernel.
 struct KernelCode {
@@ -34,8 +35,9 @@ struct Kernel {
   bool auto_sync;  // compiled with --cce-auto-sync
   bool cpu_debug;  // run by ICPU_RUN_KF, where any host memory may serve as global memory
   const char* name;
-  const KernelCode* vector;  // either may be null
+  const KernelCode* vector;  // either may be null. A core that has both units runs the first.
   const KernelCode* cube;
+  Family family = kFamily;
 };
 
 // What a kernel binary exports for each kernel, under the name kKernelSymbolPrefix + the kernel's name.

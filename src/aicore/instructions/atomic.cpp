@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "aicore/core.h"
 #include "base/thread_pool.h"
 #include "simd/kernels.h"
 
@@ -43,7 +44,7 @@ void update_atomically(isa::Atomic mode, isa::Type type, uint8_t* dst, const uin
     SpinLock& lock = locks[address / kSpanBytes % locks.size()];
     lock.lock();
     simd::kernels.copy(values, dst, step_bytes);
-    simd::kernels.map[code.index](values, values, src, 0, step);
+    current_core().maps[code.index](values, values, src, 0, step);
     simd::kernels.copy(dst, values, step_bytes);
     lock.unlock();
     dst += step_bytes;

@@ -13,7 +13,7 @@ using simd::Byte;
 [[gnu::noinline]] void map_while_prefetching(Byte* dst, const Byte* a, const Byte* b, uint64_t scalar,
                                              isa::Counted operation, Core& core) {
   const auto [count, code] = operation;
-  const simd::MapBody body = simd::kernels.map[code.index];
+  const simd::MapBody body = core.maps[code.index];
   if (code.op() == isa::Op::iota) return body(dst, a, b, scalar, count);
   const uint32_t dst_bits = isa::bits_of(code.dst());
   const uint32_t src_bits = isa::bits_of(code.src());
@@ -29,7 +29,7 @@ using simd::Byte;
                                                    const Byte* b, uint64_t scalar, uint32_t count) {
   if (!core.prefetcher.is_idle()) return map_while_prefetching(dst, a, b, scalar, {count, code}, core);
   core.prefetcher.advance((uint64_t{count} << code.lane_shift) * cost_of(code.op()));
-  simd::kernels.map[code.index](dst, a, b, scalar, count);
+  core.maps[code.index](dst, a, b, scalar, count);
 }
 
 struct MapKind {
@@ -148,7 +148,8 @@ void uncanny_aiv_map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t 
     return map_count(dst, a, b, scalar, operation, *static_cast<Core*>(core));
   }
   Byte* ub = core->ub;
-  simd::kernels.map[operation.code.index](ub + dst.offset, ub + a.offset, ub + b.offset, scalar, operation.count);
+  static_cast<Core*>(core)->maps[operation.code.index](ub + dst.offset, ub + a.offset, ub + b.offset, scalar,
+                                                       operation.count);
 }
 
 void uncanny_aiv_dequantize(const isa::Dequantize* dequantize) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "aicore/instructions/lanewise.h"
+#include "aicore/instructions/saturate.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -115,6 +116,7 @@ struct ReduceKind {
         store_runs(core, dst, repeat, stage.bytes);
       }
     }
+    if (reduce.fold == isa::Fold::sum) saturate_results(core, reduce.type, dst);
   }
 
   static void find_extremes(Core& core, const isa::Reduce& reduce, const Operand& dst, const Operand& src) {
@@ -144,16 +146,22 @@ struct ReduceKind {
   }
 };
 
+[[gnu::always_inline]] inline void finish_sum(Core& core, isa::Type type, Byte* dst, uint64_t bits) {
+  core.result(isa::Result::sum) = bits;
+  saturate_results(core, type, dst, 1);
+  saturate_results(core, type, &core.result(isa::Result::sum), 1);
+}
+
 void store_total(Core& core, isa::Type type, isa::Fold fold, Byte* dst, float total) {
   const uint64_t bits = bits_as(type, total);
   store_bits(dst, bits, isa::bits_of(type) / 8);
-  if (fold == isa::Fold::sum) core.result(isa::Result::sum) = bits;
+  if (fold == isa::Fold::sum) finish_sum(core, type, dst, bits);
 }
 
 [[gnu::always_inline]] inline void reduce_count(Core& core, isa::Type type, isa::Fold fold, Byte* dst, const Byte* src,
                                                 uint64_t count) {
   const uint64_t bits = simd::kernels.reduce_count[row_of(type)][static_cast<size_t>(fold)](dst, src, count);
-  if (fold == isa::Fold::sum) core.result(isa::Result::sum) = bits;
+  if (fold == isa::Fold::sum) finish_sum(core, type, dst, bits);
 }
 
 struct ReduceAllKind {

@@ -61,6 +61,12 @@ uint64_t uncanny_core_result(isa::Result result) {
 
 void uncanny_core_set_workspace(void* workspace) { current_core(UNCANNY_SITE).registers.workspace = workspace; }
 
+void uncanny_core_set_saturation(isa::Saturation saturation) {
+  Core& core = current_core(UNCANNY_SITE);
+  core.saturation = saturation;
+  core.choose_path();
+}
+
 int64_t uncanny_core_system_cycle() {
   using Cycles = std::chrono::duration<int64_t, std::ratio<1, 50'000'000>>;
   return std::chrono::duration_cast<Cycles>(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -15,8 +15,12 @@ function(_uncanny_add_cpu_debug_target chip)
   add_library(${target} INTERFACE IMPORTED)
   uncanny_provide_toolkit(${target})
   target_compile_features(${target} INTERFACE cxx_std_17)
+  set(architecture __CCE_AICORE__=220 __NPU_ARCH__=2201)
+  if(chip MATCHES 310P)
+    set(architecture __CCE_AICORE__=200 __NPU_ARCH__=2002 __DAV_M200__)
+  endif()
   target_compile_definitions(${target} INTERFACE
-    ASCENDC_CPU_DEBUG=1 __CCE_KT_TEST__=1 __CCE_AICORE__=220 __NPU_ARCH__=2201 "UNCANNY_SOC_VERSION=\"${chip}\"")
+    ASCENDC_CPU_DEBUG=1 __CCE_KT_TEST__=1 ${architecture} "UNCANNY_SOC_VERSION=\"${chip}\"")
   target_compile_options(${target} INTERFACE -fno-strict-aliasing -ffp-contract=off -fsigned-char)
 endfunction()
 

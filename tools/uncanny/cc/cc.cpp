@@ -17,7 +17,8 @@ It takes clang's options, with -O2, -std=c++17 and line tables as defaults, and 
 
   --npu-arch=dav-2201              compile for vector and cube cores (the default)
   --cce-aicore-arch=dav-c220-vec   or dav-c220-cube: compile for one kind of core
-  --npu-soc=CHIP                   run as this chip unless SOC_VERSION names another
+  --npu-arch=dav-2002              or --cce-aicore-arch=dav-m200: compile for the 310P
+  --npu-soc=CHIP                   compile for this chip, and run as it unless SOC_VERSION names another
   --cce-auto-sync=on|off           recorded with each kernel (on by default)
   --cce-aicore-only                write a kernel binary for aclrtBinaryLoadFromFile
   --cce-build-static-lib           write a static library

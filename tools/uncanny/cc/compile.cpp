@@ -37,12 +37,18 @@ std::vector<Compilation> plan(const Options& options, bool separate_host, Scratc
   return compilations;
 }
 
-Arguments predefined_macros(std::string_view core) {
-  Arguments macros = {"-D__UNCANNY_CC__", "-D__CCE__"};
-  if (core == "none") append(macros, {"-D__NPU_HOST__", "-D__ASC_NPU_HOST__"});
-  if (core != "none") append(macros, {"-D__CCE_AICORE__=220", "-D__NPU_ARCH__=2201", "-D__CCE_IS_AICORE__=1"});
-  if (core == "vector") append(macros, {"-D__DAV_C220_VEC__", "-D__DAV_VEC__"});
-  if (core == "cube") append(macros, {"-D__DAV_C220_CUBE__", "-D__DAV_CUBE__"});
+Arguments predefined_macros(isa::Family family, std::string_view core) {
+  const bool is_310p = family == isa::Family::ascend310p;
+  Arguments macros = {"-D__UNCANNY_CC__", "-D__CCE__", is_310p ? "-DUNCANNY_310P=1" : "-DUNCANNY_310P=0"};
+  if (core == "none") {
+    append(macros, {"-D__NPU_HOST__", "-D__ASC_NPU_HOST__"});
+  } else if (is_310p) {
+    append(macros, {"-D__CCE_AICORE__=200", "-D__NPU_ARCH__=2002", "-D__CCE_IS_AICORE__=1", "-D__DAV_M200__"});
+  } else {
+    append(macros, {"-D__CCE_AICORE__=220", "-D__NPU_ARCH__=2201", "-D__CCE_IS_AICORE__=1"});
+    if (core == "vector") append(macros, {"-D__DAV_C220_VEC__", "-D__DAV_VEC__"});
+    if (core == "cube") append(macros, {"-D__DAV_C220_CUBE__", "-D__DAV_CUBE__"});
+  }
   return macros;
 }
 
@@ -52,7 +58,7 @@ Arguments ascend_c_command(const Options& options, std::string_view core) {
   append(command, {"-O2", "-std=gnu++17", "-fPIC", "-fno-semantic-interposition", "-fno-plt", "-fno-strict-aliasing",
                    "-fsigned-char", "-ffp-contract=off", "-Xclang", "-ffloat16-excess-precision=none", "-Xclang",
                    "-fbfloat16-excess-precision=none", "-include", toolkit_path("include/ascendc/isa/dialect.h")});
-  append(command, predefined_macros(core));
+  append(command, predefined_macros(options.family, core));
   append(command, options.compile_flags);
   append(command, {"-isystem", toolkit_path("include"), "-isystem", toolkit_path("include/ascendc"), "-x", "c++"});
   return command;
@@ -69,6 +75,7 @@ void add_pass(Arguments& command, const Options& options, std::string_view core)
   append(command, {"-Xclang", "-fexperimental-assignment-tracking=disabled", "-fno-crash-diagnostics"});
   add_pass_option(command, "bitcode", toolkit_path("libexec/uncanny"));
   add_pass_option(command, "core", core);
+  add_pass_option(command, "310p", options.family == isa::Family::ascend310p);
   add_pass_option(command, "debug", options.debug_level);
   add_pass_option(command, "auto-sync", options.auto_sync);
   if (!options.launcher_folder.empty()) add_pass_option(command, "launchers", options.launcher_folder);

@@ -1,11 +1,13 @@
 #include "cc/options.h"
 
+#include <fmt/ranges.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Error.h>
 #include <llvm/Support/Path.h>
 
-#include "base/chip.h"
+#include <ranges>
+
 #include "cc/dependencies.h"
 
 namespace uncanny::tool {
@@ -50,12 +52,24 @@ std::optional<std::string> language_of_file(StringRef path) {
       .Default(std::nullopt);
 }
 
-Cores cores_of_architecture(StringRef name) {
-  if (name == "dav-2201" || name == "dav-c220") return Cores::both;
-  if (name == "dav-c220-vec") return Cores::vector;
-  if (name == "dav-c220-cube") return Cores::cube;
-  stop("the architecture \"{}\" is not supported; choose dav-2201, dav-c220, dav-c220-vec or dav-c220-cube",
-       name.str());
+struct Architecture {
+  const char* name;
+  isa::Family family;
+  Cores cores;
+};
+
+constexpr Architecture kArchitectures[] = {
+    {"dav-2201", isa::Family::ascend910b, Cores::both},       {"dav-c220", isa::Family::ascend910b, Cores::both},
+    {"dav-c220-vec", isa::Family::ascend910b, Cores::vector}, {"dav-c220-cube", isa::Family::ascend910b, Cores::cube},
+    {"dav-2002", isa::Family::ascend310p, Cores::vector},     {"dav-m200", isa::Family::ascend310p, Cores::vector},
+    {"dav-m200-vec", isa::Family::ascend310p, Cores::vector}};
+
+const Architecture& architecture_named(StringRef name) {
+  for (const Architecture& architecture : kArchitectures) {
+    if (name == architecture.name) return architecture;
+  }
+  stop("the architecture \"{}\" is not supported; choose one of {}", name.str(),
+       fmt::join(kArchitectures | std::views::transform(&Architecture::name), ", "));
 }
 
 Arguments expand_response_files(const Arguments& arguments) {
@@ -84,10 +98,25 @@ class Parser {
       }
     }
     if (options_.verbose && options_.link_words.empty()) options_.stage = Stage::query;
+    settle_chip();
     return options_;
   }
 
  private:
+  // Either the chip or the architecture gives the family.
+  void settle_chip() {
+    if (chip_ != nullptr && architecture_ != nullptr && chip_->family != architecture_->family) {
+      stop("{} is the architecture of {}, not of {}", architecture_->name, name_of(architecture_->family), chip_->name);
+    }
+    if (architecture_ != nullptr) options_.family = architecture_->family;
+    if (chip_ != nullptr) options_.family = chip_->family;
+    if (options_.family == isa::Family::ascend310p) {
+      options_.cores = Cores::vector;
+      if (chip_ == nullptr) chip_ = &default_chip(options_.family);
+    }
+    if (chip_ != nullptr) options_.compile_flags.push_back(fmt::format("-DUNCANNY_SOC_VERSION=\"{}\"", chip_->name));
+  }
+
   // The value of a flag that is written `-oVALUE`, `--name=VALUE` or as two words.
   std::optional<std::string> value_of(StringRef name) {
     StringRef rest = word_;
@@ -143,12 +172,11 @@ class Parser {
   }
 
   bool read_cann_flag() {
-    if (const auto name = value_of("--npu-arch")) {
-      options_.cores = cores_of_architecture(*name);
-    } else if (const auto core_name = value_of("--cce-aicore-arch")) {
-      options_.cores = cores_of_architecture(*core_name);
-    } else if (const auto chip = chip_flag()) {
-      options_.compile_flags.push_back(fmt::format("-DUNCANNY_SOC_VERSION=\"{}\"", chip_named(*chip).name));
+    if (const auto name = value_of_either("--npu-arch", "--cce-aicore-arch")) {
+      architecture_ = &architecture_named(*name);
+      options_.cores = architecture_->cores;
+    } else if (const auto chip = value_of_either("--npu-soc", "--cce-soc-version")) {
+      chip_ = &chip_named(*chip);
     } else if (const auto core_type = value_of("--cce-soc-core-type")) {
       if (*core_type == "VecCore") options_.cores = Cores::vector;
       if (*core_type == "CubeCore") options_.cores = Cores::cube;
@@ -173,9 +201,9 @@ class Parser {
     return true;
   }
 
-  std::optional<std::string> chip_flag() {
-    const auto chip = value_of("--npu-soc");
-    return chip ? chip : value_of("--cce-soc-version");
+  std::optional<std::string> value_of_either(StringRef name, StringRef other_name) {
+    const auto value = value_of(name);
+    return value ? value : value_of(other_name);
   }
 
   bool read_common_flag() {
@@ -222,6 +250,8 @@ class Parser {
   size_t next_ = 0;
   StringRef word_;
   std::optional<std::string> language_;
+  const Architecture* architecture_ = nullptr;
+  const Chip* chip_ = nullptr;
   Options options_;
 };
 

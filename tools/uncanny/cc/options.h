@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/chip.h"
 #include "commands.h"
 
 namespace uncanny::tool {
@@ -39,7 +40,8 @@ struct Options {
   std::string output;
   DependencyOptions dependencies;
 
-  Cores cores = Cores::both;
+  isa::Family family = isa::Family::ascend910b;
+  Cores cores = Cores::both;  // a core that has both units counts as a vector core
   bool auto_sync = true;
   std::string debug_level = "lines";  // or "none" or "full"
   std::string launcher_folder;        // for aclrtlaunch_*.h
