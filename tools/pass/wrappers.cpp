@@ -11,7 +11,7 @@ using namespace llvm;
 
 constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
 
-static_assert(sizeof(isa::KernelCode) == 16 && sizeof(isa::Kernel) == 32 && sizeof(isa::KernelSignature) == 24,
+static_assert(sizeof(isa::KernelCode) == 16 && sizeof(isa::Kernel) == 40 && sizeof(isa::KernelSignature) == 24,
               "the functions below build these structs field by field");
 
 GlobalVariable* constant_global(Module& module, Constant* value, const Twine& name) {

@@ -31,30 +31,31 @@
   }
 
 // The manual also spells each with the scalar's type as a second template argument.
-#define UNCANNY_WITH_SCALAR(name, op, ...)                                                                         \
-  template <typename T, bool isSetMask = true>                                                                     \
-  UNCANNY_INLINE void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar, int32_t count) { \
-    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                           \
-    uncanny::basic::map_count<isSetMask>(uncanny::isa::Op::op, dst, src, src, uncanny::isa::scalar_bits(scalar),   \
-                                         count);                                                                   \
-  }                                                                                                                \
-  template <typename T, bool isSetMask = true>                                                                     \
-  UNCANNY_INLINE void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,                  \
-                           uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides) {         \
-    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                           \
-    uncanny::basic::map_masked<isSetMask>(uncanny::isa::Op::op, dst, src, uncanny::isa::scalar_bits(scalar), mask, \
-                                          repeats, strides);                                                       \
-  }                                                                                                                \
-  template <typename T, typename U, bool isSetMask = true>                                                         \
-  UNCANNY_INLINE void name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                                   \
-                           const uncanny::basic::Given<U>& scalar, int32_t count) {                                \
-    name<T, isSetMask>(dst, src, scalar, count);                                                                   \
-  }                                                                                                                \
-  template <typename T, typename U, bool isSetMask = true>                                                         \
-  UNCANNY_INLINE void name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                                   \
-                           const uncanny::basic::Given<U>& scalar, uncanny::basic::Mask mask, uint8_t repeats,     \
-                           const UnaryRepeatParams& strides) {                                                     \
-    name<T, isSetMask>(dst, src, scalar, mask, repeats, strides);                                                  \
+#define UNCANNY_WITH_SCALAR(chips, name, op, ...)                                                                    \
+  template <typename T, bool isSetMask = true>                                                                       \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,              \
+                                 int32_t count) {                                                                    \
+    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                             \
+    uncanny::basic::map_count<isSetMask>(uncanny::isa::Op::op, dst, src, src, uncanny::isa::scalar_bits(scalar),     \
+                                         count);                                                                     \
+  }                                                                                                                  \
+  template <typename T, bool isSetMask = true>                                                                       \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,              \
+                                 uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides) {     \
+    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                             \
+    uncanny::basic::map_masked<isSetMask>(uncanny::isa::Op::op, dst, src, uncanny::isa::scalar_bits(scalar), mask,   \
+                                          repeats, strides);                                                         \
+  }                                                                                                                  \
+  template <typename T, typename U, bool isSetMask = true>                                                           \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                               \
+                                 const uncanny::basic::Given<U>& scalar, int32_t count) {                            \
+    name<T, isSetMask>(dst, src, scalar, count);                                                                     \
+  }                                                                                                                  \
+  template <typename T, typename U, bool isSetMask = true>                                                           \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                               \
+                                 const uncanny::basic::Given<U>& scalar, uncanny::basic::Mask mask, uint8_t repeats, \
+                                 const UnaryRepeatParams& strides) {                                                 \
+    name<T, isSetMask>(dst, src, scalar, mask, repeats, strides);                                                    \
   }
 
 // The sources are of type U. `pairs` says which types go together.
@@ -119,13 +120,13 @@ UNCANNY_BINARY(FusedMulAdd, mul_dst_add, half, float)
 UNCANNY_BINARY(FusedMulAddRelu, mul_dst_add_relu, half, float)
 UNCANNY_BINARY(MulAddRelu, mul_dst_add_relu, half, float)
 
-UNCANNY_WITH_SCALAR(Adds, add_scalar, half, float, int16_t, int32_t)
-UNCANNY_WITH_SCALAR(Muls, mul_scalar, half, float, int16_t, int32_t)
-UNCANNY_WITH_SCALAR(Maxs, max_scalar, half, float, int16_t, int32_t)
-UNCANNY_WITH_SCALAR(Mins, min_scalar, half, float, int16_t, int32_t)
-UNCANNY_WITH_SCALAR(LeakyRelu, leaky_relu, half, float)
-UNCANNY_WITH_SCALAR(ShiftLeft, shift_left, int16_t, uint16_t, int32_t, uint32_t)
-UNCANNY_WITH_SCALAR(ShiftRight, shift_right, int16_t, uint16_t, int32_t, uint32_t)
+UNCANNY_WITH_SCALAR(, Adds, add_scalar, half, float, int16_t, int32_t)
+UNCANNY_WITH_SCALAR(, Muls, mul_scalar, half, float, int16_t, int32_t)
+UNCANNY_WITH_SCALAR(, Maxs, max_scalar, half, float, int16_t, int32_t)
+UNCANNY_WITH_SCALAR(, Mins, min_scalar, half, float, int16_t, int32_t)
+UNCANNY_WITH_SCALAR(, LeakyRelu, leaky_relu, half, float)
+UNCANNY_WITH_SCALAR(UNCANNY_NOT_ON_310P, ShiftLeft, shift_left, int16_t, uint16_t, int32_t, uint32_t)
+UNCANNY_WITH_SCALAR(UNCANNY_NOT_ON_310P, ShiftRight, shift_right, int16_t, uint16_t, int32_t, uint32_t)
 
 UNCANNY_MIXED_BINARY(MulAddDst, mul_add_dst, 0, accumulates)
 UNCANNY_MIXED_BINARY(AddReluCast, add_relu, 0, narrows)
@@ -142,9 +143,9 @@ UNCANNY_INLINE void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<i
 
 // Only signed types round.
 template <typename T, bool isSetMask = true>
-UNCANNY_INLINE void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& distance,
-                               uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides,
-                               bool rounds) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                                   const T& distance, uncanny::basic::Mask mask, uint8_t repeats,
+                                                   const UnaryRepeatParams& strides, bool rounds) {
   UNCANNY_TAKES(ShiftRight, T, int16_t, uint16_t, int32_t, uint32_t);
   using uncanny::isa::Op;
   const Op op = rounds && uncanny::basic::is_one_of<T, int16_t, int32_t> ? Op::shift_right_rounding : Op::shift_right;

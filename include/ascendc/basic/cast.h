@@ -12,8 +12,16 @@ namespace uncanny::basic {
 template <typename To, typename From>
 constexpr uint32_t cast_modes() {
   constexpr uint32_t none = 0b0000001;
+  constexpr uint32_t rint = 0b0000010;
   constexpr uint32_t directed = 0b0111110;
   constexpr uint32_t odd = 0b1000000;
+  if (isa::kIs310P) {
+    if (is_one_of<From, float>) return is_one_of<To, half> ? none | odd : is_one_of<To, int32_t> ? directed : 0;
+    if (is_one_of<From, half> && is_one_of<To, int16_t>) return rint;
+    if (is_one_of<From, int16_t>) return is_one_of<To, half> ? none : 0;
+    if (is_one_of<From, int32_t> && is_one_of<To, float>) return none;
+    if (is_one_of<From, bfloat16_t, int4b_t, int64_t> || is_one_of<To, int64_t>) return 0;
+  }
   if (is_one_of<From, float>) {
     if (is_one_of<To, half>) return none | directed | odd;
     if (is_one_of<To, float, bfloat16_t, int64_t, int32_t, int16_t>) return directed;

@@ -81,7 +81,7 @@ UNCANNY_INLINE void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t label, uin
 
 UNCANNY_INLINE void PrintTimeStamp([[maybe_unused]] uint32_t label) {
 #ifdef ASCENDC_TIME_STAMP_ON
-  PRINTF("descId is %u, rsv is 0, timeStamp is %d.\n", label, GetSystemCycle());
+  PRINTF("descId is %u, rsv is 0, timeStamp is %d.\n", label, uncanny_core_system_cycle());
 #endif
 }
 

@@ -58,8 +58,9 @@ struct CopyRepeatParams {
 };
 
 template <typename T, bool isSetMask = true>
-UNCANNY_INLINE void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uncanny::basic::Mask mask,
-                         uint8_t repeats, const CopyRepeatParams& strides) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                             uncanny::basic::Mask mask, uint8_t repeats,
+                                             const CopyRepeatParams& strides) {
   UNCANNY_TAKES_WORDS(Copy, T);
   namespace isa = uncanny::isa;
   const isa::Map map{isa::Opcode::of(isa::Op::copy, isa::type_of<T>, isa::type_of<T>),

@@ -80,8 +80,9 @@ UNCANNY_INLINE void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }
 
 template <typename T>
-UNCANNY_INLINE void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets,
-                            uint8_t repeats, const GatherRepeatParams& strides) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                                const LocalTensor<uint32_t>& offsets, uint8_t repeats,
+                                                const GatherRepeatParams& strides) {
   UNCANNY_TAKES_WORDS(Gatherb, T);
   const uncanny::isa::Gather instruction{uncanny::isa::kBlockBytes,
                                          uncanny::basic::strided(dst, strides.dstBlkStride, strides.dstRepStride),

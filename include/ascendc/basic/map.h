@@ -44,6 +44,7 @@ UNCANNY_INLINE void map_masked(isa::Op op, const AscendC::LocalTensor<T>& dst, c
 
 }  // namespace uncanny::basic
 
-// The device's compiler refuses other types too.
-#define UNCANNY_TAKES(name, T, ...) \
+// The device's compiler refuses other types too. No call takes bfloat16_t on the 310P.
+#define UNCANNY_TAKES(name, T, ...)                                                                                 \
+  static_assert(!uncanny::isa::kIs310P || !uncanny::basic::is_one_of<T, bfloat16_t>, "the 310P has no bfloat16_t"); \
   static_assert(uncanny::basic::is_one_of<T, __VA_ARGS__>, "on this chip " #name " takes only " #__VA_ARGS__)

@@ -86,7 +86,7 @@ UNCANNY_INLINE void InitDetermineComputeWorkspace(const GlobalTensor<int32_t>& w
                                                   const LocalTensor<int32_t>& staging) {
   if (uncanny::isa::core().is_cube) return;
   uncanny::basic::Signals(workspace, staging).write(GetBlockIdx(), 0);
-  SyncAll();
+  uncanny::basic::meet_all_cores(true);
 }
 
 UNCANNY_INLINE void WaitPreBlock(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>& staging) {

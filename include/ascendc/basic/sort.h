@@ -30,8 +30,8 @@ struct MrgSort4Info {
 };
 
 template <typename T>
-UNCANNY_INLINE void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
-                           const LocalTensor<uint32_t>& indices, int32_t repeats) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
+                                               const LocalTensor<uint32_t>& indices, int32_t repeats) {
   UNCANNY_TAKES(Sort32, T, half, float);
   const uncanny::isa::Sort instruction{uncanny::isa::type_of<T>, dst.operand(), scores.operand(), indices.operand(),
                                        static_cast<uint32_t>(repeats)};
@@ -39,7 +39,8 @@ UNCANNY_INLINE void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scor
 }
 
 template <typename T>
-UNCANNY_INLINE void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const MrgSort4Info& info) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src,
+                                                const MrgSort4Info& info) {
   UNCANNY_TAKES(MrgSort, T, half, float);
   if (info.validBit != 0b11 && info.validBit != 0b111 && info.validBit != 0b1111) {
     uncanny_core_fault(uncanny::isa::Fault::exception, "MrgSort's validBit is {}; it must be 3, 7 or 15",

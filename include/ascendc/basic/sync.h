@@ -4,6 +4,32 @@
 #include "ascendc/frame/event.h"
 #include "ascendc/frame/global_tensor.h"
 
+namespace uncanny::basic {
+
+UNCANNY_INLINE void meet_all_cores(bool vectors_only) {
+  using isa::CrossCoreMode;
+  using isa::Pipe;
+  enum : uint32_t { cubes_met = 11, vectors_arrived, all_met, peers_met };  // above the ids that kernels may use
+  const isa::CoreState& core = isa::core();
+  isa::barrier(Pipe::all);
+  if (vectors_only && core.is_cube && core.is_mixed) return;
+  const Pipe pipe = core.is_cube ? Pipe::fix : Pipe::mte3;
+  if (vectors_only || !core.is_mixed) {
+    uncanny_core_set_cross_flag(CrossCoreMode::same_kind, pipe, peers_met);
+    uncanny_core_wait_cross_flag(peers_met);
+  } else if (core.is_cube) {
+    uncanny_core_wait_cross_flag(vectors_arrived);
+    uncanny_core_set_cross_flag(CrossCoreMode::same_kind, pipe, cubes_met);
+    uncanny_core_wait_cross_flag(cubes_met);
+    uncanny_core_set_cross_flag(CrossCoreMode::cube_and_vectors, pipe, all_met);
+  } else {
+    uncanny_core_set_cross_flag(CrossCoreMode::cube_and_vectors, pipe, vectors_arrived);
+    uncanny_core_wait_cross_flag(all_met);
+  }
+}
+
+}  // namespace uncanny::basic
+
 namespace AscendC {
 
 template <HardEvent event>
@@ -37,42 +63,24 @@ UNCANNY_INLINE void PipeBarrier() {
 enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 
 template <MemDsbT memory>
-UNCANNY_INLINE void DataSyncBarrier() {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void DataSyncBarrier() {
   uncanny::isa::barrier(uncanny::isa::Pipe::all);
 }
 
 template <uint8_t mode, pipe_t pipe>
-UNCANNY_INLINE void CrossCoreSetFlag(uint16_t id) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void CrossCoreSetFlag(uint16_t id) {
   static_assert(mode <= 2, "this chip has cross-core modes 0, 1 and 2");
   uncanny_core_set_cross_flag(static_cast<uncanny::isa::CrossCoreMode>(mode), uncanny::frame::pipe_of(pipe), id);
 }
 
 template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
-UNCANNY_INLINE void CrossCoreWaitFlag(uint16_t id) {
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void CrossCoreWaitFlag(uint16_t id) {
   uncanny_core_wait_cross_flag(id);
 }
 
 template <bool isAIVOnly = true>
-UNCANNY_INLINE void SyncAll() {
-  using uncanny::isa::CrossCoreMode;
-  using uncanny::isa::Pipe;
-  enum : uint32_t { cubes_met = 11, vectors_arrived, all_met, peers_met };  // above the ids that kernels may use
-  const uncanny::isa::CoreState& core = uncanny::isa::core();
-  uncanny::isa::barrier(Pipe::all);
-  if (isAIVOnly && core.is_cube && core.is_mixed) return;
-  const Pipe pipe = core.is_cube ? Pipe::fix : Pipe::mte3;
-  if (isAIVOnly || !core.is_mixed) {
-    uncanny_core_set_cross_flag(CrossCoreMode::same_kind, pipe, peers_met);
-    uncanny_core_wait_cross_flag(peers_met);
-  } else if (core.is_cube) {
-    uncanny_core_wait_cross_flag(vectors_arrived);
-    uncanny_core_set_cross_flag(CrossCoreMode::same_kind, pipe, cubes_met);
-    uncanny_core_wait_cross_flag(cubes_met);
-    uncanny_core_set_cross_flag(CrossCoreMode::cube_and_vectors, pipe, all_met);
-  } else {
-    uncanny_core_set_cross_flag(CrossCoreMode::cube_and_vectors, pipe, vectors_arrived);
-    uncanny_core_wait_cross_flag(all_met);
-  }
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void SyncAll() {
+  uncanny::basic::meet_all_cores(isAIVOnly);
 }
 
 enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };

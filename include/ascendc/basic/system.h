@@ -19,7 +19,7 @@ UNCANNY_INLINE int64_t GetTaskRatio() { return GetSubBlockNum(); }
 UNCANNY_INLINE int64_t GetTaskRation() { return GetTaskRatio(); }
 
 // Counts at the device's 50 MHz, in the host's time.
-UNCANNY_INLINE int64_t GetSystemCycle() { return uncanny_core_system_cycle(); }
+UNCANNY_INLINE UNCANNY_NOT_ON_310P int64_t GetSystemCycle() { return uncanny_core_system_cycle(); }
 UNCANNY_INLINE void GetArchVersion(uint32_t& version) { version = uncanny::isa::kIs310P ? 0x200 : 0x220; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 

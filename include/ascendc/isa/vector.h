@@ -171,6 +171,7 @@ struct ReduceAll {
   Local dst, work;
   Strided src;
   Lanes lanes;
+  bool to_register = false;  // a sum goes to Result::sum alone; dst and work are not used
 };
 
 // Picks elements, or whole blocks, by their byte offsets from `table`.

@@ -175,7 +175,9 @@ struct ReduceAllKind {
     const Selection lanes = Selection::of(reduce.lanes, width_of(bits / 8));
     const uint32_t results = reduce.with_index ? 2 : 1;
     const bool accumulates = reduce.fold == isa::Fold::sum && reduce.lanes.counted;
-    const uint64_t partials = accumulates ? std::min<uint64_t>(lanes.repeats, 1) : lanes.repeats;
+    const uint64_t partials = reduce.to_register ? 0
+                              : accumulates      ? std::min<uint64_t>(lanes.repeats, 1)
+                                                 : lanes.repeats;
     return {kNames[static_cast<size_t>(reduce.fold)],
             isa::Pipe::v,
             Flow::whole,
@@ -188,10 +190,12 @@ struct ReduceAllKind {
 
   static void execute(Core& core, const isa::ReduceAll& reduce, const Statement<3>& statement) {
     const auto& [dst, src, work] = statement.operands;
-    if (dst.is_empty()) return;
+    if (src.is_empty()) return;
+    Stage unseen;
+    Byte* out = reduce.to_register ? unseen.bytes : core.locate(dst);
     const auto fold_count = simd::kernels.reduce_count[row_of(reduce.type)][static_cast<size_t>(reduce.fold)];
     if (reduce.lanes.counted && src.is_dense() && !reduce.with_index) {
-      reduce_count(core, reduce.type, reduce.fold, core.locate(dst), core.locate(src), src.selection.total());
+      reduce_count(core, reduce.type, reduce.fold, out, core.locate(src), src.selection.total());
       return;
     }
 
@@ -206,8 +210,8 @@ struct ReduceAllKind {
       for (uint64_t repeat = 0; repeat < count; ++repeat)
         extreme.offer(value_at(reduce.type, partials + repeat * bytes), repeat);
       const uint64_t lane = lane_holding(core, reduce.type, src, extreme.repeat, extreme.value);
-      store_total(core, reduce.type, reduce.fold, core.locate(dst), extreme.value);
-      store_bits(core.locate(dst) + bytes, extreme.repeat * src.selection.width + lane, bytes);
+      store_total(core, reduce.type, reduce.fold, out, extreme.value);
+      store_bits(out + bytes, extreme.repeat * src.selection.width + lane, bytes);
       return;
     }
     if (reduce.fold == isa::Fold::sum && reduce.lanes.counted) {
@@ -215,7 +219,7 @@ struct ReduceAllKind {
       for (uint64_t repeat = 1; repeat < count; ++repeat) total += value_at(reduce.type, partials + repeat * bytes);
       constexpr float kLargestHalf = 65504;
       if (bytes == 2 && std::isfinite(total)) total = std::clamp(total, -kLargestHalf, kLargestHalf);
-      store_total(core, reduce.type, reduce.fold, core.locate(dst), total);
+      store_total(core, reduce.type, reduce.fold, out, total);
       return;
     }
     // The repeats' results are themselves folded a repeat at a time, until one is left.
@@ -225,7 +229,7 @@ struct ReduceAllKind {
         fold_count(partials + first / width * bytes, partials + first * bytes, std::min(width, count - first));
       }
     }
-    store_total(core, reduce.type, reduce.fold, core.locate(dst), value_at(reduce.type, partials));
+    store_total(core, reduce.type, reduce.fold, out, value_at(reduce.type, partials));
   }
 };
 
