@@ -30,7 +30,7 @@ using ::KernelMode;
 inline void* GmAlloc(size_t bytes) { return uncanny_cpu_debug_allocate(bytes); }
 inline void GmFree(void* pointer) { uncanny_cpu_debug_free(pointer); }
 
-// Until this is called, kernels run on vector cores.
+// Until this is called, the mode is MIX_MODE.
 inline void SetKernelMode(KernelMode mode) {
   uncanny_cpu_debug_set_type(mode == KernelMode::AIV_MODE   ? KERNEL_TYPE_AIV_ONLY
                              : mode == KernelMode::AIC_MODE ? KERNEL_TYPE_AIC_ONLY

@@ -1,5 +1,5 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 find_package(cpptrace REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp instructions/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 uncanny_module(aicore SOURCES ${sources} USES Boost::context cpptrace::cpptrace)

@@ -56,6 +56,7 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   registers = {};
   saturation = has_both_units ? isa::Saturation::all : isa::Saturation::none;
   site = nullptr;
+  caller = nullptr;
   status = Status::running;
   patience_ = kPatience;
   block_flags.reset();

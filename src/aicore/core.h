@@ -39,7 +39,8 @@ class Core : public isa::CoreState {
   Run& run() const { return *run_; }
   uint32_t block() const { return block_index / sub_block_count; }
   uint32_t member() const { return is_cube ? 0 : 1 + sub_block_index; }
-  Actor actor() const { return {*this, site}; }
+  Site origin() const { return caller != nullptr ? caller : site; }
+  Actor actor() const { return {*this, origin()}; }
   std::string name() const;
 
   uint8_t* memory(isa::Memory which) const { return memories_[static_cast<size_t>(which)]; }
@@ -85,6 +86,7 @@ class Core : public isa::CoreState {
 
   const simd::MapBody* maps = nullptr;  // those of simd::kernels that saturate as this core does
   Site site = nullptr;                  // of the instruction that took the long way last
+  Site caller = nullptr;                // the kernel's call that library code is acting for
   uint64_t stored_bytes = 0;
   bool streams = false;  // has stored past the caches in this launch
   Prefetcher prefetcher;

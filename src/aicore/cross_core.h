@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
 #include "ascendc/isa/sync.h"
 
@@ -43,6 +44,15 @@ struct BlockFlag {
   std::array<Member, 3> members;
 };
 
-using BlockFlags = std::array<BlockFlag, kCrossFlags>;
+namespace matmul {
+class Block;
+}
+
+// Past the ids of kernels is a flag for each member, which any other member raises for it alone.
+inline constexpr uint32_t kFirstDoorbell = kCrossFlags;
+
+struct BlockFlags : std::array<BlockFlag, kFirstDoorbell + 3> {
+  std::shared_ptr<matmul::Block> matmul;
+};
 
 }  // namespace uncanny::aicore

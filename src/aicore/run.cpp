@@ -183,7 +183,7 @@ void Run::fail(const Core& core, isa::Fault kind, const std::string& cause) {
   record({rank_of(core), status_of(kind, shape_.cube_cores == 0 && !core.has_both_units),
           fmt::format("kernel {}, {}: {}{}", kernel_.name, core.name(),
                       kind == isa::Fault::deadlock ? "deadlock: " : "", cause),
-          core.site});
+          core.origin()});
 }
 
 void Run::fail(const Error& error) { record({UINT32_MAX, error.status(), error.what(), nullptr}); }

@@ -10,7 +10,7 @@
 
 namespace {
 
-std::atomic<KernelMetaType> kernel_type = KERNEL_TYPE_AIV_ONLY;
+std::atomic<KernelMetaType> kernel_type = KERNEL_TYPE_MIX_AIC_1_2;
 std::atomic<uint64_t> tiling_key = 0;
 
 template <typename Body>

@@ -18,6 +18,7 @@ BlockFlag& flag_of(Core& core, uint32_t id) {
 
 uint32_t times_raised(const Core& core, uint32_t id) {
   const auto& [cube, first, second] = (*core.block_flags)[id].members;
+  if (id >= kFirstDoorbell) return cube.partner_sets + first.partner_sets + second.partner_sets;
   const uint32_t by_kind = core.run().rendezvous(core.is_cube, id).completed();
   const bool has_second = core.run().shape().vector_cores == 2;
   if (core.is_cube)
@@ -53,6 +54,10 @@ bool has_cross_flag(const Core& core, uint32_t id) {
 }
 
 std::string describe_cross_wait(const Core& core) {
+  if (core.awaited_cross_flag >= kFirstDoorbell) {
+    return core.is_cube ? "it serves Matmul for vector cores that neither call it nor end"
+                        : "it waits for Matmul, but its cube core never reaches REGIST_MATMUL_OBJ";
+  }
   if (core.awaited_cross_flag >= kFirstSyncAllFlag) return "it waits in SyncAll, which some other core never reaches";
   return fmt::format("it waits for cross-core flag {}, which is never set for it", core.awaited_cross_flag);
 }
