@@ -1,0 +1,228 @@
+// Passes over rows. Rows go in batches of one for each lane: a pass leaves a vector of partial results for each row,
+// and those are reduced together, so that a short row never waits for a reduction or a division of its own.
+#if defined(UNCANNY_SIMD_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef UNCANNY_SIMD_ROWS_INL_H
+#undef UNCANNY_SIMD_ROWS_INL_H
+#else
+#define UNCANNY_SIMD_ROWS_INL_H
+#endif
+
+#include <algorithm>
+
+#include "simd/math-inl.h"
+#include "simd/rows.h"
+
+#undef UNCANNY_IN_LOOP
+#define UNCANNY_IN_LOOP HWY_ATTR __attribute__((always_inline))
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::simd::HWY_NAMESPACE::rowwise {
+
+using Vector = hn::Vec<Floats>;
+inline constexpr size_t kLanes = hn::MaxLanes(Floats());
+
+HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
+
+// Calls `run` with a value of the element type.
+template <class Run>
+HWY_INLINE auto with_type(isa::Type type, const Run& run) {
+  if (type == isa::Type::f32) return run(float{});
+  return type == isa::Type::f16 ? run(F16{}) : run(BF16{});
+}
+
+// The elements of a row that one vector holds.
+struct Whole {
+  size_t index;
+  size_t ahead = 0;  // a constant to add, kept apart so that an unrolled loop works out one address for each operand
+};
+struct Part {
+  size_t index, count;
+  static constexpr size_t ahead = 0;
+};
+
+template <typename T, bool may_have_runs = false>
+class Row {
+ public:
+  HWY_INLINE Row(const Matrix& matrix, size_t row)
+      : first_(matrix.first + row * matrix.pitch),
+        run_stride_(matrix.run_stride != 0 ? matrix.run_stride : isa::kRunElements * sizeof(T)) {}
+  HWY_INLINE explicit Row(Byte* first) : Row({first}, 0) {}
+
+  HWY_INLINE Vector get(Whole at) const { return widen<T>(Floats(), hn::LoadU(Elements(), address(at))); }
+  HWY_INLINE Vector get(Part at) const { return widen<T>(Floats(), hn::LoadN(Elements(), address(at), at.count)); }
+  HWY_INLINE void put(Whole at, Vector value) const { hn::StoreU(narrow<T>(Floats(), value), Elements(), address(at)); }
+  HWY_INLINE void put(Part at, Vector value) const {
+    hn::StoreN(narrow<T>(Floats(), value), Elements(), address(at), at.count);
+  }
+
+ private:
+  using Elements = hn::Rebind<Stored<T>, Floats>;
+
+  HWY_INLINE size_t offset(size_t index) const {
+    if constexpr (!may_have_runs) return index * sizeof(T);
+    return index / isa::kRunElements * run_stride_ + index % isa::kRunElements * sizeof(T);
+  }
+  HWY_INLINE Stored<T>* address(auto at) const {
+    return reinterpret_cast<Stored<T>*>(first_ + offset(at.index) + offset(at.ahead));
+  }
+
+  Byte* first_;
+  size_t run_stride_;
+};
+
+// Ways to fold: what a row starts from, and how two partial results join.
+struct Sum {
+  static HWY_INLINE Vector none() { return all(0); }
+  static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Add(a, b); }
+};
+
+struct Maximum {
+  static HWY_INLINE Vector none() { return hn::Neg(hn::Inf(Floats())); }
+  static HWY_INLINE Vector join(Vector a, Vector b) { return maximum(a, b); }
+};
+
+struct Pair {
+  Vector first, second;
+};
+
+struct TwoSums {
+  static HWY_INLINE Pair none() { return {all(0), all(0)}; }
+  static HWY_INLINE Pair join(Pair a, Pair b) { return {hn::Add(a.first, b.first), hn::Add(a.second, b.second)}; }
+};
+
+HWY_INLINE Vector choose(hn::Mask<Floats> mask, Vector yes, Vector no) { return hn::IfThenElse(mask, yes, no); }
+HWY_INLINE Pair choose(hn::Mask<Floats> mask, Pair yes, Pair no) {
+  return {choose(mask, yes.first, no.first), choose(mask, yes.second, no.second)};
+}
+
+// The even and the odd lanes of two vectors.
+HWY_INLINE Vector evens(Vector low, Vector high) { return hn::ConcatEven(Floats(), high, low); }
+HWY_INLINE Vector odds(Vector low, Vector high) { return hn::ConcatOdd(Floats(), high, low); }
+HWY_INLINE Pair evens(Pair low, Pair high) { return {evens(low.first, high.first), evens(low.second, high.second)}; }
+HWY_INLINE Pair odds(Pair low, Pair high) { return {odds(low.first, high.first), odds(low.second, high.second)}; }
+
+// A pass over one row. Its cost is that of an element, where a copy's is 1.
+struct Pass {
+  size_t length;
+  Pacer& pacer;
+  uint32_t cost = 1;
+
+  // Folds with `partial = step(partial, at)`. Each stretch starts afresh, which keeps a long sum accurate.
+  template <class Fold, class Step>
+  HWY_INLINE auto fold(const Step& step) const {
+    constexpr size_t kStretch = 512;
+    const size_t count = length;
+    const size_t unrolled = count & -(4 * kLanes);
+    auto total = Fold::none();
+    size_t i = 0;
+    while (i < unrolled) {
+      const size_t end = std::min(unrolled, i + kStretch);
+      pacer.add((end - i) * sizeof(float) * cost);
+      auto a = Fold::none(), b = a, c = a, d = a;
+      HWY_UNROLL(1)
+      do {
+        HWY_ASSUME(i % (4 * kLanes) == 0);
+        a = step(a, Whole{i});
+        b = step(b, Whole{i, kLanes});
+        c = step(c, Whole{i, 2 * kLanes});
+        d = step(d, Whole{i, 3 * kLanes});
+        i += 4 * kLanes;
+      } while (i < end);
+      total = Fold::join(total, Fold::join(Fold::join(a, b), Fold::join(c, d)));
+    }
+    HWY_UNROLL(1)
+    for (; i + kLanes <= count; i += kLanes) total = step(total, Whole{i});
+    if (i < count) total = choose(hn::FirstN(Floats(), count - i), step(total, Part{i, count - i}), total);
+    return total;
+  }
+
+  template <class Visit>
+  HWY_INLINE void each(const Visit& visit) const {
+    fold<Sum>([&](Vector nothing, auto at) UNCANNY_IN_LOOP {
+      visit(at);
+      return nothing;
+    });
+  }
+};
+
+// Gives each lane of a vector to the row that it stands for.
+class PerRow {
+ public:
+  HWY_INLINE explicit PerRow(Vector lanes) { hn::Store(lanes, Floats(), values_); }
+  HWY_INLINE Vector operator[](size_t row) const { return all(values_[row]); }
+
+ private:
+  HWY_ALIGN float values_[kLanes];
+};
+
+// Consecutive rows that stay in the first cache from one pass to the next.
+struct Batch {
+  static constexpr size_t kElements = 2048;
+
+  size_t first, count;
+
+  template <class Visit>
+  static HWY_INLINE void for_each(size_t rows, size_t length, const Visit& visit) {
+    const size_t most = std::clamp<size_t>(kElements / std::max<size_t>(length, 1), 1, kLanes);
+    for (size_t first = 0; first < rows; first += most) visit(Batch{first, std::min(most, rows - first)});
+  }
+
+  // Lane r of the result joins all the lanes of `partial_of(r)`.
+  template <class Fold, class Partial>
+  HWY_INLINE auto reduce(const Partial& partial_of) const {
+    decltype(Fold::none()) partials[kLanes + 1];
+    HWY_UNROLL(1)
+    for (size_t row = 0; row < count; ++row) partials[row] = partial_of(row);
+    size_t left = count;
+    HWY_UNROLL(4)
+    for (size_t width = kLanes; width > 1; width /= 2) {
+      partials[left] = Fold::none();
+      left = (left + 1) / 2;
+      HWY_UNROLL(1)
+      for (size_t i = 0; i < left; ++i) {
+        const auto low = partials[2 * i], high = partials[2 * i + 1];
+        partials[i] = Fold::join(evens(low, high), odds(low, high));
+      }
+    }
+    return partials[0];
+  }
+
+  HWY_INLINE Vector read(const Statistic& statistic) const { return read(statistic, first, count); }
+  HWY_INLINE void write(const Statistic& statistic, Vector values) const {
+    if (statistic.first != nullptr) write(statistic, first, count, values);
+  }
+
+ private:
+  static HWY_NOINLINE Vector read(const Statistic& statistic, size_t first, size_t count) {
+    return with_type(statistic.type, [&]<typename T>(T) HWY_ATTR {
+      if (!statistic.spread) return Row<T>(statistic.first).get(Part{first, count});
+      Vector values = all(0);
+      for (size_t row = 0; row < count; ++row) {
+        Stored<T> element;
+        std::memcpy(&element, statistic.first + (first + row) * isa::kBlockBytes, sizeof element);
+        const Vector value = widen<T>(Floats(), hn::Set(hn::Rebind<Stored<T>, Floats>(), element));
+        values = choose(hn::FirstN(Floats(), row), values, value);
+      }
+      return values;
+    });
+  }
+
+  static HWY_NOINLINE void write(const Statistic& statistic, size_t first, size_t count, Vector values) {
+    with_type(statistic.type, [&]<typename T>(T) HWY_ATTR {
+      if (!statistic.spread) return Row<T>(statistic.first).put(Part{first, count}, values);
+      Stored<T> elements[kLanes];
+      Row<T>(reinterpret_cast<Byte*>(elements)).put(Whole{0}, values);
+      constexpr size_t kCopies = isa::kBlockBytes / sizeof(T);
+      const hn::CappedTag<Stored<T>, kCopies> d;
+      Byte* block = statistic.first + first * isa::kBlockBytes;
+      for (size_t row = 0; row < count; ++row, block += isa::kBlockBytes) {
+        for (size_t i = 0; i < kCopies; i += hn::MaxLanes(d)) store(hn::Set(d, elements[row]), d, block, i);
+      }
+    });
+  }
+};
+
+}  // namespace uncanny::simd::HWY_NAMESPACE::rowwise
+HWY_AFTER_NAMESPACE();
+
+#endif

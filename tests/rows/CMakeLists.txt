@@ -1,0 +1,2 @@
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+uncanny_kernel_test(rows_test grid.cpp ${sources})
