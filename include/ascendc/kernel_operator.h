@@ -9,6 +9,7 @@
 #include "ascendc/adv/math.h"
 #include "ascendc/adv/rows.h"
 #include "ascendc/basic/arithmetic.h"
+#include "ascendc/basic/blocks.h"
 #include "ascendc/basic/cast.h"
 #include "ascendc/basic/compare.h"
 #include "ascendc/basic/copy.h"

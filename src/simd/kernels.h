@@ -84,6 +84,7 @@ struct Kernels {
   // Returns the position of the first offset that is above `limit` or not a multiple of `alignment`, or `count`.
   size_t (*first_bad_offset)(const uint32_t* offsets, size_t count, uint32_t limit, uint32_t alignment);
   void (*gather[6])(Byte* dst, const Byte* table, const uint32_t* offsets, size_t count);
+  void (*scatter[3])(Byte* table, const Byte* src, const uint32_t* offsets, size_t count);
   void (*spread[3])(Byte* dst, size_t block_stride, size_t repeat_stride, const Byte* src, size_t repeats);
   // Sixteen rows of a block each, or half a block for bytes, moved on by the strides for each repeat.
   void (*transpose_rows[3])(Byte* const* dst, size_t dst_stride, const Byte* const* src, size_t src_stride,
@@ -94,8 +95,9 @@ struct Kernels {
 
   // Indexed by [half or float].
   void (*sort32[2])(Byte* dst, const Byte* scores, const Byte* indices, size_t repeats);
-  // Replaces each of the four lengths by the number of records taken.
-  void (*merge[2])(Byte* dst, const Byte* const* lists, uint32_t* lengths, bool stops_when_exhausted);
+  void (*sort_proposals[2])(Byte* dst, const Byte* src, size_t repeats);
+  // Indexed by [8-byte records or proposals] first. Replaces each of the four lengths by the number of records taken.
+  void (*merge[2][2])(Byte* dst, const Byte* const* lists, uint32_t* lengths, bool stops_when_exhausted);
 
   uint32_t fusion_target;  // as CoreState has it
 

@@ -73,7 +73,7 @@ void iota(Byte* dst, const Byte* /*a*/, const Byte* /*b*/, uint64_t scalar, size
   });
 }
 
-// A distance of the lane's width or more shifts everything out.
+// A distance of the lane's width or more shifts everything out. A signed number keeps its sign, even going left.
 template <Op op, typename T>
 void shift(Byte* dst, const Byte* a, const Byte* /*b*/, uint64_t scalar, size_t count) {
   const hn::ScalableTag<T> d;
@@ -82,7 +82,10 @@ void shift(Byte* dst, const Byte* a, const Byte* /*b*/, uint64_t scalar, size_t 
   const int first = distance / 2;
   store_vectors(d, dst, count, [&](size_t i) HWY_ATTR {
     const auto x = load(d, a, i);
-    if constexpr (op == Op::shift_left) return hn::ShiftLeftSame(hn::ShiftLeftSame(x, first), distance - first);
+    if constexpr (op == Op::shift_left) {
+      const auto moved = hn::ShiftLeftSame(hn::ShiftLeftSame(x, first), distance - first);
+      return std::is_signed_v<T> ? hn::BitwiseIfThenElse(hn::SignBit(d), x, moved) : moved;
+    }
     const auto shifted = hn::ShiftRightSame(hn::ShiftRightSame(x, first), distance - first);
     if (op == Op::shift_right || distance == 0) return shifted;
     return hn::Add(shifted, hn::And(hn::ShiftRightSame(x, distance - 1), hn::Set(d, 1)));

@@ -90,6 +90,12 @@ void gather(Byte* dst, const Byte* table, const uint32_t* offsets, size_t count)
   for (size_t i = 0; i < count; ++i) std::memmove(dst + i * bytes, table + offsets[i], bytes);
 }
 
+template <size_t bytes>
+void scatter(Byte* table, const Byte* src, const uint32_t* offsets, size_t count) {
+  HWY_UNROLL(8)
+  for (size_t i = 0; i < count; ++i) std::memmove(table + offsets[i], src + i * bytes, bytes);
+}
+
 template <typename T>
 void spread(Byte* dst, size_t block_stride, size_t repeat_stride, const Byte* src, size_t repeats) {
   const hn::CappedTag<T, kBlock / sizeof(T)> d;
@@ -167,6 +173,7 @@ void install_size(Kernels& table) {
   if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
     table.pick[size] = pick<T>;
     table.gather[size] = gather<sizeof(T)>;
+    table.scatter[size] = scatter<sizeof(T)>;
     table.spread[size] = spread<T>;
   }
 }

@@ -65,6 +65,13 @@ void check_pair(auto describe, Adjust adjust = as_described) {
 int64_t integer(Real value) { return static_cast<int64_t>(value); }
 Real scaled(Real value, Real exponent) { return std::ldexp(value, static_cast<int>(exponent)); }
 
+// The manual's example: as int16, 1010101010101010 shifted by 3 is 1101010101010000.
+Real shifted_left(const Lane& x) {
+  const Bits kept = x.dst.is_signed ? x.dst.sign_bit() : 0;
+  const Bits bits = x.dst.encode(x.a);
+  return x.dst.decode(((bits << integer(x.s) & ~kept) | (bits & kept)) & x.dst.all_ones());
+}
+
 template <typename T, typename U = T>
 void shift_right_rounding(const Call& call) {
   if (call.lanes.is_count_form) AscendC::SetMaskCount();  // only the mask forms round
@@ -133,7 +140,7 @@ TEST(WithScalar, Mins) { check_types<NUMBERS>(WITH_SCALAR(Mins, x.min(x.a, x.s))
 TEST(WithScalar, LeakyRelu) {
   check_types<FLOATS>(WITH_SCALAR(LeakyRelu, x.a < 0 ? x.a * x.s : x.a), has_preset_count);
 }
-TEST(WithScalar, ShiftLeft) { check_types<INTEGERS>(WITH_SCALAR(ShiftLeft, x.dst.result(scaled(x.a, x.s))), shifts); }
+TEST(WithScalar, ShiftLeft) { check_types<INTEGERS>(WITH_SCALAR(ShiftLeft, shifted_left(x)), shifts); }
 TEST(WithScalar, ShiftRight) { check_types<INTEGERS>(WITH_SCALAR(ShiftRight, std::floor(scaled(x.a, -x.s))), shifts); }
 
 TEST(WithScalar, ShiftRightRoundsOnlySignedTypes) {

@@ -1,4 +1,4 @@
-// Calls that pick elements: by offset, or by a pattern of bits.
+// Calls that pick or place elements: by offset, or by a pattern of bits.
 #pragma once
 
 #include "ascendc/basic/fill.h"
@@ -43,6 +43,15 @@ UNCANNY_INLINE void gather(isa::Strided dst, const AscendC::LocalTensor<T>& src,
   const isa::Gather instruction{sizeof(T), dst, src.template ReinterpretCast<uint8_t>()[base].operand(),
                                 offsets.operand(), lanes};
   uncanny_aiv_gather(&instruction);
+}
+
+template <typename T>
+UNCANNY_INLINE void scatter(const AscendC::LocalTensor<T>& dst, isa::Strided src,
+                            const AscendC::LocalTensor<uint32_t>& offsets, uint32_t base, isa::Lanes lanes) {
+  UNCANNY_TAKES(Scatter, T, half, float, uint16_t, uint32_t);
+  const isa::Scatter instruction{sizeof(T), dst.template ReinterpretCast<uint8_t>()[base].operand(), offsets.operand(),
+                                 src, lanes};
+  uncanny_aiv_scatter(&instruction);
 }
 
 template <typename T>
@@ -104,9 +113,19 @@ UNCANNY_INLINE void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& 
   kept = uncanny::basic::compress(dst, src, pattern, {}, counted, count, params);
 }
 
-template <typename T, typename... Rest>
-void Scatter(const LocalTensor<T>& /*dst*/, const Rest&... /*rest*/) {
-  static_assert(sizeof(T) == 0, "this chip has no Scatter");
+template <typename T>
+UNCANNY_INLINE UNCANNY_ONLY_ON_310P void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                                 const LocalTensor<uint32_t>& offsets, uint32_t base, uint32_t count) {
+  uncanny::basic::scatter(dst, uncanny::basic::dense(src), offsets, base, uncanny::basic::counted_lanes(count));
+}
+
+template <typename T>
+UNCANNY_INLINE UNCANNY_ONLY_ON_310P void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                                 const LocalTensor<uint32_t>& offsets, uint32_t base,
+                                                 uncanny::basic::Mask mask, uint8_t repeats,
+                                                 uint8_t src_repeat_stride) {
+  uncanny::basic::scatter(dst, uncanny::basic::strided(src, 1, src_repeat_stride), offsets, base,
+                          uncanny::basic::masked_lanes<true, T>(mask, repeats));
 }
 
 }  // namespace AscendC

@@ -182,6 +182,35 @@ struct Gather {
   Lanes lanes;
 };
 
+// Puts elements at their byte offsets from `table`. Of those with one offset, the last stays.
+struct Scatter {
+  uint32_t element_bytes;
+  Local table, offsets;
+  Strided src;
+  Lanes lanes;
+};
+
+// Each repeat sums `terms` products of half elements: eight blocks, picked by their byte offsets from `table`, times
+// a weight for each block or one for all.
+struct Interpolate {
+  Local dst, table, offsets, weights;
+  uint32_t dst_block_stride;
+  uint32_t dst_repeat_elements;
+  uint32_t terms;
+  bool weight_per_block;
+  Lanes lanes;
+};
+
+// Makes for each block the block that would continue it to one side.
+struct PadBlocks {
+  enum class Mode : uint8_t { repeat_edge, mirror, mirror_without_edge };
+  uint32_t element_bytes;
+  Mode mode;
+  bool to_the_right;
+  Strided dst, src;
+  Lanes lanes;
+};
+
 // Packs the elements whose bits are set, and leaves their number in Result::kept_count.
 struct Compress {
   uint32_t element_bytes;
@@ -235,6 +264,7 @@ struct Merge {
   Local dst, src[4];
   uint32_t lengths[4];
   uint32_t repeats;
+  bool of_proposals = false;  // as isa/proposal.h has them, in place of 8-byte records
 };
 
 }  // namespace uncanny::isa
@@ -249,6 +279,9 @@ UNCANNY_INSTRUCTION void uncanny_aiv_select(const uncanny::isa::Select* select);
 UNCANNY_INSTRUCTION void uncanny_aiv_reduce(const uncanny::isa::Reduce* reduce);
 UNCANNY_INSTRUCTION void uncanny_aiv_reduce_all(const uncanny::isa::ReduceAll* reduce);
 UNCANNY_INSTRUCTION void uncanny_aiv_gather(const uncanny::isa::Gather* gather);
+UNCANNY_INSTRUCTION void uncanny_aiv_scatter(const uncanny::isa::Scatter* scatter);
+UNCANNY_INSTRUCTION void uncanny_aiv_interpolate(const uncanny::isa::Interpolate* interpolate);
+UNCANNY_INSTRUCTION void uncanny_aiv_pad_blocks(const uncanny::isa::PadBlocks* pad);
 UNCANNY_INSTRUCTION void uncanny_aiv_compress(const uncanny::isa::Compress* compress);
 UNCANNY_INSTRUCTION void uncanny_aiv_spread(const uncanny::isa::Spread* spread);
 UNCANNY_INSTRUCTION void uncanny_aiv_transpose(const uncanny::isa::Transpose* transpose);

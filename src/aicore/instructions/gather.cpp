@@ -1,4 +1,4 @@
-// Picking elements, by offset or by bits, and spreading them over blocks.
+// Picking and placing elements, by offset or by bits, and spreading them over blocks.
 #include "aicore/instructions/lanewise.h"
 
 namespace uncanny::aicore {
@@ -29,16 +29,8 @@ struct GatherKind {
   static void execute(Core& core, const isa::Gather& gather, const Statement<3>& statement) {
     const auto& [dst, table, offsets] = statement.operands;
     const uint32_t bytes = gather.element_bytes;
-    const uint32_t capacity = core.capacity[static_cast<size_t>(isa::Memory::ub)];
-    const auto limit = static_cast<uint32_t>(capacity - table.address - bytes);
     const auto pick = [&](Byte* out, const Byte* from, uint64_t first, uint64_t count) {
-      const auto* list = reinterpret_cast<const uint32_t*>(from);
-      if (const size_t bad = simd::kernels.first_bad_offset(list, count, limit, bytes); bad != count) {
-        core.require(list[bad] <= limit, "{}'s offset number {} is {}; from {} that passes the {} bytes of UB",
-                     statement.name, first + bad, list[bad], table.address, capacity);
-        core.fault(isa::Fault::exception, "{}'s offset number {} is {}, which is not a multiple of {} bytes",
-                   statement.name, first + bad, list[bad], bytes);
-      }
+      const uint32_t* list = checked_offsets(core, statement.name, table, from, first, count);
       simd::kernels.gather[size_index(bytes)](out, core.locate(table), list, count);
     };
     // The device reads a whole repeat before it writes, so one repeat can shuffle a tensor in place.
@@ -58,6 +50,42 @@ struct GatherKind {
     dst.for_each_run([&](uint64_t repeat, uint64_t lane, uint64_t count, uint64_t address) {
       const uint64_t first = repeat * dst.selection.width + lane;
       pick(core.ub + address, core.locate(offsets) + first * sizeof(uint32_t), first, count);
+    });
+  }
+};
+
+struct ScatterKind {
+  static void validate(Core& core, const isa::Scatter& scatter) { require_repeats(core, scatter.lanes); }
+
+  // The offsets decide what is written: `execute` checks that.
+  static Statement<3> describe(const isa::Scatter& scatter) {
+    const uint32_t bits = scatter.element_bytes * 8;
+    const Selection lanes = Selection::of(scatter.lanes, width_of(scatter.element_bytes));
+    return {"Scatter",
+            isa::Pipe::v,
+            Flow::rearranged,
+            {Operand::packed("dst", Use::write, scatter.table, bits, Selection::rows(lanes.repeats != 0 ? 1 : 0, 1),
+                             scatter.element_bytes),
+             Operand::strided("src", Use::read, scatter.src, bits, lanes),
+             Operand::packed("the offsets", Use::read, scatter.offsets, 32, lanes)}};
+  }
+
+  // Each repeat's operands are copied first, so that it cannot overwrite offsets that have been checked.
+  static void execute(Core& core, const isa::Scatter& scatter, const Statement<3>& statement) {
+    const auto& [table, src, offsets] = statement.operands;
+    Stage values;
+    Stage places;
+    uint64_t staged = UINT64_MAX;
+    src.for_each_run([&](uint64_t repeat, uint64_t lane, uint64_t count, uint64_t /*address*/) {
+      if (std::exchange(staged, repeat) != repeat) {
+        const uint64_t lanes = src.selection.lanes_in(repeat);
+        std::memcpy(values.bytes, core.locate(src) + repeat * src.repeat_stride, src.bytes_of(lanes));
+        std::memcpy(places.bytes, core.locate(offsets) + repeat * offsets.repeat_stride, offsets.bytes_of(lanes));
+      }
+      const uint32_t* list = checked_offsets(core, statement.name, table, places.bytes + offsets.bytes_of(lane),
+                                             repeat * src.selection.width + lane, count);
+      simd::kernels.scatter[size_index(scatter.element_bytes)](core.locate(table), values.bytes + src.bytes_of(lane),
+                                                               list, count);
     });
   }
 };
@@ -167,6 +195,8 @@ using namespace uncanny;
 using namespace uncanny::aicore;
 
 void uncanny_aiv_gather(const isa::Gather* gather) { issue<GatherKind>(current_core(UNCANNY_SITE), *gather); }
+
+void uncanny_aiv_scatter(const isa::Scatter* scatter) { issue<ScatterKind>(current_core(UNCANNY_SITE), *scatter); }
 
 void uncanny_aiv_compress(const isa::Compress* compress) { issue<CompressKind>(current_core(UNCANNY_SITE), *compress); }
 

@@ -66,4 +66,21 @@ inline void store_runs(const Core& core, Operand dst, uint64_t repeat, const sim
   });
 }
 
+// Faults unless each offset is that of a whole element of `table` within UB. `first` is the number of the first.
+[[gnu::always_inline]] inline const uint32_t* checked_offsets(Core& core, const char* instruction, const Operand& table,
+                                                              const simd::Byte* offsets, uint64_t first,
+                                                              uint64_t count) {
+  const uint32_t bytes = table.lane_bits / 8;
+  const uint32_t capacity = core.capacity[static_cast<size_t>(isa::Memory::ub)];
+  const auto limit = static_cast<uint32_t>(capacity - table.address - bytes);
+  const auto* list = reinterpret_cast<const uint32_t*>(offsets);
+  if (const size_t bad = simd::kernels.first_bad_offset(list, count, limit, bytes); bad != count) {
+    core.require(list[bad] <= limit, "{}'s offset number {} is {}; from {} that passes the {} bytes of UB", instruction,
+                 first + bad, list[bad], table.address, capacity);
+    core.fault(isa::Fault::exception, "{}'s offset number {} is {}, which is not a multiple of {} bytes", instruction,
+               first + bad, list[bad], bytes);
+  }
+  return list;
+}
+
 }  // namespace uncanny::aicore

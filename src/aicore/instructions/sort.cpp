@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "aicore/instructions/issue.h"
+#include "ascendc/isa/proposal.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -26,6 +27,62 @@ struct SortKind {
   }
 };
 
+struct MoveFieldKind {
+  static constexpr uint32_t kLastField = 5;
+
+  static void validate(Core& core, const isa::MoveField& move) {
+    require_repeats(core, move.repeats);
+    core.require(move.field <= kLastField, "modeNumber is {}; it must be 0 to {}", static_cast<int32_t>(move.field),
+                 kLastField);
+  }
+
+  static Statement<2> describe(const isa::MoveField& move) {
+    const uint32_t bytes = move.element_bytes;
+    const Selection lanes = Selection::rows(move.repeats * isa::kRepeatProposals, 1);
+    const Operand elements =
+        Operand::packed("the elements", move.inserts ? Use::read : Use::write, move.elements, bytes * 8, lanes);
+    Operand fields = Operand::rows("the proposals", move.inserts ? Use::write : Use::read, move.proposals, bytes * 8,
+                                   lanes, isa::kProposalElements * bytes);
+    if (fields.address % fields.alignment == 0) {
+      fields.alignment = bytes;
+      fields.address += move.field * bytes;
+      fields.extent -= move.field * bytes;
+    }
+    if (move.inserts) return {"ProposalConcat", isa::Pipe::v, Flow::lanewise, {fields, elements}};
+    return {"ProposalExtract", isa::Pipe::v, Flow::lanewise, {elements, fields}};
+  }
+
+  static void execute(Core& core, const isa::MoveField& move, const Statement<2>& statement) {
+    const auto& [dst, src] = statement.operands;
+    uint32_t offsets[isa::kRepeatProposals];
+    for (uint32_t i = 0; i < isa::kRepeatProposals; ++i) offsets[i] = i * isa::kProposalElements * move.element_bytes;
+    const auto body = (move.inserts ? simd::kernels.scatter : simd::kernels.gather)[size_index(move.element_bytes)];
+    for (uint64_t first = 0; first < dst.selection.repeats; first += isa::kRepeatProposals) {
+      body(core.locate(dst) + first * dst.repeat_stride, core.locate(src) + first * src.repeat_stride, offsets,
+           isa::kRepeatProposals);
+    }
+  }
+};
+
+struct SortProposalsKind {
+  static void validate(Core& core, const isa::SortProposals& sort) { require_repeats(core, sort.repeats); }
+
+  static Statement<2> describe(const isa::SortProposals& sort) {
+    const uint32_t bits = isa::kProposalElements * isa::bits_of(sort.type);
+    const Selection lanes = Selection::rows(sort.repeats, isa::kRepeatProposals);
+    return {"RpSort16",
+            isa::Pipe::v,
+            Flow::rearranged,
+            {Operand::packed("dst", Use::write, sort.dst, bits, lanes),
+             Operand::packed("src", Use::read, sort.src, bits, lanes)}};
+  }
+
+  static void execute(Core& core, const isa::SortProposals& sort, const Statement<2>& statement) {
+    const auto& [dst, src] = statement.operands;
+    simd::kernels.sort_proposals[row_of(sort.type)](core.locate(dst), core.locate(src), sort.repeats);
+  }
+};
+
 struct MergeKind {
   static constexpr uint32_t kLists = 4;
   static constexpr uint32_t kLongestList = 4095;
@@ -40,15 +97,15 @@ struct MergeKind {
 
   static Statement<1 + kLists> describe(const isa::Merge& merge) {
     const uint64_t total = std::accumulate(merge.lengths, merge.lengths + merge.lists, uint64_t{0});
+    const uint32_t bits = merge.of_proposals ? isa::kProposalElements * isa::bits_of(merge.type) : kRecordBits;
     const auto list = [&](const char* name, uint32_t index) {
       const Selection lanes = Selection::rows(index < merge.lists ? merge.repeats : 0, merge.lengths[index]);
-      return Operand::rows(name, Use::read, merge.src[index], kRecordBits, lanes, total * isa::kSortRecordBytes,
-                           isa::kSortRecordBytes);
+      return Operand::rows(name, Use::read, merge.src[index], bits, lanes, total * bits / 8, bits / 8);
     };
-    return {"MrgSort",
+    return {merge.of_proposals ? "MrgSort4" : "MrgSort",
             isa::Pipe::v,
             Flow::rearranged,
-            {Operand::packed("dst", Use::write, merge.dst, kRecordBits, Selection::rows(merge.repeats, total)),
+            {Operand::packed("dst", Use::write, merge.dst, bits, Selection::rows(merge.repeats, total)),
              list("src1", 0), list("src2", 1), list("src3", 2), list("src4", 3)}};
   }
 
@@ -62,8 +119,8 @@ struct MergeKind {
         lists[i] = list.is_empty() ? core.ub : core.locate(list) + repeat * list.repeat_stride;
         lengths[i] = list.is_empty() ? 0 : merge.lengths[i];
       }
-      simd::kernels.merge[row_of(merge.type)](core.locate(dst) + repeat * dst.repeat_stride, lists, lengths,
-                                              merge.stops_when_exhausted);
+      simd::kernels.merge[merge.of_proposals ? 1 : 0][row_of(merge.type)](core.locate(dst) + repeat * dst.repeat_stride,
+                                                                          lists, lengths, merge.stops_when_exhausted);
       core.result(isa::Result::merged_counts) =
           lengths[0] | uint64_t{lengths[1]} << 16 | uint64_t{lengths[2]} << 32 | uint64_t{lengths[3]} << 48;
     }
@@ -77,5 +134,11 @@ using namespace uncanny;
 using namespace uncanny::aicore;
 
 void uncanny_aiv_sort(const isa::Sort* sort) { issue<SortKind>(current_core(UNCANNY_SITE), *sort); }
+
+void uncanny_aiv_move_field(const isa::MoveField* move) { issue<MoveFieldKind>(current_core(UNCANNY_SITE), *move); }
+
+void uncanny_aiv_sort_proposals(const isa::SortProposals* sort) {
+  issue<SortProposalsKind>(current_core(UNCANNY_SITE), *sort);
+}
 
 void uncanny_aiv_merge(const isa::Merge* merge) { issue<MergeKind>(current_core(UNCANNY_SITE), *merge); }
