@@ -87,6 +87,7 @@ struct Operand {
   uint64_t block_stride = isa::kBlockBytes;
   uint32_t alignment = isa::kBlockBytes;
   uint32_t block_bytes = isa::kBlockBytes;
+  bool is_tscm = false;
 
   static constexpr Operand strided(const char* name, Use use, const isa::Strided& place, uint32_t lane_bits,
                                    const Selection& selection) {
@@ -166,6 +167,7 @@ enum class Flow : uint8_t {
   lanewise,    // each lane comes from the same lane of the same repeat in every source
   grouped,     // each repeat's lanes come from equal, consecutive shares of that repeat in the source
   whole,       // from all of every source
+  product,     // each lane comes from a row of the first source, a column of the second, and its place in a third
   rearranged,  // lanes are copied unchanged; the same instruction, run on their tags, shows whence
 };
 

@@ -1,13 +1,17 @@
 find_package(hwy REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-uncanny_module(simd SOURCES ${sources} USES hwy::hwy)
+uncanny_module(simd SOURCES ${sources} cube/drain.cpp USES hwy::hwy)
 
 # AVX-512, AVX2 and SSE2, or NEON. Other targets would add build time and little speed, and the code here takes the
 # number of lanes for a constant.
-set(unused HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL HWY_AVX3_ZEN4 HWY_AVX3_SPR HWY_AVX10_2 HWY_NEON HWY_NEON_BF16 HWY_ALL_SVE)
-list(JOIN unused "|" unused)
-target_compile_definitions(simd PRIVATE "HWY_DISABLED_TARGETS=(${unused})")
+set(unused "HWY_SSSE3|HWY_SSE4|HWY_AVX10_2|HWY_NEON|HWY_NEON_BF16|HWY_ALL_SVE")
+set(with_dot_products "HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR")
+target_compile_definitions(simd PRIVATE "HWY_DISABLED_TARGETS=(${unused}|${with_dot_products})")
+
+# The cube unit's code also gains from the instructions for int8 and bfloat16.
+uncanny_module(simd_cube SOURCES cube/fractals.cpp cube/multiply.cpp USES hwy::hwy)
+target_compile_definitions(simd_cube PRIVATE "HWY_DISABLED_TARGETS=(${unused})")
 
 # Map bodies again, as bitcode for each of isa::kFusionTargets, from which the compiler's pass builds fused loops.
 function(uncanny_pieces target)

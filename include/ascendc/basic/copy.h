@@ -2,21 +2,11 @@
 #pragma once
 
 #include "ascendc/basic/copy_params.h"
+#include "ascendc/basic/cube_copy.h"
 #include "ascendc/basic/map.h"
-#include "ascendc/frame/global_tensor.h"
-#include "ascendc/isa/move.h"
+#include "ascendc/basic/side.h"
 
 namespace uncanny::basic {
-
-template <typename T>
-UNCANNY_INLINE isa::Move::Side side(const AscendC::LocalTensor<T>& tensor, uint64_t pitch) {
-  return {tensor.memory(), tensor.operand().offset, tensor.operand().extent, pitch};
-}
-
-template <typename T>
-UNCANNY_INLINE isa::Move::Side side(const AscendC::GlobalTensor<T>& tensor, uint64_t pitch) {
-  return {isa::Memory::global, reinterpret_cast<uintptr_t>(tensor.address_), tensor.operand().extent, pitch};
-}
 
 template <typename T>
 UNCANNY_INLINE void move(const AscendC::LocalTensor<T>& dst, uint64_t dst_pitch, const AscendC::GlobalTensor<T>& src,
@@ -110,7 +100,27 @@ namespace AscendC {
 
 UNCANNY_DATA_COPY(LocalTensor, GlobalTensor)
 UNCANNY_DATA_COPY(GlobalTensor, LocalTensor)
-UNCANNY_DATA_COPY(LocalTensor, LocalTensor)
+
+template <typename T>
+UNCANNY_INLINE void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+  uncanny::basic::move_count(dst, src, count);
+}
+
+// The types differ only on the way to the bias table, and out of the 310P's L0C.
+template <typename T, typename U>
+UNCANNY_INLINE void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params,
+                             const DataCopyEnhancedParams& enhanced = {}) {
+  using namespace uncanny;
+  if constexpr (isa::type_of<T> == isa::type_of<U> && sizeof(T) == sizeof(U)) {
+    if (dst.memory() <= isa::Memory::l1 && src.memory() <= isa::Memory::l1) {
+      return basic::move_blocks(dst, src.template ReinterpretCast<T>(), params);
+    }
+  } else {
+    static_assert(isa::kIs310P || (basic::is_one_of<T, float> && basic::is_one_of<U, half>),
+                  "on this chip DataCopy converts only half to float");
+  }
+  basic::move_for_cube(basic::side(dst), isa::type_of<T>, basic::side(src), isa::type_of<U>, params, enhanced);
+}
 
 template <typename T>
 UNCANNY_INLINE void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,

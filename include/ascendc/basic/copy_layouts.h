@@ -61,6 +61,34 @@ UNCANNY_INLINE void move_slices(const Dst& dst, const Src& src, const AscendC::S
   }
 }
 
+// A last part strip is filled with zeros. For int4b_t the parameters count bytes.
+UNCANNY_INLINE void move_to_nz(const isa::Move::Side& dst, const isa::Move::Side& src, int64_t element_bytes,
+                               const AscendC::Nd2NzParams& params) {
+  for (int64_t matrix = 0; matrix < params.ndNum; ++matrix) {
+    const isa::MoveStrips move{
+        with_pitch(advanced(dst, matrix * params.dstNzMatrixStride * element_bytes),
+                   uint64_t{params.dstNzNStride} * isa::kBlockBytes),
+        with_pitch(advanced(src, matrix * params.srcNdMatrixStride * element_bytes), params.srcDValue * element_bytes),
+        params.dstNzC0Stride * isa::kBlockBytes, params.nValue, static_cast<uint32_t>(params.dValue * element_bytes)};
+    uncanny_core_move_strips(&move);
+  }
+}
+
+template <typename T, typename Params>
+UNCANNY_INLINE void move_packed_to_nz(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
+                                      const Params& params, AscendC::Nd2NzParams layout) {
+  isa::require_field(layout.ndNum, 1, 1, "DataCopyPad to L1 has an ndNum of {}; it must be 1");
+  const uint64_t packed_pitch = uint64_t{params.blockLen} + params.dstStride;
+  const uint64_t pitch = padded_pitch(params.blockLen, params.srcStride);
+  if (params.blockCount > 1 && pitch != packed_pitch) {
+    if (layout.srcDValue * sizeof(T) != packed_pitch) {
+      uncanny_core_fault(isa::Fault::exception, "DataCopyPad to L1 is implemented only for a burst to each row");
+    }
+    layout.srcDValue = static_cast<uint16_t>(pitch / sizeof(T));
+  }
+  move_to_nz(side(dst), side(src), sizeof(T), layout);
+}
+
 inline constexpr uint32_t kMaxBursts = 4095;
 
 }  // namespace uncanny::basic
@@ -79,25 +107,27 @@ UNCANNY_INLINE void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& s
   uncanny::basic::move_slices(dst, src, dst_slices, src_slices, rank);
 }
 
-// A last part strip is filled with zeros.
 template <typename T>
 UNCANNY_INLINE void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params) {
-  using uncanny::basic::kMaxBursts;
-  constexpr uint32_t block = uncanny::isa::kBlockBytes;
-  constexpr uint32_t strip = block / sizeof(T);
-  for (uint32_t matrix = 0; matrix < params.ndNum; ++matrix) {
-    for (uint32_t column = 0; column < params.dValue; column += strip) {
-      const uint32_t bytes = (params.dValue - column < strip ? params.dValue - column : strip) * sizeof(T);
-      for (uint32_t row = 0; row < params.nValue; row += kMaxBursts) {
-        uncanny::basic::move(
-            dst[matrix * params.dstNzMatrixStride + column * params.dstNzC0Stride + row * params.dstNzNStride * strip],
-            params.dstNzNStride * block,
-            src[uint64_t{matrix} * params.srcNdMatrixStride + uint64_t{row} * params.srcDValue + column],
-            params.srcDValue * sizeof(T), params.nValue - row < kMaxBursts ? params.nValue - row : kMaxBursts, bytes,
-            {sizeof(T), 0, block - bytes, 0});
-      }
-    }
-  }
+  uncanny::basic::move_to_nz(uncanny::basic::side(dst), uncanny::basic::side(src), sizeof(T), params);
+}
+
+template <typename T>
+UNCANNY_INLINE void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Nd2NzParams& params) {
+  uncanny::basic::move_to_nz(uncanny::basic::side(dst), uncanny::basic::side(src), sizeof(T), params);
+}
+
+// The device packs the bursts in global memory, and reads them back as `layout` says.
+template <typename T>
+UNCANNY_NOT_ON_310P UNCANNY_INLINE void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                                    const DataCopyExtParams& params, const Nd2NzParams& layout) {
+  uncanny::basic::move_packed_to_nz(dst, src, params, layout);
+}
+
+template <typename T>
+UNCANNY_NOT_ON_310P UNCANNY_INLINE void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                                    const DataCopyParams& params, const Nd2NzParams& layout) {
+  uncanny::basic::move_packed_to_nz(dst, src, params, layout);
 }
 
 template <typename T>

@@ -64,8 +64,19 @@ enum class BlockMode : uint8_t {
 };
 enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
 
-// These chips ignore all of it.
+// Only copies between the 310P's L0C and UB heed it.
 struct DataCopyEnhancedParams {
+  constexpr DataCopyEnhancedParams() = default;
+  constexpr DataCopyEnhancedParams(BlockMode mode, DeqScale scale, uint64_t value, uint8_t store_mode, bool relu,
+                                   pad_t pad_mode, uint64_t pad_value)
+      : blockMode(mode),
+        deqScale(scale),
+        deqValue(value),
+        sidStoreMode(store_mode),
+        isRelu(relu),
+        padMode(pad_mode),
+        padValue(pad_value) {}
+
   BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
   DeqScale deqScale = DeqScale::DEQ_NONE;
   uint64_t deqValue = 0;
@@ -103,6 +114,15 @@ struct Nd2NzParams {
         dstNzC0Stride(dst_strip_blocks),
         dstNzNStride(dst_row_blocks),
         dstNzMatrixStride(dst_matrix_elements) {}
+
+  constexpr void SetNdNum(uint16_t value) { ndNum = value; }
+  constexpr void SetNValue(uint16_t value) { nValue = value; }
+  constexpr void SetDValue(uint16_t value) { dValue = value; }
+  constexpr void SetSrcNdMatrixStride(uint16_t value) { srcNdMatrixStride = value; }
+  constexpr void SetSrcDValue(uint16_t value) { srcDValue = value; }
+  constexpr void SetDstNzC0Stride(uint16_t value) { dstNzC0Stride = value; }
+  constexpr void SetDstNzNStride(uint16_t value) { dstNzNStride = value; }
+  constexpr void SetDstNzMatrixStride(uint16_t value) { dstNzMatrixStride = value; }
 
   uint16_t ndNum = 0;
   uint16_t nValue = 0;

@@ -15,6 +15,28 @@ struct MaskRegister {
   uint64_t bits[2];
 };
 
+// Whether Mmad rounds floats to HF32, and which way it takes a tie.
+enum class Hf32 : uint8_t { off, to_even, to_zero };
+
+struct FeatureMap {
+  uint16_t height, width;
+  uint8_t left, right, top, bottom;  // padding
+};
+
+struct CubeRegisters {
+  FeatureMap maps[2];  // for loads to L0A and to L0B
+  uint32_t padding;
+  uint32_t l1_boundary;
+  uint16_t repeat_stride;
+  uint8_t repeats;
+  bool repeats_across;
+  bool hf32;
+  bool hf32_ties_to_zero;
+  uint16_t matrices, src_matrix_stride, dst_matrix_stride;  // for a Fixpipe that writes whole rows
+  uint32_t column_scales;                                   // an address in the fixpipe buffer
+  uint64_t scale;
+};
+
 // Zero when a block starts.
 struct Registers {
   MaskRegister mask;
@@ -24,6 +46,7 @@ struct Registers {
   uint64_t dequant_scale;
   void* tpipe;
   void* workspace;
+  CubeRegisters cube;
   uint8_t events_taken[kPipes][kPipes];      // a bit for each id
   uint8_t flags[kPipes][kPipes][kEventIds];  // sets not yet waited for
 };
@@ -49,6 +72,7 @@ struct CoreState {
   bool has_both_units;  // as on the 310P. Such a core counts as a vector core, and also runs cube instructions.
   Saturation saturation;
   Registers registers;
+  uint32_t row_addresses[8][8];  // the registers VA0 to VA7
   uint64_t approved_fusions[256];
 };
 

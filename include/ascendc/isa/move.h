@@ -10,7 +10,8 @@ struct Move {
     Memory memory;
     uint64_t address;
     int64_t extent;
-    uint64_t pitch;  // bytes from the start of one burst to the next
+    uint64_t pitch;        // bytes from the start of one burst to the next
+    bool is_tscm = false;  // in L1, but for a vector core to fill
   };
 
   // On chip, a burst fills whole blocks: left padding, data, and the same padding up to `right_bytes` and on to the

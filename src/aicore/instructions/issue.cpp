@@ -38,7 +38,7 @@ bool belongs_on(const Core& core, const StatementView& statement) {
   if (core.has_both_units) return true;
   const auto is_in_ub = [](const Operand& operand) { return !operand.is_empty() && operand.memory == isa::Memory::ub; };
   const bool is_vector_work = statement.pipe == isa::Pipe::v || std::ranges::any_of(statement.operands, is_in_ub);
-  return is_vector_work != core.is_cube;
+  return core.is_cube ? !is_vector_work : is_vector_work || statement.operands.front().is_tscm;
 }
 
 }  // namespace uncanny::aicore

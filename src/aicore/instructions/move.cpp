@@ -71,10 +71,11 @@ void store(Core& core, const isa::Move& move, Trail& trail, Byte* dst, const Byt
   }
 }
 
-bool has_path(Memory from, Memory to) {
+bool has_path(const Core& core, Memory from, Memory to) {
   if (from == Memory::global) return to == Memory::ub || to == Memory::l1;
-  if (to == Memory::global) return from == Memory::ub || from == Memory::l1;
-  return from == Memory::ub && to == Memory::ub;
+  if (from == Memory::ub) return to == Memory::global || to <= Memory::l1 || (to == Memory::l0c && core.has_both_units);
+  if (from != Memory::l1) return false;
+  return core.has_both_units ? to == Memory::ub : to >= Memory::bias_table;
 }
 
 struct MoveKind {
@@ -88,29 +89,24 @@ struct MoveKind {
     const uint32_t padding = std::max(move.padding.left_bytes, move.padding.right_bytes);
     core.require(padding <= isa::kBlockBytes, "DataCopyPad pads one side with {} bytes; the limit is {}", padding,
                  isa::kBlockBytes);
-    if (rarely(!has_path(move.src.memory, move.dst.memory))) {
-      core.fault(isa::Fault::exception, "a copy from {} to {} is not supported", name_of(move.src.memory),
-                 name_of(move.dst.memory));
+    if (rarely(!has_path(core, move.src.memory, move.dst.memory))) {
+      refuse_path(core, "a copy", move.src.memory, move.dst.memory);
     }
+    core.require(
+        move.src.memory != Memory::ub || move.dst.memory != Memory::l1 || move.dst.is_tscm || core.has_both_units,
+        "on this chip a copy from UB reaches L1 only at the position TSCM");
   }
 
   [[gnu::always_inline]] static Statement<2> describe(const isa::Move& move) {
-    const auto operand = [&](const char* name, Use use, const isa::Move::Side& side, uint64_t bytes) {
-      return Operand{name,      use, side.memory, side.address, side.extent, 8, Selection::rows(move.bursts, bytes),
-                     side.pitch};
-    };
     const bool stores = move.dst.memory == Memory::global;
-    const bool loads = move.src.memory == Memory::global;
     const uint64_t padded =
         isa::whole_blocks(uint64_t{move.padding.left_bytes} + move.burst_bytes + move.padding.right_bytes);
     return {"a copy",
-            stores  ? isa::Pipe::mte3
-            : loads ? isa::Pipe::mte2
-                    : isa::Pipe::v,
+            pipe_between(move.src.memory, move.dst.memory),
             move.padding.left_bytes == 0 ? Flow::lanewise : Flow::rearranged,
-            {operand("dst", stores && move.atomic != isa::Atomic::none ? Use::update : Use::write, move.dst,
-                     stores || move.burst_bytes == 0 ? move.burst_bytes : padded),
-             operand("src", Use::read, move.src, move.burst_bytes)}};
+            {rows_at("dst", stores && move.atomic != isa::Atomic::none ? Use::update : Use::write, move.dst,
+                     move.bursts, stores || move.burst_bytes == 0 ? move.burst_bytes : padded),
+             rows_at("src", Use::read, move.src, move.bursts, move.burst_bytes)}};
   }
 
   [[gnu::always_inline]] static void execute(Core& core, const isa::Move& move, const Statement<2>& statement) {
@@ -118,11 +114,11 @@ struct MoveKind {
     if (src.is_empty()) return;
     Byte* to = core.locate(dst);
     const Byte* from = core.locate(src);
-    if (statement.pipe == isa::Pipe::v) {
+    if (src.memory != Memory::global && dst.memory != Memory::global) {
       for (uint64_t burst = 0; burst < move.bursts; ++burst) {
         std::memmove(to + burst * move.dst.pitch, from + burst * move.src.pitch, move.burst_bytes);
       }
-    } else if (statement.pipe == isa::Pipe::mte2) {
+    } else if (src.memory == Memory::global) {
       load(core, move, core.global.trail_at(core.site, move.src.address), to, from);
     } else {
       store(core, move, core.global.trail_at(core.site, move.dst.address), to, from);
@@ -131,6 +127,11 @@ struct MoveKind {
 };
 
 }  // namespace
+
+void refuse_path(Core& core, const char* instruction, Memory from, Memory to) {
+  core.fault(isa::Fault::exception, "on this chip {} has no path from {} to {}", instruction, name_of(from),
+             name_of(to));
+}
 
 void issue_move(Core& core, const isa::Move& move) { issue<MoveKind>(core, move); }
 

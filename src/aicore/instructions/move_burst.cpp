@@ -55,9 +55,7 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   if (rarely(!fits_ub(core, dst, bytes) || trail == nullptr)) {
     return issue_move(core, {side_of(dst), side_of(src), 1, bytes, {static_cast<uint8_t>(element_bytes), 0, 0, 0}});
   }
-  if (core.should_poll(address <= trail->last)) core.poll();
-  trail->advance(address);
-  std::atomic_thread_fence(std::memory_order_acquire);
+  begin_load(core, *trail, address);
   const auto* from = static_cast<const Byte*>(src.address);
   Byte* to = core.ub + dst.offset;
   if (is_short) {
