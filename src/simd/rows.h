@@ -19,7 +19,7 @@ struct Matrix {
   size_t run_stride = 0;  // in bytes, between a row's runs of isa::kRunElements; 0 if they are consecutive
 };
 
-// A number for each row. One with no address is absent, and is not written.
+// A number for each row, or for each column. One with no address is absent, and is not written.
 struct Statistic {
   uint8_t* first = nullptr;
   isa::Type type = isa::Type::f32;
@@ -53,6 +53,27 @@ struct Softmax {
   uint32_t step;
 };
 
+// The fields mean what isa::Norm says. Weights have the data's type or float, and the matrices have no runs.
+struct Norm {
+  isa::Norm::Form form;
+  isa::Type type, weight_type;
+  size_t rows, length;
+  Matrix dst, src, other, normalized;
+  uint8_t *gamma, *beta;  // forwards, either may be null
+  Statistic mean, variance, rstd;
+  float epsilon, alpha;
+  size_t group_rows, channels;
+};
+
+// The fields mean what isa::JoinMoments says. `counts` may be null.
+struct JoinMoments {
+  uint8_t *mean, *variance, *means, *squares, *counts;
+  size_t sets, head_sets;
+  float head_count, tail_count, scale;
+};
+
 void softmax(const Softmax& job, Pacer& pacer);
+void norm(const Norm& job, Pacer& pacer);
+void join_moments(const JoinMoments& job, Pacer& pacer);
 
 }  // namespace uncanny::simd

@@ -211,26 +211,19 @@ class Rows {
   Matrix dst_, src_;
 };
 
-}  // namespace
-}  // namespace uncanny::simd::HWY_NAMESPACE::rowwise
-
-namespace uncanny::simd::HWY_NAMESPACE {
-namespace {
-
 void run_softmax(const Softmax& job, Pacer& pacer) {
-  using namespace rowwise;
   with_type(job.type, [&]<typename T>(T) HWY_ATTR {
     Batch::for_each(job.rows, job.length, [&](Batch batch) HWY_ATTR { Rows<T>(job, batch, pacer).run(); });
   });
 }
 
 }  // namespace
-}  // namespace uncanny::simd::HWY_NAMESPACE
+}  // namespace uncanny::simd::HWY_NAMESPACE::rowwise
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace uncanny::simd {
-HWY_EXPORT(run_softmax);
-void softmax(const Softmax& job, Pacer& pacer) { HWY_DYNAMIC_DISPATCH(run_softmax)(job, pacer); }
+HWY_EXPORT_T(softmaxes, rowwise::run_softmax);
+void softmax(const Softmax& job, Pacer& pacer) { HWY_DYNAMIC_DISPATCH_T(softmaxes)(job, pacer); }
 }  // namespace uncanny::simd
 #endif

@@ -2,4 +2,6 @@
 #pragma once
 
 #include "ascendc/adv/rows/flash.h"
+#include "ascendc/adv/rows/norms.h"
 #include "ascendc/adv/rows/softmax.h"
+#include "ascendc/adv/rows/welford.h"

@@ -51,9 +51,45 @@ struct Softmax {
   uint32_t step = 0;
 };
 
+// Forwards, dst = (src - mean) * rstd * gamma + beta, where rstd = 1 / sqrt(variance + epsilon).
+struct Norm {
+  enum class Form : uint8_t {
+    layer,             // statistics of each row, and weights for each column
+    rms,               // the same, with a mean of 0
+    given,             // the same, with the mean and the variance as sources
+    residual,          // the same, of alpha * src + other
+    group,             // statistics of each `group_rows` rows, and weights for each of `channels` rows in turn
+    batch,             // statistics of each column, and weights for each row
+    gradient,          // of `given`, where `other` is the result's; `normalized` gets (src - mean) * rstd
+    weight_gradients,  // gamma and beta get the sum down each column of other * src, and of other
+  };
+
+  const char* name;
+  Form form;
+  Tile tile;
+  Local scratch, dst, src;
+  float epsilon;
+  Numbers gamma = {}, beta = {};
+  Numbers mean = {}, variance = {}, rstd = {};
+  Local other = {}, normalized = {};
+  float alpha = 0;
+  uint32_t group_rows = 1, channels = 1;
+};
+
+// Joins sets of samples, each with a mean and a sum of squared deviations in float, into one mean and one variance.
+// Without `counts`, the first `head_sets` have `head_count` samples each, and the others `tail_count`.
+struct JoinMoments {
+  Local scratch, mean, variance, means, squares;
+  Numbers counts;
+  uint32_t sets, head_sets, head_count, tail_count;
+  float scale;  // from the joint sum of squares to the variance
+};
+
 }  // namespace uncanny::isa
 
 extern "C" {
 
 UNCANNY_INSTRUCTION void uncanny_aiv_softmax(const uncanny::isa::Softmax* softmax);
+UNCANNY_INSTRUCTION void uncanny_aiv_norm(const uncanny::isa::Norm* norm);
+UNCANNY_INSTRUCTION void uncanny_aiv_join_moments(const uncanny::isa::JoinMoments* join);
 }

@@ -6,15 +6,15 @@
 namespace uncanny::adv::rowwise {
 
 template <typename D, typename S>
-UNCANNY_INLINE isa::Softmax continued(isa::Softmax instruction, bool updates, const AscendC::LocalTensor<D>& rescale,
+UNCANNY_INLINE isa::Softmax continued(isa::Softmax call, bool updates, const AscendC::LocalTensor<D>& rescale,
                                       const AscendC::LocalTensor<S>& prior_sum,
                                       const AscendC::LocalTensor<S>& prior_max) {
   if (updates) {
-    instruction.rescale = numbers(rescale, instruction.max.spread);
-    instruction.prior_sum = numbers(prior_sum, instruction.max.spread);
-    instruction.prior_max = numbers(prior_max, instruction.max.spread);
+    call.rescale = numbers(rescale, call.max.spread);
+    call.prior_sum = numbers(prior_sum, call.max.spread);
+    call.prior_max = numbers(prior_max, call.max.spread);
   }
-  return instruction;
+  return call;
 }
 
 }  // namespace uncanny::adv::rowwise
@@ -47,25 +47,25 @@ UNCANNY_INLINE constexpr tiling::SoftMaxTiling SoftMaxFlashV2TilingFunc(
 UNCANNY_ROW_CALL((typename T = void, bool isReuseSource = false, bool isBasicBlock = false, typename D, typename S),
     void SoftmaxFlash, (const LocalTensor<D>& dst, UNCANNY_FLASH_TENSORS),
     (const tiling::SoftMaxTiling& tiling, bool isUpdate = false, const SoftMaxShapeInfo& shape = {}),
-  rowwise::run(rowwise::continued(rowwise::softmax("SoftmaxFlash", rowwise::SoftmaxForm::probabilities, rowwise::softmax_tile(src, tiling, shape, false), scratch,
-                        dst, src, rowwise::numbers(sum, true), rowwise::numbers(max, true)),
-                isUpdate, expMax, inSum, inMax));
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, false);
+  const auto call = rowwise::softmax("SoftmaxFlash", rowwise::SoftmaxForm::probabilities, tile, scratch, dst, src);
+  rowwise::run(rowwise::continued(rowwise::with_statistics(call, sum, max), isUpdate, expMax, inSum, inMax));
 )
 
-#define UNCANNY_FLASH_V2(leading_tensors, own_maxima)                                                              \
-  UNCANNY_ROW_CALL((typename T = void, bool isUpdate = false, UNCANNY_SOFTMAX_OPTIONS, typename D, typename S),    \
-      void SoftmaxFlashV2, (UNCANNY_UNWRAP leading_tensors, UNCANNY_FLASH_TENSORS),                                \
-      (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),                                   \
-    constexpr bool spread = config.mode == SoftmaxMode::SOFTMAX_NORMAL;                                            \
-    auto instruction = rowwise::softmax("SoftmaxFlashV2", rowwise::SoftmaxForm::exponentials,                                        \
-                               rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config), scratch, dst, src,        \
-                               rowwise::numbers(sum, spread), rowwise::numbers(max, spread));                                        \
-    instruction.own_max = own_maxima;                                                                              \
-    rowwise::run(rowwise::continued(instruction, isUpdate, expMax, inSum, inMax));                                                   \
+#define UNCANNY_FLASH_V2(leading_tensors, own_maxima)                                                                  \
+  UNCANNY_ROW_CALL((typename T = void, bool isUpdate = false, UNCANNY_SOFTMAX_OPTIONS, typename D, typename S),        \
+      void SoftmaxFlashV2, (UNCANNY_UNWRAP leading_tensors, UNCANNY_FLASH_TENSORS),                                    \
+      (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),                                       \
+    constexpr bool spread = config.mode == SoftmaxMode::SOFTMAX_NORMAL;                                                \
+    const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config);                               \
+    auto call = rowwise::softmax("SoftmaxFlashV2", rowwise::SoftmaxForm::exponentials, tile, scratch, dst, src);       \
+    call.own_max = own_maxima;                                                                                         \
+    call = rowwise::with_statistics(call, sum, max, spread);                                                           \
+    rowwise::run(rowwise::continued(call, isUpdate, expMax, inSum, inMax));                                            \
   )
 
 UNCANNY_FLASH_V2((const LocalTensor<D>& dst), uncanny::isa::Numbers{})
-UNCANNY_FLASH_V2((const LocalTensor<D>& dst, const LocalTensor<S>& outReduceMax), rowwise::numbers(outReduceMax, spread))
+UNCANNY_FLASH_V2((const LocalTensor<D>& dst, const LocalTensor<S>& ownMax), rowwise::numbers(ownMax, spread))
 
 // For scores from which `alpha` times the mean of each piece has been taken, so that they fit in half.
 UNCANNY_ROW_CALL((typename T, typename U, bool isUpdate = false, UNCANNY_SOFTMAX_OPTIONS),
@@ -80,13 +80,13 @@ UNCANNY_ROW_CALL((typename T, typename U, bool isUpdate = false, UNCANNY_SOFTMAX
   uncanny::isa::require_field(params.splitMeanCnt, uncanny::isa::Softmax::kPieces, uncanny::isa::Softmax::kPieces,
                               "the splitMeanCnt of SoftmaxFlashV3 is {}; it must be 8");
   const SoftMaxShapeInfo shape{params.srcM, params.srcK, params.oriSrcM, params.oriSrcK};
-  auto instruction = rowwise::softmax("SoftmaxFlashV3", rowwise::SoftmaxForm::shifted, rowwise::softmax_tile(src, tiling, shape, false, config),
-                             scratch, dst, src, rowwise::numbers(sum, true), rowwise::numbers(max, true));
-  instruction.mean = rowwise::numbers(mean, true);
-  if (isUpdate) instruction.prior_mean = rowwise::numbers(inMean, true);
-  instruction.scale = params.alpha / (1 - params.alpha);
-  instruction.step = params.loopCnt;
-  rowwise::run(rowwise::continued(instruction, isUpdate, expMax, inSum, inMax));
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, false, config);
+  auto call = rowwise::softmax("SoftmaxFlashV3", rowwise::SoftmaxForm::shifted, tile, scratch, dst, src);
+  call.mean = rowwise::numbers(mean, true);
+  if (isUpdate) call.prior_mean = rowwise::numbers(inMean, true);
+  call.scale = params.alpha / (1 - params.alpha);
+  call.step = params.loopCnt;
+  rowwise::run(rowwise::continued(rowwise::with_statistics(call, sum, max), isUpdate, expMax, inSum, inMax));
 )
 // clang-format on
 

@@ -58,21 +58,29 @@ UNCANNY_INLINE isa::Tile softmax_tile(const AscendC::LocalTensor<T>& src, const 
 
 template <typename T>
 UNCANNY_INLINE isa::Softmax softmax(const char* name, SoftmaxForm form, const isa::Tile& tile, const Scratch& scratch,
-                                    const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
-                                    isa::Numbers sum = {}, isa::Numbers max = {}) {
-  return {name, form, tile, scratch.operand(), dst.operand(), src.operand(), {}, max, sum};
+                                    const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src) {
+  return {name, form, tile, scratch.operand(), dst.operand(), src.operand()};
 }
 
-UNCANNY_INLINE void run(const isa::Softmax& instruction) { uncanny_aiv_softmax(&instruction); }
+template <typename S>
+UNCANNY_INLINE isa::Softmax with_statistics(isa::Softmax call, const AscendC::LocalTensor<S>& sum,
+                                            const AscendC::LocalTensor<S>& max, bool spread = true) {
+  call.sum = numbers(sum, spread);
+  call.max = numbers(max, spread);
+  return call;
+}
+
+UNCANNY_INLINE void run(const isa::Softmax& call) { uncanny_aiv_softmax(&call); }
 
 template <typename T>
 UNCANNY_INLINE void softmax_gradient(const char* name, bool sum_alone, const isa::Tile& tile, const Scratch& scratch,
                                      const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& gradient,
                                      const AscendC::LocalTensor<T>& src) {
-  isa::Softmax instruction = softmax(name, sum_alone ? SoftmaxForm::gradient_sum : SoftmaxForm::gradient, tile, scratch,
-                                     dst, src, sum_alone ? numbers(dst, true) : isa::Numbers{});
-  instruction.gradient = gradient.operand();
-  run(instruction);
+  isa::Softmax call =
+      softmax(name, sum_alone ? SoftmaxForm::gradient_sum : SoftmaxForm::gradient, tile, scratch, dst, src);
+  call.gradient = gradient.operand();
+  if (sum_alone) call.sum = numbers(dst, true);
+  run(call);
 }
 
 }  // namespace uncanny::adv::rowwise
@@ -87,40 +95,41 @@ namespace AscendC {
 UNCANNY_ROW_CALL((typename T = void, UNCANNY_SOFTMAX_OPTIONS, typename D, typename S), void SoftMax,
     (const LocalTensor<D>& dst, const LocalTensor<S>& sum, const LocalTensor<S>& max, const LocalTensor<D>& src),
     (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),
-  rowwise::run(rowwise::softmax("SoftMax", rowwise::SoftmaxForm::probabilities, rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config), scratch,
-              dst, src, rowwise::numbers(sum, true), rowwise::numbers(max, true)));
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config);
+  const auto call = rowwise::softmax("SoftMax", rowwise::SoftmaxForm::probabilities, tile, scratch, dst, src);
+  rowwise::run(rowwise::with_statistics(call, sum, max));
 )
 
 UNCANNY_ROW_CALL((typename T, bool isReuseSource = false, bool isBasicBlock = false,
                   const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG), void SoftMax,
     (const LocalTensor<T>& dst, const LocalTensor<T>& src),
     (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),
-  rowwise::run(rowwise::softmax("SoftMax", rowwise::SoftmaxForm::probabilities, rowwise::softmax_tile(src, tiling, shape, false, config), scratch, dst,
-              src));
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, false, config);
+  rowwise::run(rowwise::softmax("SoftMax", rowwise::SoftmaxForm::probabilities, tile, scratch, dst, src));
 )
 
 UNCANNY_ROW_CALL((typename T = void, UNCANNY_SOFTMAX_OPTIONS, typename D, typename S), void SimpleSoftMax,
     (const LocalTensor<D>& dst, const LocalTensor<S>& sum, const LocalTensor<S>& max, const LocalTensor<D>& src),
     (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),
-  auto instruction = rowwise::softmax("SimpleSoftMax", rowwise::SoftmaxForm::given,
-                             rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config), scratch, dst, src);
-  instruction.prior_sum = rowwise::numbers(sum, true);
-  instruction.prior_max = rowwise::numbers(max, true);
-  rowwise::run(instruction);
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config);
+  auto call = rowwise::softmax("SimpleSoftMax", rowwise::SoftmaxForm::given, tile, scratch, dst, src);
+  call.prior_sum = rowwise::numbers(sum, true);
+  call.prior_max = rowwise::numbers(max, true);
+  rowwise::run(call);
 )
 
 UNCANNY_ROW_CALL((typename T, bool isReuseSource = false, bool isDataFormatNZ = false), void SoftmaxGrad,
     (const LocalTensor<T>& dst, const LocalTensor<T>& gradient, const LocalTensor<T>& src),
     (const tiling::SoftMaxTiling& tiling, bool isFront = false, const SoftMaxShapeInfo& shape = {}),
-  rowwise::softmax_gradient("SoftmaxGrad", isFront, rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ), scratch, dst, gradient,
-                   src);
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ);
+  rowwise::softmax_gradient("SoftmaxGrad", isFront, tile, scratch, dst, gradient, src);
 )
 
 UNCANNY_ROW_CALL((typename T, bool isBasicBlock = false, bool isDataFormatNZ = false), void SoftmaxGradFront,
     (const LocalTensor<T>& dst, const LocalTensor<T>& gradient, const LocalTensor<T>& src),
     (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),
-  rowwise::softmax_gradient("SoftmaxGradFront", true, rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ), scratch, dst, gradient,
-                   src);
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ);
+  rowwise::softmax_gradient("SoftmaxGradFront", true, tile, scratch, dst, gradient, src);
 )
 // clang-format on
 
@@ -130,11 +139,10 @@ UNCANNY_INLINE void LogSoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& 
                                const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch,
                                const tiling::LogSoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}) {
   namespace rowwise = uncanny::adv::rowwise;
-  auto instruction = rowwise::softmax("LogSoftMax", rowwise::SoftmaxForm::logarithms,
-                                      rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ), scratch, dst, src,
-                                      rowwise::numbers(sum, true), rowwise::numbers(max, true));
-  instruction.scale = 0.4342944819F;
-  rowwise::run(instruction);
+  const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ);
+  auto call = rowwise::softmax("LogSoftMax", rowwise::SoftmaxForm::logarithms, tile, scratch, dst, src);
+  call.scale = 0.4342944819F;
+  rowwise::run(rowwise::with_statistics(call, sum, max));
 }
 
 // Fills each row whose maximum has the bits `from`, and says whether there was one.
