@@ -95,8 +95,8 @@ class Weights {
   }
   // One of each, in every lane.
   HWY_INLINE Pair at(size_t index) const {
-    const Pair one = get(Part{index, 1});
-    return {hn::BroadcastLane<0>(one.first), hn::BroadcastLane<0>(one.second)};
+    return {gamma_ != nullptr ? Row<W>(gamma_).repeated(index) : all(1),
+            beta_ != nullptr ? Row<W>(beta_).repeated(index) : all(-0.0F)};
   }
 
  private:

@@ -50,6 +50,10 @@ class Row {
 
   HWY_INLINE Vector get(Whole at) const { return widen<T>(Floats(), hn::LoadU(Elements(), address(at))); }
   HWY_INLINE Vector get(Part at) const { return widen<T>(Floats(), hn::LoadN(Elements(), address(at), at.count)); }
+  // One element, in every lane.
+  HWY_INLINE Vector repeated(size_t index) const {
+    return widen<T>(Floats(), hn::Set(Elements(), *address(Whole{index})));
+  }
   HWY_INLINE void put(Whole at, Vector value) const { hn::StoreU(narrow<T>(Floats(), value), Elements(), address(at)); }
   HWY_INLINE void put(Part at, Vector value) const {
     hn::StoreN(narrow<T>(Floats(), value), Elements(), address(at), at.count);
@@ -130,6 +134,8 @@ struct Pass {
       } while (i < end);
       total = Fold::join(total, Fold::join(Fold::join(a, b), Fold::join(c, d)));
     }
+    if (i == count) return total;
+    pacer.add((count - i) * sizeof(float) * cost);
     HWY_UNROLL(1)
     for (; i + kLanes <= count; i += kLanes) total = step(total, Whole{i});
     if (i < count) total = choose(hn::FirstN(Floats(), count - i), step(total, Part{i, count - i}), total);
@@ -198,9 +204,7 @@ struct Batch {
       if (!statistic.spread) return Row<T>(statistic.first).get(Part{first, count});
       Vector values = all(0);
       for (size_t row = 0; row < count; ++row) {
-        Stored<T> element;
-        std::memcpy(&element, statistic.first + (first + row) * isa::kBlockBytes, sizeof element);
-        const Vector value = widen<T>(Floats(), hn::Set(hn::Rebind<Stored<T>, Floats>(), element));
+        const Vector value = Row<T>({statistic.first, isa::kBlockBytes}, first + row).repeated(0);
         values = choose(hn::FirstN(Floats(), row), values, value);
       }
       return values;

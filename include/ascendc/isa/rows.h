@@ -17,7 +17,7 @@ struct Tile {
   uint32_t padded_rows, padded_length;
 };
 
-// An operand with a type of its own, which an instruction may go without.
+// An operand that an instruction may go without, in float or in the data's type.
 struct Numbers {
   Local at = {};
   Type type = Type::other;

@@ -55,6 +55,7 @@ struct NormKind {
                .alpha = norm.alpha,
                .group_rows = norm.group_rows,
                .channels = norm.channels});
+    saturate_all(core, norm.tile.type, statement);
   }
 };
 
@@ -76,7 +77,7 @@ struct JoinMomentsKind {
              numbers("counts", Use::read, join.counts, join.sets), scratch(join.scratch, join.sets)}};
   }
 
-  static void execute(Core& core, const isa::JoinMoments& join, const Statement<6>& /*statement*/) {
+  static void execute(Core& core, const isa::JoinMoments& join, const Statement<6>& statement) {
     run_paced(core, simd::join_moments,
               {.mean = core.ub + join.mean.offset,
                .variance = core.ub + join.variance.offset,
@@ -88,6 +89,7 @@ struct JoinMomentsKind {
                .head_count = static_cast<float>(join.head_count),
                .tail_count = static_cast<float>(join.tail_count),
                .scale = join.scale});
+    saturate_all(core, isa::Type::f32, statement);
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aicore/instructions/issue.h"
+#include "aicore/instructions/saturate.h"
 #include "aicore/names.h"
 #include "simd/rows.h"
 
@@ -73,6 +74,14 @@ void run_paced(Core& core, void (*routine)(const Job&, simd::Pacer&), const Job&
   if (!core.prefetcher.is_idle()) pacer.step = 2048;
   routine(job, pacer);
   core.prefetcher.advance(pacer.work);
+}
+
+// Each result is in float or in the data's type.
+inline void saturate_all(const Core& core, isa::Type type, const StatementView& statement) {
+  if (core.saturation == isa::Saturation::none) return;
+  for (const Operand& operand : statement.operands) {
+    if (operand.use == Use::write) saturate_results(core, operand.lane_bits == 32 ? isa::Type::f32 : type, operand);
+  }
 }
 
 template <typename Kind, typename Instruction>

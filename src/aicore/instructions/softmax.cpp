@@ -17,15 +17,15 @@ struct SoftmaxKind {
 
   static Statement<12> describe(const isa::Softmax& softmax) {
     const isa::Tile& tile = softmax.tile;
-    const Operand dst = matrix("dst", Use::write, softmax.dst, tile, softmax.form != Form::gradient_sum);
-    const Operand sum = numbers("the sums", Use::write, softmax.sum, tile.rows);
     const bool is_backward = softmax.form == Form::gradient || softmax.form == Form::gradient_sum;
     return {
         softmax.name,
         isa::Pipe::v,
         Flow::whole,
-        {dst.is_empty() ? sum : dst, matrix("src", Use::read, softmax.src, tile),
-         matrix("the gradient", Use::read, softmax.gradient, tile, is_backward), dst.is_empty() ? Operand{} : sum,
+        {matrix("dst", Use::write, softmax.dst, tile, softmax.form != Form::gradient_sum),
+         matrix("src", Use::read, softmax.src, tile),
+         matrix("the gradient", Use::read, softmax.gradient, tile, is_backward),
+         numbers("the sums", Use::write, softmax.sum, tile.rows),
          numbers("the maxima", Use::write, softmax.max, tile.rows),
          numbers("the means", Use::write, softmax.mean, tile.rows),
          numbers("expMax", Use::write, softmax.rescale, tile.rows),
@@ -54,6 +54,7 @@ struct SoftmaxKind {
                .prior_mean = locate(core, softmax.prior_mean),
                .scale = softmax.scale,
                .step = softmax.step});
+    saturate_all(core, softmax.tile.type, statement);
   }
 };
 

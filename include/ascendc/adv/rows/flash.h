@@ -49,7 +49,7 @@ UNCANNY_ROW_CALL((typename T = void, bool isReuseSource = false, bool isBasicBlo
     (const tiling::SoftMaxTiling& tiling, bool isUpdate = false, const SoftMaxShapeInfo& shape = {}),
   const auto tile = rowwise::softmax_tile(src, tiling, shape, false);
   const auto call = rowwise::softmax("SoftmaxFlash", rowwise::SoftmaxForm::probabilities, tile, scratch, dst, src);
-  rowwise::run(rowwise::continued(rowwise::with_statistics(call, sum, max), isUpdate, expMax, inSum, inMax));
+  rowwise::run(rowwise::continued(rowwise::with_statistics<D>(call, sum, max), isUpdate, expMax, inSum, inMax));
 )
 
 #define UNCANNY_FLASH_V2(leading_tensors, own_maxima)                                                                  \
@@ -60,7 +60,7 @@ UNCANNY_ROW_CALL((typename T = void, bool isReuseSource = false, bool isBasicBlo
     const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config);                               \
     auto call = rowwise::softmax("SoftmaxFlashV2", rowwise::SoftmaxForm::exponentials, tile, scratch, dst, src);       \
     call.own_max = own_maxima;                                                                                         \
-    call = rowwise::with_statistics(call, sum, max, spread);                                                           \
+    call = rowwise::with_statistics<D>(call, sum, max, spread);                                                        \
     rowwise::run(rowwise::continued(call, isUpdate, expMax, inSum, inMax));                                            \
   )
 
@@ -86,7 +86,7 @@ UNCANNY_ROW_CALL((typename T, typename U, bool isUpdate = false, UNCANNY_SOFTMAX
   if (isUpdate) call.prior_mean = rowwise::numbers(inMean, true);
   call.scale = params.alpha / (1 - params.alpha);
   call.step = params.loopCnt;
-  rowwise::run(rowwise::continued(rowwise::with_statistics(call, sum, max), isUpdate, expMax, inSum, inMax));
+  rowwise::run(rowwise::continued(rowwise::with_statistics<T>(call, sum, max), isUpdate, expMax, inSum, inMax));
 )
 // clang-format on
 

@@ -143,7 +143,8 @@ UNCANNY_ROW_CALL((typename U, typename T, bool isReuseSource = false, const Norm
 UNCANNY_ROW_CALL((typename T, bool isBasicBlock = false), void RmsNorm,
     (const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& gamma),
     (const T epsilon, const tiling::RmsNormTiling& tiling),
-  auto call = rowwise::norm("RmsNorm", rowwise::NormForm::rms, rowwise::norm_tile<T>(tiling), scratch, dst, src, epsilon);
+  const auto tile = rowwise::norm_tile<T>(tiling);
+  auto call = rowwise::norm("RmsNorm", rowwise::NormForm::rms, tile, scratch, dst, src, epsilon);
   call.gamma = rowwise::numbers(gamma);
   rowwise::run(call);
 )
@@ -198,7 +199,8 @@ UNCANNY_ROW_CALL((typename T, bool isReuseSource = false), void LayerNormGradBet
      const LocalTensor<T>& dy),
     (const tiling::LayerNormGradBetaTiling& tiling),
   const auto tile = rowwise::norm_tile<T>(tiling);
-  auto call = rowwise::norm("LayerNormGradBeta", rowwise::NormForm::weight_gradients, tile, scratch, {}, resForGamma, 0);
+  constexpr auto form = rowwise::NormForm::weight_gradients;
+  auto call = rowwise::norm("LayerNormGradBeta", form, tile, scratch, {}, resForGamma, 0);
   call.other = dy.operand();
   call.gamma = rowwise::numbers(dGamma);
   call.beta = rowwise::numbers(dBeta);

@@ -62,11 +62,17 @@ UNCANNY_INLINE isa::Softmax softmax(const char* name, SoftmaxForm form, const is
   return {name, form, tile, scratch.operand(), dst.operand(), src.operand()};
 }
 
-template <typename S>
+template <typename D, typename S>
+UNCANNY_INLINE isa::Numbers statistic(const AscendC::LocalTensor<S>& tensor, bool spread = true) {
+  static_assert(sizeof(S) >= sizeof(D), "the statistics of a softmax must be at least as precise as its data");
+  return numbers(tensor, spread);
+}
+
+template <typename D, typename S>
 UNCANNY_INLINE isa::Softmax with_statistics(isa::Softmax call, const AscendC::LocalTensor<S>& sum,
                                             const AscendC::LocalTensor<S>& max, bool spread = true) {
-  call.sum = numbers(sum, spread);
-  call.max = numbers(max, spread);
+  call.sum = statistic<D>(sum, spread);
+  call.max = statistic<D>(max, spread);
   return call;
 }
 
@@ -97,7 +103,7 @@ UNCANNY_ROW_CALL((typename T = void, UNCANNY_SOFTMAX_OPTIONS, typename D, typena
     (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),
   const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config);
   const auto call = rowwise::softmax("SoftMax", rowwise::SoftmaxForm::probabilities, tile, scratch, dst, src);
-  rowwise::run(rowwise::with_statistics(call, sum, max));
+  rowwise::run(rowwise::with_statistics<D>(call, sum, max));
 )
 
 UNCANNY_ROW_CALL((typename T, bool isReuseSource = false, bool isBasicBlock = false,
@@ -113,8 +119,8 @@ UNCANNY_ROW_CALL((typename T = void, UNCANNY_SOFTMAX_OPTIONS, typename D, typena
     (const tiling::SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}),
   const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ, config);
   auto call = rowwise::softmax("SimpleSoftMax", rowwise::SoftmaxForm::given, tile, scratch, dst, src);
-  call.prior_sum = rowwise::numbers(sum, true);
-  call.prior_max = rowwise::numbers(max, true);
+  call.prior_sum = rowwise::statistic<D>(sum);
+  call.prior_max = rowwise::statistic<D>(max);
   rowwise::run(call);
 )
 
@@ -142,7 +148,7 @@ UNCANNY_INLINE void LogSoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& 
   const auto tile = rowwise::softmax_tile(src, tiling, shape, isDataFormatNZ);
   auto call = rowwise::softmax("LogSoftMax", rowwise::SoftmaxForm::logarithms, tile, scratch, dst, src);
   call.scale = 0.4342944819F;
-  rowwise::run(rowwise::with_statistics(call, sum, max));
+  rowwise::run(rowwise::with_statistics<T>(call, sum, max));
 }
 
 // Fills each row whose maximum has the bits `from`, and says whether there was one.
