@@ -1,7 +1,7 @@
 # Loaded into clang, which provides LLVM's symbols.
 add_library(uncanny_pass MODULE
   address_spaces.cpp builtins.cpp chains.cpp device_code.cpp fused_loop.cpp fusion.cpp kernels.cpp
-  launchers.cpp parameters.cpp plugin.cpp wrappers.cpp)
+  launchers.cpp parameters.cpp plugin.cpp variables.cpp wrappers.cpp)
 target_include_directories(uncanny_pass PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(uncanny_pass PRIVATE -O1)
 # Parsing LLVM's headers is most of the cost of each file.

@@ -13,6 +13,7 @@
 #include "fusion.h"
 #include "kernels.h"
 #include "launchers.h"
+#include "variables.h"
 #include "wrappers.h"
 
 namespace uncanny::pass {
@@ -176,6 +177,8 @@ void lower_kernels(Module& module) {
 struct AscendC : PassInfoMixin<AscendC> {
   static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
     read_kernel_marks(module);
+    lower_builtin_variables(module);
+    place_on_chip_arrays(module);
     if (send_option >= 0) {
       send_device_code(module, core_option == Core::vector ? kVectorSuffix : kCubeSuffix, send_option);
       return PreservedAnalyses::none();

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "cc/arrays.h"
 #include "cc/dependencies.h"
 #include "toolkit.h"
 
@@ -62,6 +63,7 @@ bool mentions_any(std::string_view text, std::span<const std::string_view> words
 
 bool Sources::examine(const Arguments& paths, bool rewrite) {
   const auto before = std::pair(rewritten_.size(), have_host_only_code_);
+  if (examined_.empty()) needs_intrinsics_ = paths.front().ends_with(".cce");
   const std::string our_headers = toolkit_path("include/");
   for (const std::string& path : paths) {
     if (!examined_.empty() && (path.starts_with(our_headers) || is_system_header(path))) continue;
@@ -69,21 +71,24 @@ bool Sources::examine(const Arguments& paths, bool rewrite) {
     if (!examined_.insert(std::filesystem::canonical(path, missing)).second || missing) continue;
     std::string text = read_file(path);
     if (text.find('\n') == std::string::npos) llvm::replace(text, '\r', '\n');  // clang takes either as a line's end
-    const bool may_launch = rewrite && llvm::StringRef(text).contains("<<<");
-    if (!may_launch && !mentions_any(text, kDeviceMacros) && !mentions_any(text, kHostMacros)) continue;
+    const bool may_change = rewrite && (llvm::StringRef(text).contains("<<<") || may_declare_arrays(text));
+    if (!may_change && !mentions_any(text, kDeviceMacros) && !mentions_any(text, kHostMacros)) continue;
 
     const std::vector<Token> tokens = tokenize(text);
     have_host_only_code_ = have_host_only_code_ || selects_host_code(tokens);
     const std::vector<Launch> launches = find_launches(text, tokens);
-    if (!may_launch || launches.empty()) continue;
-    rewritten_.push_back({path, text, rewrite_launches(text, launches), launches, scratch_.path("source")});
+    std::string changed = rewrite_launches(text, launches);
+    rewrite_arrays(text, tokens, changed);
+    if (!may_change || changed == text) continue;
+    rewritten_.push_back({path, text, changed, launches, scratch_.path("source")});
     write_file(rewritten_.back().copy, rewritten_.back().rewritten);
   }
   return before != std::pair(rewritten_.size(), have_host_only_code_);
 }
 
 Arguments Sources::clang_flags() const {
-  Arguments flags;
+  Arguments flags = rewritten_.empty() ? Arguments() : array_macros();
+  if (needs_intrinsics_) append(flags, {"-include", toolkit_path("include/ascendc/cce/intrinsics.h")});
   for (const RewrittenFile& file : rewritten_) {
     if (file.path.find(';') != std::string::npos) stop("the path of a file with <<<>>> cannot hold ';': {}", file.path);
     append(flags, {"-Xclang", "-remap-file", "-Xclang", file.path + ";" + file.copy});

@@ -37,6 +37,7 @@ class Sources {
   std::set<std::string> examined_;
   std::vector<RewrittenFile> rewritten_;
   bool have_host_only_code_ = false;
+  bool needs_intrinsics_ = false;  // a .cce file uses them without including anything
 };
 
 }  // namespace uncanny::tool
