@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <numbers>
+
 #include "acl/acl.h"
 #include "math/functions.h"
 
@@ -120,7 +122,7 @@ TEST(Math, AxpyAddsHalvesToFloats) {
   check_exact<float, half>("mixed", Values::moderate, call, [](Real a, Real b) { return a * 3 + b; });
 }
 
-TEST(Math, LeavesTheScalarCeilInReach) { static_assert(AscendC::Ceil(65, 32) == 3); }
+TEST(Math, HasTheScalarNames) { static_assert(AscendC::Ceil(65, 32) == 3 && AscendC::PI == std::numbers::pi_v<float>); }
 
 TEST(Math, NamesTheCauseOfAFault) {
   constexpr auto kNone = std::string::npos;

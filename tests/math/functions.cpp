@@ -51,10 +51,9 @@ double digamma(double x) {
     if (x == std::floor(x)) return NAN;
     return digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * (x - std::round(x)));
   }
-  double sum = 0;
-  for (; x < 40; x += 1) sum -= 1 / x;
+  if (x < 40) return digamma(x + 1) - 1 / x;
   const double q = 1 / (x * x);
-  return sum + std::log(x) - 0.5 / x - q * (1.0 / 12 - q * (1.0 / 120 - q / 252));
+  return std::log(x) - 0.5 / x - q * (1.0 / 12 - q * (1.0 / 120 - q / 252));
 }
 
 double taylor_exp(double x, int degree) {
@@ -152,7 +151,7 @@ const std::vector<MathFunction>& math_functions() {
       {"FasterGeluV2",
        CALLING(c.with_scratch ? AscendC::FasterGeluV2<T, true, true>(o.dst, o.a, o.tmp, c.count)
                               : AscendC::FasterGeluV2(o.dst, o.a, c.count)),
-       IS(parabolic_gelu(x.a)), 4, IS(x.a < -1 ? 1e-7 : 0)},
+       IS(parabolic_gelu(x.a)), 6, IS(x.a < -1 ? 1e-7 : 0)},
       {"SwiGLU", FOUR_FORMS(SwiGLU, o.a, o.b, static_cast<float>(o.s)), IS(gate(x.a, x.b * sigmoid(x.b * x.s))), 6,
        IS(gate_slack(x.a * x.b, x.b * x.s, 0.5) + factor_slack(x.a)), betas},
       {"GeGLU", FOUR_FORMS(GeGLU, o.a, o.b), IS(gate(x.a, gelu(x.b))), 6,

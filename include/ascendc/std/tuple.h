@@ -30,7 +30,7 @@ class tuple<First, Rest...> : public tuple<Rest...> {
 
 }  // namespace AscendC::Std
 
-// Structured bindings look for these two in std.
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings look for these two in std
 template <typename... Types>
 struct std::tuple_size<AscendC::Std::tuple<Types...>> : std::integral_constant<size_t, sizeof...(Types)> {};
 
@@ -42,6 +42,7 @@ template <typename First, typename... Rest>
 struct std::tuple_element<0, AscendC::Std::tuple<First, Rest...>> {
   using type = First;
 };
+// NOLINTEND(bugprone-std-namespace-modification)
 
 namespace AscendC::Std {
 

@@ -21,6 +21,9 @@ UNCANNY_INLINE void taylor_exp(const AscendC::LocalTensor<T>& dst, const AscendC
 
 namespace AscendC {
 
+// The manual does not list it, but kernels rely on it.
+inline constexpr float PI = 3.14159265F;
+
 UNCANNY_FORMULA(Sin, sin, UNCANNY_ONE_SOURCE, half, float)
 UNCANNY_FORMULA(Cos, cos, UNCANNY_ONE_SOURCE, half, float)
 UNCANNY_FORMULA(Tan, tan, UNCANNY_ONE_SOURCE, half, float)
