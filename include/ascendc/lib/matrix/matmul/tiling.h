@@ -1,0 +1,3 @@
+#pragma once
+
+#include "ascendc/adv/matmul/config.h"

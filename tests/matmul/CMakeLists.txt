@@ -1,0 +1,7 @@
+set(common matrices.cpp hazards.cpp product_test.cpp)
+uncanny_kernel_test(matmul_test ${common} service_test.cpp batch_test.cpp group_test.cpp)
+uncanny_310p_test(matmul_310p_test ${common})
+foreach(program matmul_test matmul_310p_test)
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()

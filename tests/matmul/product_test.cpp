@@ -1,0 +1,310 @@
+// One product at a time, on every chip: types, formats, transposes, bias, scales and the order of tiles.
+#include "matmul/matrices.h"
+
+namespace model {
+namespace {
+
+constexpr CubeFormat ND = CubeFormat::ND;
+constexpr CubeFormat NZ = CubeFormat::NZ;
+
+// A seeded product, whose matrices are the corners of larger ones, with a tiling that cuts every axis.
+struct Case {
+  Case(uint64_t seed, const Dtype& type, bool c_is_nz, uint32_t c_strip) : random(seed) {
+    const uint32_t unit = std::max(16U, 256 / type.bits);
+    const auto even = [&](uint32_t length) { return type.bits == 4 ? length + length % 2 : length; };
+    const auto length = [&] {
+      return even(random.one_in(6) ? random.between(1, 2) : random.between(1, 4 * unit + 20));
+    };
+    const auto base = [&](uint32_t step) {
+      return random.one_in(5) ? -1 : static_cast<int32_t>(step * random.between(1, 2));
+    };
+    m = length();
+    n = c_is_nz ? c_strip * random.between(1, 4) : length();
+    k = length();
+    tiling = tiling_for(type, m, n, k, {base(unit), base(std::max(unit, c_strip)), base(unit)});
+    if (c_is_nz) tiling.baseN = divide_up(tiling.baseN, c_strip) * c_strip;
+    for (int32_t* original : {&tiling.M, &tiling.N, &tiling.Ka, &tiling.Kb})
+      *original += even(random.among({0, 0, 3, 40}));
+    for (int32_t* steps : {&tiling.stepKa, &tiling.stepKb}) *steps = random.between(1, 3);
+    for (int32_t* depth : {&tiling.depthA1, &tiling.depthB1}) *depth = random.between(1, 9);
+    tiling.dbL0A = random.between(1, 2);
+    tiling.iterateOrder = random.between(0, 1);
+    transposes_a = random.one_in(2);
+    transposes_b = random.one_in(2);
+    has_bias = random.one_in(2);
+  }
+
+  Random random;
+  uint32_t m, n, k;
+  tiling::TCubeTiling tiling;
+  bool transposes_a, transposes_b, has_bias;
+};
+
+Storage input_storage(const Dtype& type, CubeFormat format, uint32_t rows, uint32_t columns, bool transposed) {
+  return {transposed ? columns : rows, transposed ? rows : columns, format == NZ ? 256 / type.bits : 0};
+}
+
+uint64_t scale_word(float scale) { return to_bits(scale); }
+
+template <typename T, typename C, typename Bias, CubeFormat input = ND, CubeFormat output = ND>
+void check_products() {
+  constexpr bool scales = sizeof(C) == 1 || (sizeof(T) == 1 && sizeof(C) == 2);
+  constexpr uint32_t c_strip = sizeof(C) == 1 ? 32 : 16;
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    Case c(seed, dtype<T>, output == NZ, c_strip);
+    const auto& t = c.tiling;
+    SCOPED_TRACE(testing::Message() << dtype<T>.name << " to " << dtype<C>.name << ", seed " << seed << ": " << c.m
+                                    << " x " << c.n << " x " << c.k);
+    const Dense a(c.random, c.m, c.k), b(c.random, c.k, c.n), bias(c.random, 1, c.n);
+    const Buffer a_buffer(dtype<T>, a.transposed(c.transposes_a),
+                          input_storage(dtype<T>, input, t.M, t.Ka, c.transposes_a));
+    const Buffer b_buffer(dtype<T>, b.transposed(c.transposes_b),
+                          input_storage(dtype<T>, input, t.Kb, t.N, c.transposes_b));
+    const Buffer bias_buffer(dtype<Bias>, bias);
+    Dense wanted = c.has_bias ? a * b + bias : a * b;
+    const bool by_column = seed % 2 == 0;
+    const auto scale_of = [&](size_t column) { return by_column ? 1.0F + column % 3 : 2.0F; };
+    Buffer words(dtype<uint64_t>, c.n);
+    for (uint32_t column = 0; column < c.n; ++column) words.set(column, scale_word(scale_of(column)));
+    words.upload();
+    for (size_t i = 0; scales && i < wanted.values.size(); ++i) wanted.values[i] *= scale_of(i % c.n);
+    const Storage storage{static_cast<uint32_t>(t.M), static_cast<uint32_t>(t.N), output == NZ ? c_strip : 0};
+    Buffer result(dtype<C>, storage.count());
+    result.expect(wanted, storage);
+
+    const auto kernel = [&] {
+      TPipe pipe;
+      Matmul<InGm<T, input>, InGm<T, input>, InGm<C, output>, InGm<Bias>> mm;
+      REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &t);
+      if (GetBlockIdx() != 0) return;
+      mm.SetTensorA(a_buffer.tensor<T>(), c.transposes_a);
+      mm.SetTensorB(b_buffer.tensor<T>(), c.transposes_b);
+      if (c.has_bias) mm.SetBias(bias_buffer.tensor<Bias>());
+      if (scales) by_column ? mm.SetQuantVector(words.tensor<uint64_t>()) : mm.SetQuantScalar(scale_word(2));
+      if (seed % 3 != 0) return mm.IterateAll(result.tensor<C>());
+      while (mm.Iterate()) mm.GetTensorC(result.tensor<C>());
+      mm.End();
+    };
+    ASSERT_EQ(seed < 12 ? launch_watched(1, kernel) : launch(1, kernel), "");
+    ASSERT_EQ(result.difference(), "");
+  }
+}
+
+TEST(Product, OfHalves) {
+  check_products<half, float, float>();
+  check_products<half, half, half, NZ, NZ>();
+}
+
+TEST(Product, OfBytes) {
+  check_products<int8_t, int32_t, int32_t>();
+  check_products<int8_t, half, int32_t, NZ>();
+  check_products<int8_t, int8_t, int32_t, ND, NZ>();
+  check_products<int8_t, int8_t, int32_t>();
+}
+
+#if !UNCANNY_310P
+TEST(Product, OfOtherTypes) {
+  check_products<bfloat16_t, bfloat16_t, float>();
+  check_products<float, float, float>();
+  check_products<float, float, half, NZ, NZ>();
+  check_products<int4b_t, int32_t, int32_t>();
+  check_products<half, int8_t, float>();
+}
+#endif
+
+class Small : public testing::Test {
+ protected:
+  Random random{1};
+  const Dense a{random, 40, 70}, b{random, 70, 80}, bias{random, 1, 80};
+  const Buffer a_buffer{dtype<half>, a}, b_buffer{dtype<half>, b}, bias_buffer{dtype<float>, bias};
+  Buffer result{dtype<float>, 3 * 40 * 80};
+  tiling::TCubeTiling tiling = tiling_for(dtype<half>, 40, 80, 70, {16, 32, 32});
+
+  // On the first vector core alone, with A and B set.
+  template <typename Object = Matmul<InGm<half>, InGm<half>, InUb<float>, InGm<float>>, typename Body>
+  std::string with_matmul(const Body& body) {
+    const std::string fault = launch_watched(1, [&] {
+      TPipe pipe;
+      Object mm;
+      REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
+      if (GetBlockIdx() != 0) return;
+      mm.SetTensorA(a_buffer.tensor<half>());
+      mm.SetTensorB(b_buffer.tensor<half>());
+      body(mm, pipe);
+    });
+    return fault.empty() ? result.difference() : fault;
+  }
+
+  void expect_tiles_in_turn(const Dense& whole) {
+    size_t offset = 0;
+    for (uint32_t i = 0; i < 9; ++i) {
+      const auto [down, across] = tiling.iterateOrder == 0 ? std::pair(i % 3, i / 3) : std::pair(i / 3, i % 3);
+      const Dense tile = whole.part(16 * down, 32 * across, 16, 32);
+      result.expect(tile, {tile.rows, tile.columns}, offset);
+      offset += tile.values.size();
+    }
+  }
+  uint32_t tile_size(uint32_t i) const {
+    return ((tiling.iterateOrder == 0 ? i % 3 : i / 3) == 2 ? 8 : 16) *
+           ((tiling.iterateOrder == 0 ? i / 3 : i % 3) == 2 ? 16 : 32);
+  }
+};
+
+TEST_F(Small, GivesTilesToUbInEitherOrder) {
+  for (const int32_t order : {0, 1}) {
+    tiling.iterateOrder = order;
+    expect_tiles_in_turn(a * b + bias);
+    EXPECT_EQ(with_matmul([&](auto& mm, TPipe& pipe) {
+                const auto tile = allocate<float>(pipe, 16 * 32);
+                mm.SetLocalWorkspace(allocate<uint8_t>(pipe, 16 * 32 * 4));
+                mm.SetBias(bias_buffer.tensor<float>());
+                for (uint32_t i = 0, offset = 0; mm.Iterate(); offset += tile_size(i++)) {
+                  mm.GetTensorC(tile, 0, order == 0);
+                  copy_now(result.tensor<float>()[offset], tile, tile_size(i));
+                }
+              }),
+              "");
+  }
+}
+
+TEST_F(Small, WritesAllTilesInTurn) {
+  expect_tiles_in_turn(a * b);
+  EXPECT_EQ(with_matmul([&](auto& mm, TPipe&) { mm.IterateAll(result.tensor<float>(), 0, true); }), "");
+}
+
+TEST_F(Small, TakesAndGivesWholeMatricesInUb) {
+  result.expect(a * b + bias, {40, 80});
+  EXPECT_EQ((with_matmul<Matmul<InUb<half>, InUb<half>, InUb<float>>>([&](auto& mm, TPipe& pipe) {
+              const auto left = allocate<half>(pipe, 40 * 70), right = allocate<half>(pipe, 70 * 80);
+              const auto row = allocate<float>(pipe, 80), whole = allocate<float>(pipe, 40 * 80);
+              copy_now(left, a_buffer.tensor<half>(), 40 * 70);
+              copy_now(right, b_buffer.tensor<half>(), 70 * 80);
+              copy_now(row, bias_buffer.tensor<float>(), 80);
+              mm.SetTensorA(left);
+              mm.SetTensorB(right);
+              mm.SetBias(row);
+              mm.IterateAll(whole);
+              copy_now(result.tensor<float>(), whole, 40 * 80);
+            })),
+            "");
+}
+
+TEST_F(Small, ReadsFromTscm) {
+  result.expect(a * b, {40, 80});
+  using InTscm = MatmulType<TPosition::TSCM, NZ, half>;
+  EXPECT_EQ((with_matmul<Matmul<InGm<half>, InTscm, InGm<float>>>([&](auto& mm, TPipe& pipe) {
+              TBuf<TPosition::TSCM> buffer;
+              pipe.InitBuffer(buffer, 80 * 80 * sizeof(half));
+              DataCopy(buffer.Get<half>(), b_buffer.tensor<half>(), Nd2NzParams(1, 70, 80, 0, 80, 80, 1, 0));
+              PipeBarrier<PIPE_ALL>();
+              mm.SetTensorB(buffer.Get<half>());
+              mm.IterateAll(result.tensor<float>());
+            })),
+            "");
+}
+
+TEST_F(Small, ChangesShapeBetweenProducts) {
+  result.expect(a.part(0, 0, 17, 33) * b.part(0, 0, 33, 80), {40, 80});
+  result.expect(a.part(0, 0, 5, 70) * b.part(0, 0, 70, 9), {40, 11}, 40 * 80);
+  EXPECT_EQ(with_matmul([&](auto& mm, TPipe&) {
+              mm.SetBias(bias_buffer.tensor<float>());
+              mm.DisableBias();
+              mm.SetTail(17, -1, 33);
+              mm.IterateAll(result.tensor<float>());
+              mm.SetOrgShape(40, 80, 70, 70, 11);
+              mm.SetSingleShape(5, 9, 70);
+              mm.IterateAll(result.tensor<float>()[40 * 80]);
+              mm.SetSingleShape(0, 9, 70);
+              mm.IterateAll(result.tensor<float>()[2 * 40 * 80]);
+            }),
+            "");
+}
+
+TEST_F(Small, AddsInL0cAndAtomically) {
+  const Dense tile = (a * b).part(0, 0, 16, 32);
+  result.expect(tile + tile + tile + bias.part(0, 0, 1, 32), {40, 80});
+  EXPECT_EQ(with_matmul([&](auto& mm, TPipe&) {
+              mm.SetSingleShape(16, 32, 70);
+              mm.SetBias(bias_buffer.tensor<float>());
+              mm.Iterate();
+              mm.SetTensorA(a_buffer.tensor<half>());
+              mm.Iterate(true);
+              mm.GetTensorC(result.tensor<float>());
+              mm.ClearBias();
+              mm.IterateAll(result.tensor<float>(), 1);
+            }),
+            "");
+}
+
+constexpr MatmulConfig kPartial = [] {
+  MatmulConfig config = GetMDLConfig();
+  config.isPartialOutput = true;
+  return config;
+}();
+
+TEST_F(Small, GivesEachStepOfK) {
+  for (uint32_t step = 0; step < 3; ++step) {
+    result.expect(a.part(0, 32 * step, 16, 32) * b.part(32 * step, 0, 32, 32), {16, 32}, step * 16 * 32);
+  }
+  EXPECT_EQ((with_matmul<Matmul<InGm<half>, InGm<half>, InGm<float>, InGm<float>, kPartial>>([&](auto& mm, TPipe&) {
+              mm.SetSingleShape(16, 32, 70);
+              for (uint32_t step = 0; mm.Iterate(); ++step)
+                mm.GetTensorC(result.tensor<float>()[step * 16 * 32], 0, true);
+            })),
+            "");
+}
+
+constexpr MatmulApiStaticTiling kFixed = GetMatmulApiTiling<InGm<half>, InGm<half>, InGm<float>, InGm<float>>(
+    GetMMConfig<MatmulConfigMode::CONFIG_NORM>(MatmulQuantParams{}, MatmulShapeParams{40, 80, 70, 16, 32, 32}));
+static_assert(kFixed.cfg.doNorm && CFG_MDL.doMultiDataLoad && CFG_IBSHARE_NORM.doIBShareNorm &&
+              MM_CFG_BB.basicK == 128);
+static_assert(GetSpecialMDLConfig(false, false, 2).doMTE2Preload == 2);
+
+TEST_F(Small, NeedsNoHostTilingWithAConstantOne) {
+  expect_tiles_in_turn(a * b);
+  EXPECT_EQ((with_matmul<Matmul<InGm<half>, InGm<half>, InGm<float>, InGm<float>, kFixed>>([&](auto& mm, TPipe& pipe) {
+              mm.Init(nullptr, &pipe);
+              mm.IterateAll(result.tensor<float>(), 0, true);
+            })),
+            "");
+}
+
+TEST_F(Small, MultipliesAVectorAndAScalar) {
+  using Vector = MatmulType<TPosition::TSCM, CubeFormat::VECTOR, half>;
+  result.expect(a.part(0, 0, 1, 70) * b, {1, 80});
+  EXPECT_EQ((with_matmul<Matmul<Vector, InGm<half>, InGm<float>>>([&](auto& mm, TPipe& pipe) {
+              TBuf<TPosition::TSCM> buffer;
+              pipe.InitBuffer(buffer, 1024);
+              copy_now(buffer.Get<half>(), a_buffer.tensor<half>(), 80);
+              mm.SetTensorA(buffer.Get<half>());
+              mm.SetTail(1);
+              mm.IterateAll(result.tensor<float>());
+            })),
+            "");
+  result.expect(b.part(0, 0, 1, 80) + b.part(0, 0, 1, 80), {1, 80});
+  EXPECT_EQ((with_matmul<Matmul<InGm<half, CubeFormat::SCALAR>, InGm<half>, InGm<float>>>([&](auto& mm, TPipe&) {
+              mm.SetTensorA(half{2});
+              mm.SetTail(1, 80, 1);
+              mm.IterateAll(result.tensor<float>());
+            })),
+            "");
+}
+
+TEST_F(Small, NamesWhatIsWrong) {
+  const auto all = [&](auto& mm, TPipe&) { mm.IterateAll(result.tensor<float>()); };
+  EXPECT_THAT(with_matmul([&](auto& mm, TPipe&) { mm.GetTensorC(result.tensor<float>()); }),
+              HasSubstr("call Iterate first"));
+  EXPECT_THAT(with_matmul([&](auto& mm, TPipe&) { mm.IterateAll(result.tensor<float>(), 4); }),
+              HasSubstr("enAtomic is 4"));
+  tiling.singleCoreM = 4000;
+  EXPECT_THAT(with_matmul(all), testing::AllOf(HasSubstr("bytes of GM"), HasSubstr("product_test.cpp")));
+  tiling.baseM = 2048;
+  EXPECT_THAT(with_matmul(all), HasSubstr("of L0C, which is too much"));
+  tiling.baseM = 20;
+  EXPECT_THAT(with_matmul(all), HasSubstr("must be a multiple of 16"));
+  tiling = {};
+  EXPECT_THAT(with_matmul(all), HasSubstr("has no tiling"));
+}
+
+}  // namespace
+}  // namespace model
