@@ -11,6 +11,7 @@ usage: ./x COMMAND
   build           build the toolkit in build/toolkit
   test            build and run the tests
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
+  names           write docs/names.md from the headers
   lint [BASE]     run the linters, on what changed since commit BASE if one is given
 END
 }
@@ -54,6 +55,10 @@ case $command in
     build
     environment env-bench bench/environment.yml
     "$build/env-bench/bin/python" "$root/bench/main.py" "$@"
+    ;;
+  names)
+    build
+    "$build/env/bin/python" "$root/tools/names.py" "$build/toolkit" "$root/docs/names.md"
     ;;
   lint)
     build tests

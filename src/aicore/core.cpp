@@ -60,6 +60,7 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   status = Status::running;
   patience_ = kPatience;
   block_flags.reset();
+  own_copies.clear();
   prefetcher.clear();
   pipes.clear();
   choose_path();

@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "aicore/cross_core.h"
 #include "aicore/fiber.h"
@@ -98,6 +99,10 @@ class Core : public isa::CoreState {
   std::shared_ptr<BlockFlags> block_flags;  // made on first use by a block of one core
   Crash crash = {};
   std::string output;
+  struct alignas(64) Line {
+    uint8_t bytes[64];
+  };
+  std::vector<std::pair<const void*, std::vector<Line>>> own_copies;  // of __BLOCK_LOCAL__ variables
   Fiber fiber;
 
  private:

@@ -112,7 +112,7 @@ def test_an_error_for_cube_cores_alone_fails_the_build(shop):
     ("words", "message"),
     [
         (["--npu-arch=dav-3101", "a.asc"], '"dav-3101" is not supported'),
-        (["--cce-aicore-arch=dav-m200", "a.asc"], '"dav-m200" is not supported'),
+        (["--cce-aicore-arch=dav-m200", "--npu-soc=Ascend910B1", "a.asc"], "of the 310P, not of Ascend910B1"),
         (["--npu-soc=Ascend910B", "a.asc"], '"Ascend910B" is not supported'),
         (["--cce-auto-sync=maybe", "a.asc"], "on or off"),
         (["--no-such-flag", "a.asc"], "--no-such-flag"),

@@ -14,6 +14,16 @@ uint64_t kib_of(const PlatformAscendC& platform, CoreMemType memory) {
 
 }  // namespace
 
+TEST(Platform, DescribesThe310P) {
+  const PlatformAscendC& p3 = *PlatformAscendCManager::GetInstance("Ascend310P3");
+  EXPECT_EQ(p3.GetSocVersion(), SocVersion::ASCEND310P);
+  EXPECT_EQ(p3.GetCurNpuArch(), NpuArch::DAV_2002);
+  EXPECT_EQ(p3.GetCoreNum(), 8U);
+  EXPECT_EQ(p3.CalcTschBlockDim(8, p3.GetCoreNumAic(), p3.GetCoreNumAiv()), 8U);
+  EXPECT_EQ(kib_of(p3, CoreMemType::UB), 256U);
+  EXPECT_EQ(kib_of(p3, CoreMemType::L1), 1024U);
+}
+
 TEST(Platform, DescribesTheNamedChip) {
   const PlatformAscendC& b1 = *PlatformAscendCManager::GetInstance("Ascend910B1");
   EXPECT_EQ(b1.GetSocVersion(), SocVersion::ASCEND910B);

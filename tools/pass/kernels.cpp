@@ -5,8 +5,10 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/ReplaceConstant.h>
 
 namespace uncanny::pass {
 namespace {
@@ -33,12 +35,35 @@ KernelMetaType mix_type(Function& function, Constant& arguments) {
   return KERNEL_TYPE_MAX;
 }
 
+// Sends each use of a __BLOCK_LOCAL__ variable to the running core's copy.
+void use_own_copies(GlobalVariable& variable) {
+  Module& module = *variable.getParent();
+  IRBuilder<> builder(module.getContext());
+  const FunctionCallee own_copy =
+      module.getOrInsertFunction("uncanny_core_own_copy", builder.getPtrTy(), builder.getPtrTy(), builder.getInt64Ty());
+  Value* bytes = builder.getInt64(module.getDataLayout().getTypeAllocSize(variable.getValueType()));
+  convertUsersOfConstantsToInstructions({&variable});
+  for (Use* use : to_vector(make_pointer_range(variable.uses()))) {
+    auto* user = dyn_cast<Instruction>(use->getUser());
+    // A constructor that runs when the program starts sets the value that every copy begins with.
+    if (user == nullptr || user->getFunction()->getName().starts_with("__cxx_global_var_init")) continue;
+    auto* phi = dyn_cast<PHINode>(user);
+    builder.SetInsertPoint(phi != nullptr ? phi->getIncomingBlock(*use)->getTerminator() : user);
+    use->set(builder.CreateCall(own_copy, {&variable, bytes}));
+  }
+}
+
 // Returns false for an annotation that is not ours.
 bool read_mark(Constant& annotation) {
-  auto* function = dyn_cast<Function>(annotation.getOperand(0));
   StringRef mark;
-  if (function == nullptr || !getConstantStringInfo(annotation.getOperand(1), mark)) return false;
-  if (!mark.consume_front("uncanny.")) return false;
+  if (!getConstantStringInfo(annotation.getOperand(1), mark) || !mark.consume_front("uncanny.")) return false;
+  if (auto* variable = dyn_cast<GlobalVariable>(annotation.getOperand(0));
+      variable != nullptr && mark == "block_local") {
+    use_own_copies(*variable);
+    return true;
+  }
+  auto* function = dyn_cast<Function>(annotation.getOperand(0));
+  if (function == nullptr) return false;
   if (mark == "kernel") {
     function->addFnAttr(kKernelAttribute);
     return true;

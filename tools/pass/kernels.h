@@ -16,7 +16,8 @@ using Reached = llvm::SetVector<llvm::GlobalValue*>;
 void report_error(const llvm::Instruction& at, const llvm::Twine& message);
 void report_error(const llvm::Function& at, const llvm::Twine& message);
 
-// Turns the marks of `__global__` and its kin into function attributes, which survive linking.
+// Turns the marks of `__global__` and its kin into function attributes, which survive linking, and obeys
+// those of `__BLOCK_LOCAL__`.
 void read_kernel_marks(llvm::Module& module);
 
 std::vector<llvm::Function*> defined_kernels(llvm::Module& module);

@@ -3,8 +3,19 @@
 #include "ascendc/basic/map.h"
 
 namespace AscendC {
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
-}
+// The last two are the Ascend 950's.
+enum class RoundMode : uint8_t {
+  CAST_NONE,
+  CAST_RINT,
+  CAST_FLOOR,
+  CAST_CEIL,
+  CAST_ROUND,
+  CAST_TRUNC,
+  CAST_ODD,
+  CAST_HYBRID,
+  UNKNOWN
+};
+}  // namespace AscendC
 
 namespace uncanny::basic {
 
@@ -51,6 +62,8 @@ constexpr uint32_t cast_modes() {
 // A cast that the chip lacks compiles, as it does for the device, and faults if it is reached.
 template <typename To, typename From>
 UNCANNY_INLINE isa::Op cast_op(AscendC::RoundMode mode) {
+  static_assert(isa::type_of<To> != isa::Type::other && isa::type_of<From> != isa::Type::other,
+                "on this chip Cast does not take these types");
   const auto number = static_cast<uint32_t>(mode);
   if (number > 6 || (cast_modes<To, From>() >> number & 1) == 0) {
     uncanny_core_refuse_cast(isa::type_of<To>, isa::type_of<From>, number, cast_modes<To, From>());
@@ -92,6 +105,18 @@ UNCANNY_INLINE void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, R
                          uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides) {
   uncanny::basic::map_masked<isSetMask>(uncanny::basic::cast_op<T, U>(mode), dst, src,
                                         uncanny::basic::cast_scalar<T, U>(), mask, repeats, strides);
+}
+
+// The same over pointers.
+template <typename T, typename U>
+UNCANNY_INLINE void CastImpl(__ubuf__ T* dst, __ubuf__ U* src, RoundMode mode, uint32_t count) {
+  Cast(uncanny::frame::tensor_at(dst), uncanny::frame::tensor_at(src), mode, count);
+}
+
+template <typename T, typename U, bool isSetMask = true>
+UNCANNY_INLINE void CastImpl(__ubuf__ T* dst, __ubuf__ U* src, RoundMode mode, uncanny::basic::Mask mask,
+                             uint8_t repeats, const UnaryRepeatParams& strides) {
+  Cast<T, U, isSetMask>(uncanny::frame::tensor_at(dst), uncanny::frame::tensor_at(src), mode, mask, repeats, strides);
 }
 
 struct VdeqInfo {

@@ -5,6 +5,7 @@
 namespace AscendC {
 
 using int4b_t = ::int4b_t;
+using uint2b_t = ::uint2b_t;
 
 inline constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
 inline constexpr uint16_t ONE_BLK_SIZE = 32;
@@ -45,6 +46,10 @@ inline constexpr uint32_t TOTAL_UB_SIZE = (uncanny::isa::kIs310P ? 256 : 192) * 
 inline constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
 inline constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = TOTAL_UB_SIZE - TMP_UB_SIZE;
 inline constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE;
+inline constexpr uint32_t TOTAL_L1_SIZE = (uncanny::isa::kIs310P ? 1024 : 512) * 1024;
+inline constexpr uint32_t TOTAL_L0A_SIZE = 64 * 1024;
+inline constexpr uint32_t TOTAL_L0B_SIZE = 64 * 1024;
+inline constexpr uint32_t TOTAL_L0C_SIZE = (uncanny::isa::kIs310P ? 256 : 128) * 1024;
 inline constexpr uint32_t RESERVED_WORKSPACE = 16 * 1024 * 1024;
 
 }  // namespace AscendC

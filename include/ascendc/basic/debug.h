@@ -85,6 +85,14 @@ UNCANNY_INLINE void PrintTimeStamp([[maybe_unused]] uint32_t label) {
 #endif
 }
 
+// Marks for a profiler, which change no result.
+UNCANNY_INLINE void MetricsProfStart() {}
+UNCANNY_INLINE void MetricsProfStop() {}
+
+// Tells the device's checker of a range that the kernel may use. Here every allocation is already known.
+template <typename T>
+UNCANNY_INLINE void OOMCheckAddrRange(__gm__ T* /*address*/, uint64_t /*bytes*/) {}
+
 [[noreturn]] UNCANNY_INLINE void Trap() { uncanny_core_fault(uncanny::isa::Fault::trap, "the kernel called Trap"); }
 
 }  // namespace AscendC
@@ -98,6 +106,11 @@ UNCANNY_INLINE void PrintTimeStamp([[maybe_unused]] uint32_t label) {
 #else
 #define assert(...) ascendc_assert(__VA_ARGS__)
 #endif
+
+#define TRACE_START(point)
+#define TRACE_STOP(point)
+
+enum KernelLogLevel : uint8_t { KERNEL_DEBUG, KERNEL_INFO, KERNEL_WARN, KERNEL_ERROR };
 
 // These act on the CPU-debug route alone, as they do in CANN.
 #ifdef ASCENDC_CPU_DEBUG
@@ -117,4 +130,4 @@ UNCANNY_INLINE void PrintTimeStamp([[maybe_unused]] uint32_t label) {
 #endif
 
 #define ASCENDC_REPORT_NOT_SUPPORT(condition, name) \
-  ASCENDC_ASSERT(condition, KERNEL_LOG(0, "%s is not supported", name))
+  ASCENDC_ASSERT(condition, KERNEL_LOG(KERNEL_ERROR, "%s is not supported", name))

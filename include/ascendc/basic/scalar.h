@@ -20,6 +20,13 @@ inline half half_rounded_to_odd(float value) {
   return isa::from_scalar_bits<half>(toward_zero | 1);
 }
 
+// Kernels define functions with the names of those that take this, and theirs then win.
+struct AnyInteger {
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T> || std::is_enum_v<T>>>
+  constexpr AnyInteger(T number) : value(static_cast<int64_t>(number)) {}  // NOLINT(google-explicit-constructor)
+  int64_t value;
+};
+
 }  // namespace uncanny::basic
 
 // Built into the device's compiler. With two type parameters they give way to std::min and std::max in host code.
@@ -48,9 +55,25 @@ constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b == 0 ? 0 : (a + b - 1) / b; }
+constexpr int64_t CeilDiv(uncanny::basic::AnyInteger a, uncanny::basic::AnyInteger b) {
+  return b.value == 0 ? 0 : (a.value + b.value - 1) / b.value;
+}
+constexpr int64_t Align(uncanny::basic::AnyInteger a, uncanny::basic::AnyInteger b) { return CeilDiv(a, b) * b.value; }
 
 struct AscendCUtils {
   static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
+  static constexpr int32_t GetC0Size() { return DEFAULT_C0_SIZE; }
+  static constexpr int32_t GetC0Count(int32_t element_bytes) { return DEFAULT_C0_SIZE / element_bytes; }
+
+  template <typename T>
+  UNCANNY_INLINE static void SetMask(uint64_t high, uint64_t low) {
+    SetVectorMask<T>(high, low);
+  }
+  template <typename T>
+  UNCANNY_INLINE static void SetMask(int32_t length) {
+    SetVectorMask<T>(length);
+  }
+  UNCANNY_INLINE static void ResetMask() { AscendC::ResetMask(); }
 };
 
 template <int bit>
@@ -90,14 +113,25 @@ UNCANNY_INLINE U ScalarCast(T value) {
   }
 }
 
-UNCANNY_INLINE bfloat16_t ToBfloat16(const float& value) { return static_cast<bfloat16_t>(value); }
+UNCANNY_INLINE UNCANNY_NOT_ON_310P bfloat16_t ToBfloat16(const float& value) { return static_cast<bfloat16_t>(value); }
 
 template <typename T>
 UNCANNY_INLINE float ToFloat(const T& value) {
   return static_cast<float>(value);
 }
 
-// The same under their newer names.
+// No cache is modelled, so these are plain accesses.
+template <typename T>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P T ReadGmByPassDCache(__gm__ T* address) {
+  return *static_cast<T*>(uncanny_core_global_address({address, uncanny::isa::kUnknownGlobalExtent}, sizeof(T), false));
+}
+
+template <typename T>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void WriteGmByPassDCache(__gm__ T* address, T value) {
+  *static_cast<T*>(uncanny_core_global_address({address, uncanny::isa::kUnknownGlobalExtent}, sizeof(T), true)) = value;
+}
+
+// Newer names for the functions of bits and the conversions.
 template <int bit>
 UNCANNY_INLINE int64_t GetBitCount(uint64_t value) {
   return ScalarGetCountOfValue<bit>(value);
@@ -111,7 +145,7 @@ template <typename T, typename U, RoundMode mode>
 UNCANNY_INLINE U Cast(T value) {
   return ScalarCast<T, U, mode>(value);
 }
-UNCANNY_INLINE bfloat16_t Cast(const float& value) { return ToBfloat16(value); }
+UNCANNY_INLINE UNCANNY_NOT_ON_310P bfloat16_t Cast(const float& value) { return static_cast<bfloat16_t>(value); }
 UNCANNY_INLINE float Cast(const bfloat16_t& value) { return ToFloat(value); }
 
 template <typename T, typename U>

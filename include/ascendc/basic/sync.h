@@ -60,6 +60,9 @@ UNCANNY_INLINE void PipeBarrier() {
   uncanny::isa::barrier(uncanny::frame::pipe_of(pipe));
 }
 
+// Keeps the compiler from moving scalar accesses across it.
+UNCANNY_INLINE void Barrier() { __asm__ volatile("" ::: "memory"); }
+
 enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 
 template <MemDsbT memory>
@@ -77,6 +80,21 @@ template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
 UNCANNY_INLINE UNCANNY_NOT_ON_310P void CrossCoreWaitFlag(uint16_t id) {
   uncanny_core_wait_cross_flag(id);
 }
+
+// Older names for mode 2.
+template <pipe_t pipe>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void NotifyEvent(uint16_t id) {
+  uncanny_core_set_cross_flag(uncanny::isa::CrossCoreMode::cube_and_vectors, uncanny::frame::pipe_of(pipe), id);
+}
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void WaitEvent(uint16_t id) { uncanny_core_wait_cross_flag(id); }
+
+// The model's cross-core flags need no memory.
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void SetSyncBaseAddr(uint64_t /*address*/) {}
+
+// These let kernels overlap within a fused super kernel. A launch of its own starts after the last has ended.
+template <pipe_t vector_pipe = PIPE_MTE3, pipe_t cube_pipe = PIPE_FIX>
+UNCANNY_INLINE void SetNextTaskStart() {}
+UNCANNY_INLINE void WaitPreTaskEnd() {}
 
 template <bool isAIVOnly = true>
 UNCANNY_INLINE UNCANNY_NOT_ON_310P void SyncAll() {

@@ -4,6 +4,15 @@
 #include "ascendc/basic/constants.h"
 #include "ascendc/isa/core.h"
 
+namespace uncanny::basic {
+
+template <int8_t first, int8_t last>
+constexpr void require_saturation_bit() {
+  static_assert(first == 48 && last == 48, "of the CTRL register, only bit 48 is modelled");
+}
+
+}  // namespace uncanny::basic
+
 namespace AscendC {
 
 inline constexpr int32_t MIX = 0;
@@ -22,6 +31,32 @@ UNCANNY_INLINE int64_t GetTaskRation() { return GetTaskRatio(); }
 UNCANNY_INLINE UNCANNY_NOT_ON_310P int64_t GetSystemCycle() { return uncanny_core_system_cycle(); }
 UNCANNY_INLINE void GetArchVersion(uint32_t& version) { version = uncanny::isa::kIs310P ? 0x200 : 0x220; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
+constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
+
+// An address in the host's code.
+inline __attribute__((noinline)) int64_t GetProgramCounter() {
+  return reinterpret_cast<intptr_t>(__builtin_return_address(0));
+}
+
+// While bit 48 is 0, results in half and bfloat16 saturate.
+template <int8_t startBit, int8_t endBit>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void SetCtrlSpr(int64_t value) {
+  using uncanny::isa::Saturation;
+  uncanny::basic::require_saturation_bit<startBit, endBit>();
+  uncanny_core_set_saturation((value & 1) == 0 ? Saturation::short_floats : Saturation::none);
+}
+
+template <int8_t startBit, int8_t endBit>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P int64_t GetCtrlSpr() {
+  uncanny::basic::require_saturation_bit<startBit, endBit>();
+  return uncanny::isa::core().saturation == uncanny::isa::Saturation::none ? 1 : 0;
+}
+
+template <int8_t startBit, int8_t endBit>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void ResetCtrlSpr() {
+  uncanny::basic::require_saturation_bit<startBit, endBit>();
+  uncanny_core_set_saturation(uncanny::isa::Saturation::none);
+}
 
 UNCANNY_INLINE void SetSysWorkspace(GM_ADDR workspace) { uncanny_core_set_workspace(workspace); }
 UNCANNY_INLINE void SetSysWorkSpace(GM_ADDR workspace) { SetSysWorkspace(workspace); }
@@ -62,3 +97,15 @@ constexpr int32_t g_coreType = AscendC::AIV;
 #define ASCEND_IS_AIC UNCANNY_CORE_IS(== AscendC::AIC)
 #define ASCEND_IS_NOT_AIV UNCANNY_CORE_IS(!= AscendC::AIV)
 #define ASCEND_IS_NOT_AIC UNCANNY_CORE_IS(!= AscendC::AIC)
+
+namespace AscendC {
+
+enum class EngineType : uint8_t { AIC = 1, AIV = 2 };
+
+// Calls the function on one kind of core.
+template <EngineType engine, auto function, typename... Arguments>
+UNCANNY_INLINE UNCANNY_NOT_ON_310P void Async(Arguments... arguments) {
+  if UNCANNY_CORE_IS (== static_cast<int32_t>(engine)) function(arguments...);
+}
+
+}  // namespace AscendC

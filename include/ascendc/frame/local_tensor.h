@@ -2,6 +2,7 @@
 
 #include "ascendc/frame/position.h"
 #include "ascendc/frame/shape_info.h"
+#include "ascendc/isa/debug.h"
 
 namespace uncanny::frame {
 
@@ -117,6 +118,14 @@ class LocalTensor {
   UNCANNY_INLINE void SetShapeInfo(const ShapeInfo& shape) { shapeInfo_ = shape; }
   UNCANNY_INLINE ShapeInfo GetShapeInfo() const { return shapeInfo_; }
 
+#ifdef ASCENDC_CPU_DEBUG
+  void Print(uint32_t count) const {
+    const uncanny::isa::Dump dump{uncanny::isa::type_of<T>, memory(), address_.bufferAddr, count, 0, 0, nullptr};
+    uncanny_core_dump(&dump);
+  }
+  void Print() const { Print(GetSize()); }
+#endif
+
   // `dst = a + b` and its kin.
   template <typename Expression, typename = typename Expression::IsTensorExpression>
   UNCANNY_INLINE LocalTensor& operator=(const Expression& expression) {
@@ -159,6 +168,14 @@ UNCANNY_INLINE isa::Local operand_at(uint64_t address) {
   address -= reinterpret_cast<uintptr_t>(isa::core().ub);
 #endif
   return {static_cast<uint32_t>(address), isa::kUnknownLocalExtent};
+}
+
+template <typename T>
+UNCANNY_INLINE AscendC::LocalTensor<T> tensor_at(__ubuf__ T* pointer) {
+  AscendC::TBuffAddr address;
+  address.bufferAddr = operand_at(reinterpret_cast<uintptr_t>(pointer)).offset;
+  address.logicPos = static_cast<uint8_t>(AscendC::TPosition::VECCALC);
+  return AscendC::LocalTensor<T>(address);
 }
 
 }  // namespace uncanny::frame

@@ -3,6 +3,7 @@
 
 #include "ascendc/frame/event.h"
 #include "ascendc/frame/queue.h"
+#include "ascendc/frame/spm.h"
 
 namespace AscendC {
 template <TPosition position, uint32_t bufIDSize = 4>
@@ -117,7 +118,7 @@ class TBufPool : public uncanny::frame::BufferArena<bufIDSize> {
   uncanny::isa::Local place_ = {};
 };
 
-class TPipe : public uncanny::frame::BufferArena<64> {
+class TPipe : public uncanny::frame::BufferArena<64>, public uncanny::frame::SpmBuffer {
  public:
   UNCANNY_INLINE TPipe() { Init(); }
   UNCANNY_INLINE ~TPipe() { Destroy(); }
@@ -143,6 +144,14 @@ class TPipe : public uncanny::frame::BufferArena<64> {
     uncanny::isa::CoreState& state = uncanny::isa::core();
     if (!uncanny::isa::runs_directly(state)) uncanny_core_release_buffers();
     if (state.registers.tpipe == this) state.registers.tpipe = nullptr;
+  }
+
+  using SpmBuffer::InitSpmBuffer;
+  // Takes it from L1.
+  UNCANNY_INLINE UNCANNY_ONLY_ON_310P void InitSpmBuffer(int32_t bytes) {
+    TBuf<TPosition::A1> buffer;
+    InitBuffer(buffer, static_cast<uint32_t>(bytes));
+    place(uncanny::isa::Memory::l1, buffer.Get<uint8_t>().operand().offset, bytes);
   }
 
   UNCANNY_INLINE TEventID FetchEventID(HardEvent event) {

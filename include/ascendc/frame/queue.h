@@ -180,6 +180,10 @@ template <TPosition position, int32_t depth, auto mask = 0>
 class TQue
     : public TQueBind<uncanny::frame::queue_source(position), uncanny::frame::queue_target(position), depth, mask> {};
 
+// A queue into L1, from GM or VECIN, for Matmul's inputs.
+template <TPosition position, int32_t depth = 1, auto mask = 0>
+using TSCM = TQueBind<position, TPosition::TSCM, depth, mask>;
+
 template <TPosition position = TPosition::LCM>
 class TBuf : private uncanny::frame::BufferRing {
  public:

@@ -1,12 +1,11 @@
 #pragma once
 
+#include "ascendc/frame/data_format.h"
 #include "ascendc/isa/core.h"
 
 namespace AscendC {
 
 inline constexpr int32_t K_MAX_DIM = 8;
-
-enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
 
 struct ShapeInfo {
   ShapeInfo() = default;

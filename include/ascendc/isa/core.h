@@ -92,6 +92,9 @@ UNCANNY_EXPORT __attribute__((const)) uncanny::isa::CoreState* uncanny_core_stat
 UNCANNY_INSTRUCTION void* uncanny_core_address(uint32_t memory, uint64_t offset, uint64_t bytes, bool writes);
 UNCANNY_INSTRUCTION void* uncanny_core_global_address(uncanny::isa::Global at, uint32_t bytes, bool writes);
 
+// This core's copy of a __BLOCK_LOCAL__ variable, which starts each block with the variable's own value.
+UNCANNY_INSTRUCTION void* uncanny_core_own_copy(const void* variable, uint64_t bytes);
+
 UNCANNY_INSTRUCTION uint64_t uncanny_core_result(uncanny::isa::Result result);
 UNCANNY_INSTRUCTION void uncanny_core_set_workspace(void* workspace);
 UNCANNY_INSTRUCTION void uncanny_core_set_saturation(uncanny::isa::Saturation saturation);

@@ -36,6 +36,13 @@
 #define __cube__
 #endif
 
+// Each core has its own copy of such a variable. Without the pass, each thread has.
+#ifdef __UNCANNY_CC__
+#define __BLOCK_LOCAL__ __attribute__((annotate("uncanny.block_local")))
+#else
+#define __BLOCK_LOCAL__ thread_local
+#endif
+
 #define __gm__
 #define __aicore__
 #define __host__

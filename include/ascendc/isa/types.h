@@ -20,6 +20,11 @@ struct int4b_t {
   int8_t storage;
 };
 
+// Four of these share a byte. No instruction takes them.
+struct uint2b_t {
+  uint8_t storage;
+};
+
 namespace uncanny::isa {
 
 inline constexpr uint32_t kBlockBytes = 32;

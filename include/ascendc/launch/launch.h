@@ -18,11 +18,3 @@ extern "C" void uncanny_declare_kernel_type(uint32_t type) noexcept;
 
 // Applies to one tiling key, which a direct launch does not have.
 #define KERNEL_TASK_TYPE(key, type) static_assert(KernelMetaType{type} < KERNEL_TYPE_MAX, "not a kernel type")
-
-#if defined(ASCENDC_CPU_DEBUG) && !defined(TILING_KEY_VAR)
-// What ICPU_SET_TILING_KEY last set.
-extern "C" UNCANNY_EXPORT uint64_t uncanny_cpu_debug_tiling_key();
-#define TILING_KEY_VAR uncanny_cpu_debug_tiling_key()
-#endif
-
-#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))

@@ -1,5 +1,6 @@
 // The scalar unit: its accesses to memory, and the core's registers.
 #include <chrono>
+#include <cstring>
 
 #include "aicore/instructions/issue.h"
 #include "aicore/names.h"
@@ -51,6 +52,14 @@ void* uncanny_core_global_address(isa::Global at, uint32_t bytes, bool writes) {
   }
   if (isa::runs_directly(core) && trail != nullptr) return reinterpret_cast<void*>(address);
   return access(core, isa::Memory::global, address, at.extent, bytes, writes);
+}
+
+void* uncanny_core_own_copy(const void* variable, uint64_t bytes) {
+  auto& copies = current_core(UNCANNY_SITE).own_copies;
+  for (auto& [original, copy] : copies) {
+    if (original == variable) return copy.data();
+  }
+  return std::memcpy(copies.emplace_back(variable, bytes / sizeof(Core::Line) + 1).second.data(), variable, bytes);
 }
 
 uint64_t uncanny_core_result(isa::Result result) {
