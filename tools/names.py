@@ -29,10 +29,19 @@ LEVELS = {
 
 KINDS = {
     "Functions": ["FunctionDecl", "FunctionTemplateDecl"],
-    "Types": ["CXXRecordDecl", "ClassTemplateDecl", "EnumDecl", "TypeAliasDecl", "TypeAliasTemplateDecl", "TypedefDecl"],
+    "Types": [
+        "CXXRecordDecl",
+        "ClassTemplateDecl",
+        "EnumDecl",
+        "TypeAliasDecl",
+        "TypeAliasTemplateDecl",
+        "TypedefDecl",
+    ],
     "Constants": ["VarDecl", "VarTemplateDecl", "EnumConstantDecl"],
     "Macros": [],
 }
+
+OPEN_NAMESPACES = ["AscendC", "matmul_config"]
 
 INTRODUCTION = """# Names by level and chip
 
@@ -58,11 +67,13 @@ def is_unavailable(node: Node) -> bool:
 def declarations(parent: Node, prefix: str = "") -> Iterator[tuple[Name, bool]]:
     """Each name at namespace scope, and whether it is available."""
     for node in parent.get("inner", []):
+        if node["kind"] == "UsingShadowDecl" and prefix == "Std::":
+            node = {**node["target"], "loc": node["loc"]}
         name = node.get("name", "")
         if node.get("isImplicit") or name.startswith(("uncanny", "operator", "_", "<")) or name in ("std", "detail"):
             continue
         if node["kind"] == "NamespaceDecl":
-            yield from declarations(node, prefix if name == "AscendC" else f"{prefix}{name}::")
+            yield from declarations(node, prefix if name in OPEN_NAMESPACES else f"{prefix}{name}::")
         elif node["kind"] == "LinkageSpecDecl" or (node["kind"] == "EnumDecl" and "scopedEnumTag" not in node):
             yield from declarations(node, prefix)
         for kind, clang_kinds in KINDS.items():

@@ -29,7 +29,12 @@
 #include "ascendc/cce/intrinsics.h"
 #include "ascendc/frame/pipe.h"
 #include "ascendc/frame/tensor_list.h"
+#include "ascendc/frame/tensor_trait.h"
 #include "ascendc/launch/dtypes.h"
 #include "ascendc/launch/launch.h"
 #include "ascendc/launch/tiling_data.h"
 #include "kernel_tiling/kernel_tiling.h"
+
+#if !UNCANNY_310P
+#include "ascendc/adv/cube_group.h"
+#endif

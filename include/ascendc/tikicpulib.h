@@ -9,6 +9,7 @@
 
 #include "ascendc/launch/launch.h"
 #include "ascendc/launch/tiling_data.h"
+#include "securec.h"
 
 // NOLINTBEGIN(readability-identifier-naming): CANN's names
 enum class KernelMode { MIX_MODE, AIC_MODE, AIV_MODE, MIX_AIC_1_1 };

@@ -70,7 +70,10 @@ ONLY_ON_950 = [
 @pytest.mark.parametrize(("architecture", "lacked"), [("dav-2201", ONLY_ON_310P), ("dav-2002", NOT_ON_310P)])
 def test_a_call_that_the_chip_lacks_is_a_compile_error(shop, architecture, lacked):
     calls = NOT_ON_310P + ONLY_ON_310P + ONLY_ON_950
-    lines = [f"void f{index}(LocalTensor<half> halves, LocalTensor<uint32_t> words) {{ {call}; }}" for index, call in enumerate(calls)]
+    lines = [
+        f"void f{index}(LocalTensor<half> halves, LocalTensor<uint32_t> words) {{ {call}; }}"
+        for index, call in enumerate(calls)
+    ]
     shop.write("a.asc", '#include "kernel_operator.h"\nusing namespace AscendC;\n#line 1\n' + "\n".join(lines))
     errors = shop.cc("-fsyntax-only", "-w", "-ferror-limit=0", f"--npu-arch={architecture}", "a.asc", ok=False).stderr
     assert {calls[int(line) - 1] for line in re.findall(r"a\.asc:(\d+):\d+: ", errors)} == {*lacked, *ONLY_ON_950}

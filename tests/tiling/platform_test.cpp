@@ -44,7 +44,7 @@ TEST(Platform, DescribesTheNamedChip) {
 TEST(Platform, DefaultsToTheRunningChipAndRefusesUnknownOnes) {
   EXPECT_EQ(PlatformAscendCManager::GetInstance(), PlatformAscendCManager::GetInstance("Ascend910B3"));
   EXPECT_EQ(PlatformAscendC(nullptr).GetCoreNumAiv(), 40U);
-  EXPECT_EQ(PlatformAscendCManager::GetInstance("Ascend310P3"), nullptr);
+  EXPECT_EQ(PlatformAscendCManager::GetInstance("Ascend310B1"), nullptr);
 }
 
 TEST(Platform, OnlyTheLastReservationCounts) {

@@ -1,6 +1,8 @@
 // Lanewise arithmetic. Each name has a count form and a form with a mask, repeats and strides.
 #pragma once
 
+#include <type_traits>
+
 #include "ascendc/basic/map.h"
 
 #define UNCANNY_UNARY(name, op, ...)                                                                        \
@@ -30,32 +32,31 @@
     uncanny::basic::map_masked<isSetMask>(uncanny::isa::Op::op, dst, src0, src1, 0, mask, repeats, strides);  \
   }
 
-// The manual also spells each with the scalar's type as a second template argument.
-#define UNCANNY_WITH_SCALAR(chips, name, op, ...)                                                                    \
-  template <typename T, bool isSetMask = true>                                                                       \
-  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,              \
-                                 int32_t count) {                                                                    \
-    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                             \
-    uncanny::basic::map_count<isSetMask>(uncanny::isa::Op::op, dst, src, src, uncanny::isa::scalar_bits(scalar),     \
-                                         count);                                                                     \
-  }                                                                                                                  \
-  template <typename T, bool isSetMask = true>                                                                       \
-  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,              \
-                                 uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides) {     \
-    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                             \
-    uncanny::basic::map_masked<isSetMask>(uncanny::isa::Op::op, dst, src, uncanny::isa::scalar_bits(scalar), mask,   \
-                                          repeats, strides);                                                         \
-  }                                                                                                                  \
-  template <typename T, typename U, bool isSetMask = true>                                                           \
-  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                               \
-                                 const uncanny::basic::Given<U>& scalar, int32_t count) {                            \
-    name<T, isSetMask>(dst, src, scalar, count);                                                                     \
-  }                                                                                                                  \
-  template <typename T, typename U, bool isSetMask = true>                                                           \
-  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                               \
-                                 const uncanny::basic::Given<U>& scalar, uncanny::basic::Mask mask, uint8_t repeats, \
-                                 const UnaryRepeatParams& strides) {                                                 \
-    name<T, isSetMask>(dst, src, scalar, mask, repeats, strides);                                                    \
+// The manual also spells each with the scalar's type as a second template argument, for when T is a TensorTrait.
+#define UNCANNY_WITH_SCALAR(chips, name, op, ...)                                                                  \
+  template <typename T, bool isSetMask = true>                                                                     \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,            \
+                                 int32_t count) {                                                                  \
+    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                           \
+    uncanny::basic::map_count<isSetMask>(uncanny::isa::Op::op, dst, src, src, uncanny::isa::scalar_bits(scalar),   \
+                                         count);                                                                   \
+  }                                                                                                                \
+  template <typename T, bool isSetMask = true>                                                                     \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar,            \
+                                 uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides) {   \
+    UNCANNY_TAKES(name, T, __VA_ARGS__);                                                                           \
+    uncanny::basic::map_masked<isSetMask>(uncanny::isa::Op::op, dst, src, uncanny::isa::scalar_bits(scalar), mask, \
+                                          repeats, strides);                                                       \
+  }                                                                                                                \
+  template <typename T, typename U, bool isSetMask = true, uncanny::basic::IfElementOf<T, U> = true>               \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const U& scalar,            \
+                                 int32_t count) {                                                                  \
+    name<U, isSetMask>(dst, src, scalar, count);                                                                   \
+  }                                                                                                                \
+  template <typename T, typename U, bool isSetMask = true, uncanny::basic::IfElementOf<T, U> = true>               \
+  UNCANNY_INLINE chips void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const U& scalar,            \
+                                 uncanny::basic::Mask mask, uint8_t repeats, const UnaryRepeatParams& strides) {   \
+    name<U, isSetMask>(dst, src, scalar, mask, repeats, strides);                                                  \
   }
 
 // The sources are of type U. `pairs` says which types go together.
@@ -75,13 +76,8 @@
 
 namespace uncanny::basic {
 
-// A parameter of this type takes no part in deduction.
-template <typename T>
-struct Identity {
-  using Type = T;
-};
-template <typename T>
-using Given = typename Identity<T>::Type;
+template <typename T, typename U>
+using IfElementOf = std::enable_if_t<std::is_same_v<AscendC::PrimT<T>, U>, bool>;
 
 template <typename T, typename U>
 inline constexpr bool accumulates = is_one_of<T, half, float> && is_one_of<U, half, T>;

@@ -7,6 +7,11 @@
 namespace uncanny::frame {
 
 template <typename T>
+struct Element {
+  using Type = T;
+};
+
+template <typename T>
 constexpr uint64_t bytes_of(uint64_t elements) {
   return isa::type_of<T> == isa::Type::i4 ? elements / 2 : elements * sizeof(T);
 }
@@ -43,7 +48,7 @@ UNCANNY_INLINE void store_element(void* at, uint64_t index, T value) {
 namespace AscendC {
 
 template <typename T>
-using PrimT = T;
+using PrimT = typename uncanny::frame::Element<T>::Type;
 using TBufHandle = uint8_t*;
 using TTagType = int32_t;
 

@@ -239,6 +239,12 @@ class LocalMemAllocator {
   UNCANNY_INLINE LocalTensor<T> Alloc() {
     return Alloc<kDefaultPosition, T>(count);
   }
+  // A TensorTrait gives the position, and its layout the size.
+  template <typename Trait>
+  UNCANNY_INLINE LocalTensor<Trait> Alloc(const typename Trait::LiteLayoutType& layout = {}) {
+    const auto plain = Alloc<Trait::tPos, PrimT<Trait>>(static_cast<uint32_t>(layout.GetSize()));
+    return LocalTensor<Trait>(plain.operand().offset, layout);
+  }
 
  private:
   uint32_t next_ = 0;

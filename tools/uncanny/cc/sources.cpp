@@ -3,7 +3,9 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "cc/arrays.h"
 #include "cc/dependencies.h"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kDeviceMacros = {"__CCE_AICORE__", "__NPU_ARCH__", "__CCE_IS_AICORE__"};
 constexpr std::array<std::string_view, 2> kHostMacros = {"__NPU_HOST__", "__ASC_NPU_HOST__"};
+constexpr std::array<std::string_view, 4> kRewrittenWords = {"<<<", "[aicore", "aicore]", "aicore ]"};
 
 // A condition's tokens, without parentheses and with every device macro spelt DEVICE and every host macro HOST.
 std::string normal_form(std::span<const Token> directive) {
@@ -55,6 +58,32 @@ bool selects_host_code(std::span<const Token> tokens) {
   return false;
 }
 
+bool tests_dtypes(std::span<const Token> tokens) {
+  int condition = 0;
+  for (size_t index = 1; index < tokens.size(); ++index) {
+    const Token& token = tokens[index];
+    if (tokens[index - 1].text == "#" && (token.text == "if" || token.text == "elif")) condition = token.directive;
+    if (condition != 0 && token.directive == condition && token.text.starts_with("DT_")) return true;
+  }
+  return false;
+}
+
+// `[aicore]` and `[host, aicore]` are the older spellings of `__aicore__`, and like it they mean nothing here.
+void blank_core_marks(std::string_view source, std::span<const Token> tokens, std::string& text) {
+  for (size_t open = 0; open < tokens.size(); ++open) {
+    if (tokens[open].text != "[") continue;
+    size_t close = open + 1;
+    while (close < tokens.size() && llvm::is_contained({"aicore", "host", ","}, tokens[close].text)) ++close;
+    if (close == tokens.size() || tokens[close].text != "]") continue;
+    const std::span<const Token> mark = tokens.subspan(open, close + 1 - open);
+    // A subscript is followed by an operator, and a mark by a word or the end of its macro.
+    const bool ends = close + 1 == tokens.size() || tokens[close + 1].directive != mark[0].directive;
+    if ((!ends && !tokens[close + 1].is_word()) || std::ranges::count(mark, "aicore", &Token::text) == 0) continue;
+    for (const Token& token : mark)
+      text.replace(token.begin() - source.data(), token.text.size(), token.text.size(), ' ');
+  }
+}
+
 bool mentions_any(std::string_view text, std::span<const std::string_view> words) {
   return llvm::any_of(words, [&](std::string_view word) { return llvm::StringRef(text).contains(word); });
 }
@@ -62,7 +91,7 @@ bool mentions_any(std::string_view text, std::span<const std::string_view> words
 }  // namespace
 
 bool Sources::examine(const Arguments& paths, bool rewrite) {
-  const auto before = std::pair(rewritten_.size(), have_host_only_code_);
+  const auto before = std::tuple(rewritten_.size(), have_host_only_code_, needs_dtype_macros_);
   if (examined_.empty()) needs_intrinsics_ = paths.front().ends_with(".cce");
   const std::string our_headers = toolkit_path("include/");
   for (const std::string& path : paths) {
@@ -71,23 +100,29 @@ bool Sources::examine(const Arguments& paths, bool rewrite) {
     if (!examined_.insert(std::filesystem::canonical(path, missing)).second || missing) continue;
     std::string text = read_file(path);
     if (text.find('\n') == std::string::npos) llvm::replace(text, '\r', '\n');  // clang takes either as a line's end
-    const bool may_change = rewrite && (llvm::StringRef(text).contains("<<<") || may_declare_arrays(text));
-    if (!may_change && !mentions_any(text, kDeviceMacros) && !mentions_any(text, kHostMacros)) continue;
+    const bool may_change = rewrite && (mentions_any(text, kRewrittenWords) || may_declare_arrays(text));
+    if (!may_change && !mentions_any(text, kDeviceMacros) && !mentions_any(text, kHostMacros) &&
+        !llvm::StringRef(text).contains("DT_")) {
+      continue;
+    }
 
     const std::vector<Token> tokens = tokenize(text);
     have_host_only_code_ = have_host_only_code_ || selects_host_code(tokens);
+    needs_dtype_macros_ = needs_dtype_macros_ || tests_dtypes(tokens);
     const std::vector<Launch> launches = find_launches(text, tokens);
     std::string changed = rewrite_launches(text, launches);
     rewrite_arrays(text, tokens, changed);
+    blank_core_marks(text, tokens, changed);
     if (!may_change || changed == text) continue;
     rewritten_.push_back({path, text, changed, launches, scratch_.path("source")});
     write_file(rewritten_.back().copy, rewritten_.back().rewritten);
   }
-  return before != std::pair(rewritten_.size(), have_host_only_code_);
+  return before != std::tuple(rewritten_.size(), have_host_only_code_, needs_dtype_macros_);
 }
 
 Arguments Sources::clang_flags() const {
   Arguments flags = rewritten_.empty() ? Arguments() : array_macros();
+  if (needs_dtype_macros_) flags.emplace_back("-DUNCANNY_DTYPE_MACROS");
   if (needs_intrinsics_) append(flags, {"-include", toolkit_path("include/ascendc/cce/intrinsics.h")});
   for (const RewrittenFile& file : rewritten_) {
     if (file.path.find(';') != std::string::npos) stop("the path of a file with <<<>>> cannot hold ';': {}", file.path);

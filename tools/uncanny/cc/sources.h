@@ -37,7 +37,8 @@ class Sources {
   std::set<std::string> examined_;
   std::vector<RewrittenFile> rewritten_;
   bool have_host_only_code_ = false;
-  bool needs_intrinsics_ = false;  // a .cce file uses them without including anything
+  bool needs_dtype_macros_ = false;  // see ascendc/launch/dtypes.h
+  bool needs_intrinsics_ = false;    // a .cce file uses them without including anything
 };
 
 }  // namespace uncanny::tool
