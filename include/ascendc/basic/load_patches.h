@@ -291,7 +291,8 @@ template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAUL
 UNCANNY_INLINE void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                              const LoadData3DParamsV2<U>& params) {
   using namespace uncanny;
-  if constexpr (isa::kIs310P) UNCANNY_TAKES(LoadData with LoadData3DParamsV2, T, int4b_t, int8_t, uint8_t, half);
+  static_assert(!isa::kIs310P || basic::is_one_of<T, int4b_t, int8_t, uint8_t, half>,
+                "on this chip a 3D LoadData takes only int4b_t, int8_t, uint8_t and half");
   basic::set_patch_registers<config>(params, params.fMatrixCtrl);
   basic::load_patches(basic::side(dst), basic::side(src), isa::element_bits<T>, params);
 }

@@ -166,24 +166,27 @@ HWY_INLINE void copy_blocks(Byte* dst, size_t strip_pitch, const Byte* src, size
   }
 }
 
-// Rows that are neighbours in their strips go two at a time, so that each store fills a line.
+// Rows that are neighbours in their strips go in pairs, so that each store fills a line. Both strips and rows are often
+// a multiple of 4 KiB apart, where lines compete for one set of the cache; a band of eight rows is kindest to both.
 void copy_to_strips(const StripCopy& given) {
+  constexpr size_t kBandRows = 8;
   auto [dst, dst_pitch, strip_pitch, src, src_pitch, rows, bytes] = given;
   const size_t whole = bytes & -kLineBytes;
-  const size_t ahead = 8 * src_pitch;
-  for (; rows >= 2 && dst_pitch == kBlockBytes; rows -= 2, dst += kLineBytes, src += 2 * src_pitch) {
+  for (; rows >= kBandRows && dst_pitch == kBlockBytes;
+       rows -= kBandRows, dst += kBandRows * kBlockBytes, src += kBandRows * src_pitch) {
     Byte* strip = dst;
     for (size_t i = 0; i < whole; i += kLineBytes, strip += 2 * strip_pitch) {
-      __builtin_prefetch(src + i + ahead);
-      __builtin_prefetch(src + i + ahead + src_pitch);
-      const auto upper = Piece<uint64_t>::at(src + i);
-      const auto lower = Piece<uint64_t>::at(src + src_pitch + i);
-      join<0>(upper, lower).put(strip);
-      join<1>(upper, lower).put(strip + strip_pitch);
+      HWY_UNROLL(4)
+      for (size_t row = 0; row < kBandRows; row += 2) {
+        const auto upper = Piece<uint64_t>::at(src + row * src_pitch + i);
+        const auto lower = Piece<uint64_t>::at(src + (row + 1) * src_pitch + i);
+        join<0>(upper, lower).put(strip + row * kBlockBytes);
+        join<1>(upper, lower).put(strip + row * kBlockBytes + strip_pitch);
+      }
     }
-    if (whole == bytes) continue;
-    copy_blocks(strip, strip_pitch, src + whole, bytes - whole);
-    copy_blocks(strip + kBlockBytes, strip_pitch, src + src_pitch + whole, bytes - whole);
+    for (size_t row = 0; whole != bytes && row < kBandRows; ++row) {
+      copy_blocks(strip + row * kBlockBytes, strip_pitch, src + row * src_pitch + whole, bytes - whole);
+    }
   }
   for (; rows != 0; --rows, dst += dst_pitch, src += src_pitch) copy_blocks(dst, strip_pitch, src, bytes);
 }
