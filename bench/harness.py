@@ -15,6 +15,7 @@ TOOLKIT = ROOT / "build" / "toolkit"
 DRIVER = TOOLKIT / "bin" / "uncanny"
 SCRATCH = ROOT / "build" / "bench"
 CORES = 40
+CUBE_CORES = 20
 
 
 class Problem(ctypes.Structure):
@@ -23,6 +24,7 @@ class Problem(ctypes.Structure):
     _fields_ = (
         ("inputs", ctypes.c_void_p * 3),
         ("output", ctypes.c_void_p),
+        ("workspace", ctypes.c_void_p),
         ("stream", ctypes.c_void_p),
         ("type", ctypes.c_uint32),
         ("blocks", ctypes.c_uint32),
@@ -52,6 +54,9 @@ class Device:
         if status := self._library[function](*arguments):
             raise RuntimeError(f"{function} gave {status}")
 
+    def constant(self, name: str) -> int:
+        return ctypes.c_uint32.in_dll(self._library, name).value
+
     def empty(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
         """A tensor in device memory, so that both sides work on the very same pages."""
         size = math.prod(shape) * dtype.itemsize
@@ -70,6 +75,15 @@ class Device:
         function, argument = self._library[kernel], ctypes.byref(problem)
         self._call(kernel, argument)
         return lambda: function(argument)
+
+
+def require_close(name: str, got: torch.Tensor, want: torch.Tensor) -> None:
+    """A peer may round short floats after each step, so the two differ by a few units of the largest term."""
+    step = 1 << 22
+    tolerance = 8 * torch.finfo(got.dtype).eps if got.is_floating_point() else 0
+    for ours, theirs in zip(got.flatten().split(step), want.flatten().split(step), strict=True):
+        if not (ours.float() - theirs.float()).abs().max() <= tolerance * theirs.abs().max():
+            raise AssertionError(f"{name}: the kernel's result differs from its peer's")
 
 
 def time_side_by_side(calls: Sequence[Callable[[], object]], seconds: float = 0.06) -> list[float]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
-from harness import CORES, Device, Problem, show_time, time_side_by_side
+from harness import CORES, Device, Problem, require_close, show_time, time_side_by_side
 from torch.nn import functional
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -84,15 +84,6 @@ def transpose(new: Maker, rows: int, columns: int) -> Work:
 KERNELS = (add, swiglu, rms_norm, softmax, rotary, transpose)
 
 
-def require_close(name: str, got: torch.Tensor, want: torch.Tensor) -> None:
-    """PyTorch rounds short floats after each step, so the two differ by a few units of the largest term."""
-    step = 1 << 22
-    tolerance = 8 * torch.finfo(got.dtype).eps
-    for ours, theirs in zip(got.flatten().split(step), want.flatten().split(step), strict=True):
-        if not (ours.float() - theirs.float()).abs().max() <= tolerance * theirs.abs().max():
-            raise AssertionError(f"{name}: the kernel's result differs from PyTorch's")
-
-
 def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> Iterator[tuple[str, float, float]]:
     for kernel, (dtype_index, (dtype_name, dtype)), (rows, columns) in itertools.product(
         KERNELS, enumerate(DTYPES.items()), shapes
@@ -127,14 +118,16 @@ def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> 
         device.free_all()
 
 
-def run(device: Device, only: str, shapes: list[tuple[int | None, int]] | None) -> None:
+def run(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> None:
     torch.manual_seed(0)
-    print(f"{'case':44}{'Uncanny':>11}{'PyTorch':>12}   speed")
     speeds: dict[str, float] = {}
-    for name, ours, theirs in measure(device, only, shapes or SHAPES):
+    for name, ours, theirs in measure(device, only, shapes):
+        if not speeds:
+            print(f"{'case':44}{'Uncanny':>11}{'PyTorch':>12}   speed")
         speeds[name] = theirs / ours
         print(f"{name:44}{show_time(ours)} {show_time(theirs)} {speeds[name]:6.2f}x", flush=True)
-    print(f"\n{'':12}{'geometric mean':>14}   slowest case")
+    if speeds:
+        print(f"\n{'':12}{'geometric mean':>14}   slowest case")
     for group in [kernel.__name__ for kernel in KERNELS] + ["all"]:
         if members := {name: speed for name, speed in speeds.items() if group in ("all", name.split()[0])}:
             worst = min(members, key=members.__getitem__)

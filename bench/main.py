@@ -9,20 +9,29 @@ import sys
 PEER_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30), "KMP_BLOCKTIME": "5"}
 
 
-def shape(text: str) -> tuple[int, int]:
+def two_sizes(text: str) -> tuple[int, int]:
     rows, columns = text.split("x")
     return int(rows), int(columns)
+
+
+def three_sizes(text: str) -> tuple[int, int, int]:
+    first, rest = text.split("x", 1)
+    return int(first), *two_sizes(rest)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
     parser.add_argument("suite", nargs="?", choices=["kernels", "overheads"], help="both by default")
     parser.add_argument("--only", default="", metavar="REGEX", help="the kernel cases whose names match")
-    parser.add_argument("--shapes", nargs="+", type=shape, metavar="ROWSxCOLUMNS", help="in place of the usual ones")
+    sizes = parser.add_argument_group("sizes to time in place of all the usual ones")
+    sizes.add_argument("--shapes", nargs="+", default=[], type=two_sizes, metavar="ROWSxCOLUMNS")
+    sizes.add_argument("--products", nargs="+", default=[], type=three_sizes, metavar="MxKxN")
+    sizes.add_argument("--attentions", nargs="+", default=[], type=three_sizes, metavar="HEADSxLENGTHxWIDTH")
     options = parser.parse_args()
     if not PEER_SETTINGS.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
+    import cube
     import kernels
     import overheads
     from harness import Device
@@ -31,7 +40,10 @@ def main() -> None:
     if options.suite != "kernels":
         overheads.run(device)
     if options.suite != "overheads":
+        if not (options.shapes or options.products or options.attentions):
+            options.shapes, options.products, options.attentions = kernels.SHAPES, cube.PRODUCTS, cube.ATTENTIONS
         kernels.run(device, options.only, options.shapes)
+        cube.run(device, options.only, options.products, options.attentions)
 
 
 if __name__ == "__main__":

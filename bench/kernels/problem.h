@@ -4,12 +4,13 @@
 #include "acl/acl.h"
 #include "kernel_operator.h"
 
-enum class DataType : uint32_t { fp32, fp16, bf16 };
+enum class DataType : uint32_t { fp32, fp16, bf16, int8 };
 
-// bench/kernels.py has the same layout.
+// bench/harness.py has the same layout.
 struct Problem {
   uint8_t* inputs[3];
   uint8_t* output;
+  uint8_t* workspace;
   void* stream;
   DataType type;
   uint32_t blocks;
