@@ -14,7 +14,13 @@ from torch.nn import functional
 
 Timing = tuple[str, float, float]
 
-PRODUCTS: list[tuple[int, ...]] = [(256, 256, 256), (1024, 1024, 1024), (2048, 2048, 2048), (1000, 3000, 700), (32, 4096, 4096)]  # M, K, N
+PRODUCTS: list[tuple[int, ...]] = [
+    (256, 256, 256),
+    (1024, 1024, 1024),
+    (2048, 2048, 2048),
+    (1000, 3000, 700),
+    (32, 4096, 4096),
+]  # M, K, N
 ATTENTIONS: list[tuple[int, ...]] = [(8, 256, 64), (32, 1024, 128), (4, 4000, 128)]  # heads, length, width
 GEMM_KERNELS = ("basic_gemm", "matmul_gemm")
 ONEDNN_TYPES = {torch.bfloat16: 2, torch.float32: 3, torch.int32: 4, torch.int8: 5}
@@ -67,7 +73,6 @@ def measure_products(device: Device, only: str, shapes: list[tuple[int, ...]]) -
 
         problem = Problem(output=c.data_ptr(), type=types.index, blocks=CUBE_CORES, rows=m, columns=n, parameter=k)
         problem.inputs[:2] = [a.data_ptr(), b.data_ptr()]
-        problem.workspace = device.empty((16 << 20,), torch.uint8).data_ptr()
         calls = []
         for kernel, name in names.items():
             c.zero_()
@@ -100,13 +105,9 @@ def measure_attention(device: Device, only: str, shapes: list[tuple[int, ...]]) 
         device.free_all()
 
 
-def run(device: Device, only: str, products: list[tuple[int, ...]], attentions: list[tuple[int, ...]]) -> None:
+def show(peer: str, timings: Iterator[Timing]) -> None:
     torch.manual_seed(0)
-    for peer, timings in (
-        ("oneDNN", measure_products(device, only, products)),
-        ("PyTorch", measure_attention(device, only, attentions)),
-    ):
-        for row, (name, ours, theirs) in enumerate(timings):
-            if row == 0:
-                print(f"\n{'case':44}{'Uncanny':>11}{peer:>12}   speed")
-            print(f"{name:44}{show_time(ours)} {show_time(theirs)} {theirs / ours:6.2f}x", flush=True)
+    for row, (name, ours, theirs) in enumerate(timings):
+        if row == 0:
+            print(f"\n{'case':44}{'Uncanny':>11}{peer:>12}   speed")
+        print(f"{name:44}{show_time(ours)} {show_time(theirs)} {theirs / ours:6.2f}x", flush=True)

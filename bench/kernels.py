@@ -14,17 +14,7 @@ from torch.nn import functional
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 LARGE_BYTES = 256 << 20
 
-# A tile is a row. With no number of rows, a tensor has 256 MB.
-SHAPES: list[tuple[int | None, int]] = [
-    (8, 128),
-    (61, 1003),
-    (8192, 128),
-    (6000, 170),
-    (1000, 1003),
-    (1024, 4096),
-    (None, 128),
-    (None, 4096),
-]
+Shape = tuple[int | None, int]  # with no number of rows, a tensor has 256 MB
 
 
 @dataclass
@@ -39,6 +29,16 @@ class Work:
 
 
 Maker = Callable[..., torch.Tensor]
+Kernel = Callable[[Maker, int, int], Work]
+
+
+@dataclass
+class Suite:
+    kernels: dict[str, Kernel]  # by the name of the function that launches each
+    dtypes: tuple[str, ...]
+    sharings: tuple[str, ...]
+    shapes: list[Shape]
+    column_multiple: int = 1
 
 
 def add(new: Maker, rows: int, columns: int) -> Work:
@@ -81,15 +81,21 @@ def transpose(new: Maker, rows: int, columns: int) -> Work:
     return Work([x], out, lambda: out.copy_(turned), math.ceil(rows / side) * math.ceil(columns / side), side)
 
 
-KERNELS = (add, swiglu, rms_norm, softmax, rotary, transpose)
+# A tile is a row.
+SUITE = Suite(
+    kernels={kernel.__name__: kernel for kernel in (add, swiglu, rms_norm, softmax, rotary, transpose)},
+    dtypes=tuple(DTYPES),
+    sharings=("blocked", "strided"),
+    shapes=[(8, 128), (61, 1003), (8192, 128), (6000, 170), (1000, 1003), (1024, 4096), (None, 128), (None, 4096)],
+)
 
 
-def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> Iterator[tuple[str, float, float]]:
-    for kernel, (dtype_index, (dtype_name, dtype)), (rows, columns) in itertools.product(
-        KERNELS, enumerate(DTYPES.items()), shapes
-    ):
+def measure(device: Device, suite: Suite, only: str, shapes: list[Shape]) -> Iterator[tuple[str, float, float]]:
+    for kernel, dtype_name, (rows, columns) in itertools.product(suite.kernels, suite.dtypes, shapes):
+        dtype, dtype_index = DTYPES[dtype_name], list(DTYPES).index(dtype_name)
+        columns += -columns % suite.column_multiple
         rows = rows or LARGE_BYTES // dtype.itemsize // columns
-        names = [f"{kernel.__name__} {dtype_name} {rows}x{columns} {sharing}" for sharing in ("blocked", "strided")]
+        names = [f"{kernel} {dtype_name} {rows}x{columns} {sharing}" for sharing in suite.sharings]
         chosen = [(strided, name) for strided, name in enumerate(names) if re.search(only, name)]
         if not chosen:
             continue
@@ -101,7 +107,7 @@ def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> 
                 piece.copy_(pattern[: piece.numel()])
             return tensor
 
-        work = kernel(new, rows, columns)
+        work = suite.kernels[kernel](new, rows, columns)
         expected = work.peer().clone()
         calls = []
         for strided, name in chosen:
@@ -110,7 +116,7 @@ def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> 
             problem.rows, problem.columns = rows, work.inputs[0].shape[-1]
             problem.strided, problem.parameter = strided, work.parameter
             work.output.fill_(math.nan)
-            calls.append(device.launcher(kernel.__name__, problem))
+            calls.append(device.launcher(kernel, problem))
             require_close(name, work.output, expected)
         peer_time, *times = time_side_by_side([work.peer, *calls])
         for (_, name), our_time in zip(chosen, times, strict=True):
@@ -118,17 +124,17 @@ def measure(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> 
         device.free_all()
 
 
-def run(device: Device, only: str, shapes: list[tuple[int | None, int]]) -> None:
+def run(device: Device, suite: Suite, only: str, shapes: list[Shape]) -> None:
     torch.manual_seed(0)
     speeds: dict[str, float] = {}
-    for name, ours, theirs in measure(device, only, shapes):
+    for name, ours, theirs in measure(device, suite, only, shapes):
         if not speeds:
-            print(f"{'case':44}{'Uncanny':>11}{'PyTorch':>12}   speed")
+            print(f"\n{'case':44}{'Uncanny':>11}{'PyTorch':>12}   speed")
         speeds[name] = theirs / ours
         print(f"{name:44}{show_time(ours)} {show_time(theirs)} {speeds[name]:6.2f}x", flush=True)
     if speeds:
-        print(f"\n{'':12}{'geometric mean':>14}   slowest case")
-    for group in [kernel.__name__ for kernel in KERNELS] + ["all"]:
+        print(f"\n{'':16}{'geometric mean':>14}   slowest case")
+    for group in [*suite.kernels, "all"]:
         if members := {name: speed for name, speed in speeds.items() if group in ("all", name.split()[0])}:
             worst = min(members, key=members.__getitem__)
-            print(f"{group:12}{statistics.geometric_mean(members.values()):13.2f}x   {members[worst]:.2f}x {worst}")
+            print(f"{group:16}{statistics.geometric_mean(members.values()):13.2f}x   {members[worst]:.2f}x {worst}")

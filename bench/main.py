@@ -32,6 +32,7 @@ def main() -> None:
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
     import cube
+    import high_level
     import kernels
     import overheads
     from harness import Device
@@ -40,10 +41,13 @@ def main() -> None:
     if options.suite != "kernels":
         overheads.run(device)
     if options.suite != "overheads":
-        if not (options.shapes or options.products or options.attentions):
-            options.shapes, options.products, options.attentions = kernels.SHAPES, cube.PRODUCTS, cube.ATTENTIONS
-        kernels.run(device, options.only, options.shapes)
-        cube.run(device, options.only, options.products, options.attentions)
+        usual = not (options.shapes or options.products or options.attentions)
+        for suite in (kernels.SUITE, high_level.SUITE):
+            kernels.run(device, suite, options.only, suite.shapes if usual else options.shapes)
+        products = cube.PRODUCTS if usual else options.products
+        cube.show("oneDNN", cube.measure_products(device, options.only, products))
+        attentions = cube.ATTENTIONS if usual else options.attentions
+        cube.show("PyTorch", cube.measure_attention(device, options.only, attentions))
 
 
 if __name__ == "__main__":
