@@ -20,7 +20,8 @@ template <typename To, typename From, bool plain, class D>
 HWY_INLINE auto convert(D d, const Drain& job, const Byte* src, size_t column) {
   if constexpr (std::is_same_v<To, int32_t>) {
     const hn::RebindToSigned<D> whole;
-    return !plain && job.relu ? hn::ZeroIfNegative(load(whole, src, 0)) : load(whole, src, 0);
+    // Not ZeroIfNegative, which on AVX2 comes out as a test of each byte's sign.
+    return !plain && job.relu ? hn::Max(load(whole, src, 0), hn::Zero(whole)) : load(whole, src, 0);
   } else {
     auto x = [&]() HWY_ATTR {
       if constexpr (std::is_same_v<From, int32_t>)
