@@ -80,7 +80,7 @@ class Planner {
 Planner::Planner(const MatmulProblem& problem)
     : problem_(problem),
       bits_(bits_of(problem.a.type)),
-      strip_(std::max(kFractal, 256 / bits_)),
+      strip_(std::max<int64_t>(kFractal, 256 / bits_of(problem.b.type))),
       l1_(limited(problem.chip.l1Size, problem.l1_limit)),
       l0a_(limited(problem.chip.l0ASize, -1)),
       l0b_(limited(problem.chip.l0BSize, -1)),

@@ -102,7 +102,46 @@ TEST(Product, OfBytes) {
   check_products<int8_t, int8_t, int32_t>();
 }
 
-#if !UNCANNY_310P
+#if UNCANNY_310P
+template <CubeFormat format>
+void check_widening() {
+  constexpr uint32_t m = 20, n = 80, k = 70;
+  Random random(5);
+  const Dense a(random, m, k), b(random, k, n), offsets(random, 1, n), scales(random, 1, n);
+  const Buffer a_buffer(dtype<half>, a), offset_buffer(dtype<half>, offsets), scale_buffer(dtype<half>, scales);
+  const tiling::TCubeTiling tiling = tiling_for(dtype<half>, m, n, k, {16, 64, 32});
+  for (const auto [transposed, by_column] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
+    const Buffer b_buffer(dtype<int8_t>, b.transposed(transposed),
+                          input_storage(dtype<int8_t>, format, k, n, transposed));
+    Dense wide = b;
+    for (size_t i = 0; i < wide.values.size(); ++i) {
+      wide.values[i] = by_column ? (b.values[i] + offsets(0, i % n)) * scales(0, i % n) : (b.values[i] + 1) / 2;
+    }
+    Buffer result(dtype<float>, m * n);
+    result.expect(a * wide, {m, n});
+    const auto kernel = [&] {
+      TPipe pipe;
+      Matmul<InGm<half>, InGm<int8_t, format>, InGm<float>> mm;
+      REGIST_MATMUL_OBJ(&pipe, nullptr, mm, &tiling);
+      const auto table = allocate<half>(pipe, 2 * n);
+      copy_now(table, offset_buffer.tensor<half>(), n);
+      copy_now(table[n], scale_buffer.tensor<half>(), n);
+      mm.SetLocalWorkspace(allocate<uint8_t>(pipe, 2048));
+      by_column ? mm.SetAntiQuantVector(table, table[n]) : mm.SetAntiQuantScalar(1, 0.5);
+      mm.SetTensorA(a_buffer.tensor<half>());
+      mm.SetTensorB(b_buffer.tensor<int8_t>(), transposed);
+      mm.IterateAll(result.tensor<float>());
+    };
+    EXPECT_EQ(launch_watched(1, kernel), "");
+    EXPECT_EQ(result.difference(), "") << transposed << by_column;
+  }
+}
+
+TEST(Product, OfHalvesAndBytes) {
+  check_widening<ND>();
+  check_widening<NZ>();
+}
+#else
 TEST(Product, OfOtherTypes) {
   check_products<bfloat16_t, bfloat16_t, float>();
   check_products<float, float, float>();

@@ -174,6 +174,67 @@ TEST_F(Service, LeavesACubeCoresOwnL1Alone) {
   EXPECT_EQ(result.difference() + kept.difference(), "");
 }
 
+TEST_F(Service, ChainsProductsThroughL1) {
+  expect(0, product() * b.transposed());
+  const tiling::TCubeTiling back = tiling_for(dtype<half>, kM, kK, kN);
+  const auto kernel = [&] {
+    using InL1 = MatmulType<TPosition::A1, CubeFormat::NZ, half>;
+    TPipe pipe;
+    TBuf<TPosition::A1> middle;
+    pipe.InitBuffer(middle, kSize * sizeof(half));
+    MatmulImpl<InGm<half>, InGm<half>, InL1> first;
+    MatmulImpl<InL1, InGm<half>, InGm<float>> second;
+    first.Init(&tiling);
+    second.Init(&back);
+    set_inputs(first);
+    first.IterateAll(middle.Get<half>());
+    PipeBarrier<PIPE_ALL>();
+    second.SetTensorA(middle.Get<half>());
+    second.SetTensorB(b_buffer.tensor<half>(), true);
+    second.IterateAll(c());
+  };
+  EXPECT_EQ(launch_watched(1, kernel, KERNEL_TYPE_AIC_ONLY), "");
+  EXPECT_EQ(result.difference(), "");
+}
+
+TEST_F(Service, ChainsProductsThroughTscm) {
+  for (const uint32_t which : {0, 1}) expect(which, product(which) * b.transposed());
+  const tiling::TCubeTiling back = tiling_for(dtype<half>, kM, kK, kN);
+  const auto kernel = [&] {
+    using InTscm = MatmulType<TPosition::TSCM, CubeFormat::NZ, half>;
+    TPipe pipe;
+    TBuf<TPosition::TSCM> middle;
+    pipe.InitBuffer(middle, kSize * sizeof(half));
+    Matmul<InGm<half>, InGm<half>, InTscm> first;
+    Matmul<InTscm, InGm<half>, InGm<float>> second;
+    REGIST_MATMUL_OBJ(&pipe, nullptr, first, &tiling, second, &back);
+    set_inputs(first, GetBlockIdx());
+    first.IterateAll(middle.Get<half>());
+    second.SetTensorA(middle.Get<half>());
+    second.SetTensorB(b_buffer.tensor<half>(), true);
+    second.IterateAll(c(GetBlockIdx()));
+  };
+  EXPECT_EQ(launch_watched(1, kernel), "");
+  EXPECT_EQ(result.difference(), "");
+}
+
+TEST_F(Service, TakesRowsThatAreFartherApartThanACopyCanSay) {
+  constexpr uint32_t kFar = 70000;
+  const Buffer wide(dtype<half>, a.part(0, 0, 3, kK), {3, kFar});
+  expect(0, product().part(0, 0, 3, kN));
+  const auto kernel = [&] {
+    MatmulImpl<InGm<half>, InGm<half>, InGm<float>> mm;
+    mm.Init(&tiling);
+    set_inputs(mm);
+    mm.SetTensorA(wide.tensor<half>());
+    mm.SetOrgShape(3, kN, kFar, kK);
+    mm.SetTail(3);
+    mm.IterateAll(c());
+  };
+  EXPECT_EQ(launch(1, kernel), "");
+  EXPECT_EQ(result.difference(), "");
+}
+
 TEST_F(Service, RoundsToHf32OnlyWhenAsked) {
   Dense fine(1, 1), square(1, 2);
   fine(0, 0) = 1 + 0x1p-14;

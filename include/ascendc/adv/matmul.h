@@ -11,6 +11,9 @@ template <uncanny::adv::MatmulCallbacks::CopyOut DataCopyOut = nullptr,
           uncanny::adv::MatmulCallbacks::CopyIn CopyA1 = nullptr,
           uncanny::adv::MatmulCallbacks::CopyIn CopyB1 = nullptr>
 struct MatmulCallBackFunc {
+#if UNCANNY_310P
+  static_assert(DataCopyOut == nullptr && CopyA1 == nullptr && CopyB1 == nullptr, "the 310P lacks Matmul's callbacks");
+#endif
   static constexpr uncanny::adv::MatmulCallbacks kCallbacks = {DataCopyOut, CopyA1, CopyB1};
 };
 

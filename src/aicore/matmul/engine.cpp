@@ -149,8 +149,7 @@ void Engine::multiply(const Job& job, const Product& product, uint32_t first_k, 
   const bool to_zero = job.hf32 ? job.hf32_ties_to_zero : registers.hf32_ties_to_zero;
   isa::Mmad mmad{};
   mmad.dst_type = sum_type(job);
-  mmad.a_type = job.a.type;
-  mmad.b_type = job.b.type;
+  mmad.a_type = mmad.b_type = job.a.type;
   // One row would make A a plain vector. Whole squares of B make for columns that are computed and never written out.
   mmad.m = a_.plan().is_vector() ? 1 : std::max(tile.rows, 2U);
   mmad.n = b_.plan().square() > kFractalRows ? b_.plan().padded_outer(tile.columns) : tile.columns;

@@ -1,25 +1,10 @@
 #include "aicore/matmul/feed.h"
 
+#include "aicore/matmul/moves.h"
+#include "aicore/matmul/widen.h"
 #include "ascendc/basic/load.h"
 
 namespace uncanny::aicore::matmul {
-namespace {
-
-constexpr uint64_t kLongestRowPitch = 65535;
-
-void cut_into_strips(const View& dst, const View& src, Shape shape) {
-  const uint64_t step = src.origin.pitch * 8 / std::max(src.bits, 8U) > kLongestRowPitch ? 1 : shape.rows;
-  for (uint64_t row = 0; row < shape.rows; row += step) {
-    const isa::MoveStrips move{
-        with_pitch(dst.at(row, 0).origin, kBlockBytes),
-        with_pitch(src.at(row, 0).origin, step > 1 ? src.origin.pitch : src.bytes(shape.columns)),
-        static_cast<uint32_t>(dst.origin.pitch), static_cast<uint32_t>(step),
-        static_cast<uint32_t>(src.bytes(shape.columns))};
-    uncanny_core_move_strips(&move);
-  }
-}
-
-}  // namespace
 
 void Feed::begin(const Plan& plan, uint32_t l1_offset) {
   plan_ = plan;
@@ -42,7 +27,7 @@ View Feed::fetch(const Part& part) {
   const uint64_t slot_bytes = plan_.bytes(plan_.chunk_k);
   const uint64_t rows = plan_.k_is_inner() ? plan_.padded_outer(chunk.outers) : plan_.padded_k(chunk.depth);
   const View view{with_pitch(on_chip(Memory::l1, l1_offset_ + index * slot_bytes, slot_bytes), rows * kBlockBytes),
-                  plan_.source.bits, 8 * kBlockBytes / plan_.source.bits};
+                  plan_.bits(), plan_.strip()};
   Slot& slot = slots_[index];
   if (std::exchange(slot.chunk, number) != number) {
     if (slot.last_read > reads_awaited_) isa::hand_over(Pipe::mte1, Pipe::mte2);
@@ -75,6 +60,7 @@ void Feed::copy_in(const View& slot, const Part& chunk) const {
   const bool inner = plan_.k_is_inner();
   const View source = inner ? plan_.source.at(chunk.outer, chunk.k) : plan_.source.at(chunk.k, chunk.outer);
   const Shape shape = inner ? Shape{chunk.outers, chunk.depth} : Shape{chunk.depth, chunk.outers};
+  if (source.bits != slot.bits) return widen(*plan_.job, slot, source, shape, chunk.outer);
   if (!source.is_nz()) return cut_into_strips(slot, source, shape);
   copy(slot.origin, source.origin, divide_up(shape.columns, source.strip_columns), shape.rows * kBlockBytes);
 }

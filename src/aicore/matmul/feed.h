@@ -26,13 +26,15 @@ class Feed {
     bool is_resident() const { return source.origin.memory == Memory::l1 && matrix().format != CubeFormat::SCALAR; }
     bool is_vector() const { return is_a && is_resident() && matrix().format == CubeFormat::VECTOR; }
 
+    // From L1 on, B has the type of A.
+    uint32_t bits() const { return isa::bits_of(job->a.type); }
+    uint32_t strip() const { return 8 * kBlockBytes / bits(); }
+
     // The side of the squares that are transposed.
-    uint32_t square() const { return std::max(kFractalRows, 8 * kBlockBytes / source.bits); }
+    uint32_t square() const { return std::max(kFractalRows, strip()); }
     uint32_t padded_outer(uint32_t outer) const { return round_up(outer, k_is_inner() ? kFractalRows : square()); }
-    uint32_t padded_k(uint32_t depth) const {
-      return round_up(depth, k_is_inner() ? 8 * kBlockBytes / source.bits : square());
-    }
-    uint64_t bytes(uint32_t depth) const { return source.bytes(uint64_t{padded_outer(base_outer)} * padded_k(depth)); }
+    uint32_t padded_k(uint32_t depth) const { return round_up(depth, k_is_inner() ? strip() : square()); }
+    uint64_t bytes(uint32_t depth) const { return uint64_t{padded_outer(base_outer)} * padded_k(depth) * bits() / 8; }
     uint64_t l1_bytes() const { return is_resident() ? 0 : slots * bytes(chunk_k); }
   };
 

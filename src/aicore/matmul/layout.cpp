@@ -50,6 +50,9 @@ void check(const Job& job) {
                "Matmul's base tile is {} x {} x {}: it has no tiling, from Init or REGIST_MATMUL_OBJ", t.baseM, t.baseN,
                t.baseK);
   core.require(job.a.is_set && job.b.is_set, "Matmul needs SetTensorA and SetTensorB first");
+  core.require(
+      job.a.type == job.b.type || (job.widening.is_set && job.b.home != Memory::l1),
+      "a B of bytes with an A of halves needs SetAntiQuantScalar or SetAntiQuantVector, and cannot be in TSCM");
   core.require(std::min({t.singleCoreM, t.singleCoreN, t.singleCoreK, t.M, t.N, t.Ka, t.Kb, job.c_columns}) >= 0,
                "Matmul has a negative size: the single shape is {} x {} x {}, and the original {} x {} x {}",
                t.singleCoreM, t.singleCoreN, t.singleCoreK, t.M, t.N, t.Ka);

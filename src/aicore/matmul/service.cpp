@@ -5,6 +5,7 @@
 
 #include "aicore/instructions/cross_flags.h"
 #include "aicore/matmul/engine.h"
+#include "aicore/matmul/moves.h"
 #include "aicore/matmul/staging.h"
 #include "aicore/run.h"
 
@@ -123,7 +124,7 @@ class Server {
                   "this Matmul was not given to REGIST_MATMUL_OBJ on the cube core");
     client.written.clear();
     const bool answer = block_.engine.run(job, callbacks_[job.object], *client.request,
-                                          job.c.home == Memory::ub ? &client.written : nullptr);
+                                          job.c.home != Memory::global ? &client.written : nullptr);
     for (uint32_t index = 0; index < clients_.size(); ++index) {
       if (index != turn_ && !(is_joint && asks(clients_[index]))) continue;
       clients_[index].answer = answer;
@@ -139,8 +140,8 @@ class Server {
   size_t turn_ = 0;
 };
 
-// Copies what was written at `staged` to the same offsets from `ub`.
-void bring_to_ub(const Side& ub, const Side& staged, std::span<const Engine::Written> written) {
+// Copies what was written at `staged` to the same offsets from `target`.
+void bring_on_chip(const Side& target, const Side& staged, std::span<const Engine::Written> written) {
   uint64_t bytes = 0;
   uint64_t end = 0;
   for (const auto& [first, bursts, burst_bytes] : written) {
@@ -150,14 +151,14 @@ void bring_to_ub(const Side& ub, const Side& staged, std::span<const Engine::Wri
   isa::hand_over(Pipe::v, Pipe::mte2);
   isa::hand_over(Pipe::mte3, Pipe::mte2);
   if (bytes == end) {
-    copy(ub, staged, 1, bytes);
+    copy(target, staged, 1, bytes);
   } else {
     for (const auto& [first, bursts, burst_bytes] : written) {
       current_core().require(bursts == 1 || first.pitch % kBlockBytes == 0,
-                             "the rows of Matmul's C in UB are {} bytes apart, which needs CubeFormat::ND_ALIGN",
+                             "the rows of Matmul's C on chip are {} bytes apart, which needs CubeFormat::ND_ALIGN",
                              first.pitch);
       const auto offset = static_cast<int64_t>(first.address - staged.address);
-      copy(with_pitch(advanced(ub, offset), first.pitch), first, bursts, burst_bytes);
+      copy(with_pitch(advanced(target, offset), first.pitch), first, bursts, burst_bytes);
     }
   }
   for (const Pipe reader : {Pipe::v, Pipe::mte3, Pipe::s}) isa::hand_over(Pipe::mte2, reader);
@@ -178,15 +179,15 @@ bool ask(Core& core, Job& job, Request& request) {
   core.require(core.is_mixed, "Matmul needs a cube core beside this vector core, and the kernel's type has none");
   if (request.kind == Request::Kind::fetch) {
     const Side source = advanced(job.workspace, static_cast<int64_t>(request.offset));
-    bring_to_ub(request.c, source, {{{source, 1, request.bytes}}});
+    bring_on_chip(request.c, source, {{{source, 1, request.bytes}}});
     return true;
   }
   choose_place(core, job, request);
-  core.require(job.c.home == Memory::global || job.c.home == Memory::ub,
-               "from a vector core, Matmul is implemented only with C in global memory or UB");
+  core.require(job.c.home == Memory::global || job.c.home == Memory::ub || request.c.is_tscm,
+               "from a vector core, Matmul's C must be in global memory, UB or TSCM");
   Client& client = Block::of(core).clients[core.sub_block_index];
   const Side destination = request.c;
-  if (job.c.home == Memory::ub) {
+  if (job.c.home != Memory::global) {
     core.require(request.atomic == 0, "Matmul's enAtomic needs C in global memory");
     core.require(!job.is_shared, "with both A and B shared, Matmul's C must be in global memory");
     request.c = client.result.side(destination.extent);
@@ -196,7 +197,7 @@ bool ask(Core& core, Job& job, Request& request) {
   client.site = core.caller;
   ring(core, 0);
   await_ring(core);
-  if (job.c.home == Memory::ub) bring_to_ub(destination, request.c, client.written);
+  if (job.c.home != Memory::global) bring_on_chip(destination, request.c, client.written);
   return client.answer;
 }
 

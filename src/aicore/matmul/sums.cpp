@@ -1,8 +1,8 @@
 #include "aicore/matmul/sums.h"
 
+#include "aicore/matmul/moves.h"
 #include "ascendc/basic/cast.h"
 #include "ascendc/basic/fixpipe.h"
-#include "ascendc/frame/pipe.h"
 
 namespace uncanny::aicore::matmul {
 namespace {
@@ -33,19 +33,6 @@ QuantMode_t quant_mode(const Job& job) {
   if (job.c.type == Type::f16) return by_column ? VDEQF16 : DEQF16;
   if (sum_type(job) == Type::i32) return by_column ? VREQ8 : REQ8;
   return by_column ? VQF322B8_PRE : QF322B8_PRE;
-}
-
-// The 310P's bias and results pass through UB.
-Side borrow_ub(const Job& job, uint64_t bytes) {
-  isa::Local room = job.scratch;
-  if (AscendC::LocalTensor<uint8_t> spare; room.extent == 0) {
-    AscendC::PopStackBuffer<uint8_t, AscendC::TPosition::LCM>(spare);
-    room = spare.operand();
-  }
-  current_core().require(room.extent >= static_cast<int64_t>(bytes),
-                         "Matmul needs {} bytes of UB, from SetLocalWorkspace or left by InitBuffer, and has {}", bytes,
-                         room.extent);
-  return on_chip(Memory::ub, room.offset, bytes);
 }
 
 void broadcast_bias(const Job& job, const Side& bias) {

@@ -70,22 +70,4 @@ struct View {
   }
 };
 
-// A copy whose gaps may be longer than an instruction can say, and whose bursts may be more.
-inline void copy(const Side& dst, const Side& src, uint64_t bursts, uint64_t bytes,
-                 isa::Atomic atomic = isa::Atomic::none, isa::Type atomic_type = {}) {
-  constexpr uint64_t kMostBursts = 4095;
-  constexpr uint64_t kLongestGap = 65535 * kBlockBytes;
-  const uint64_t step = std::max(dst.pitch, src.pitch) > bytes + kLongestGap ? 1 : kMostBursts;
-  const auto padding = static_cast<uint32_t>(dst.memory == Memory::global ? 0 : isa::whole_blocks(bytes) - bytes);
-  for (uint64_t done = 0; done < bursts; done += step) {
-    const auto count = static_cast<uint32_t>(std::min(step, bursts - done));
-    const auto from = [&](const Side& side) {
-      return with_pitch(advanced(side, static_cast<int64_t>(done * side.pitch)), count > 1 ? side.pitch : 0);
-    };
-    const isa::Move move{from(dst),          from(src), count,      static_cast<uint32_t>(bytes),
-                         {1, 0, padding, 0}, atomic,    atomic_type};
-    uncanny_core_move(&move);
-  }
-}
-
 }  // namespace uncanny::aicore::matmul

@@ -50,6 +50,13 @@ struct MatmulJob {
     uint64_t packed_offset;  // the bytes that earlier tiles fill when they are written one after another
   };
 
+  // Turns a B of bytes into halves: (b + offset) * scale.
+  struct Widening {
+    bool is_set, by_column;
+    half offset, scale;
+    isa::Local offsets, scales;  // in UB
+  };
+
   Matrix a, b, c, bias, scales;
   MatmulCallbacks callbacks;
   bool is_shared;  // the vector cores of a block ask for one product together
@@ -68,6 +75,7 @@ struct MatmulJob {
   uint64_t callback_data = 0;
   isa::Move::Side workspace = {};
   isa::Local scratch = {};
+  Widening widening = {};
 
   uint64_t steps_done = 0;
   bool awaits_taking = false;

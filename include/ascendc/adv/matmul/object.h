@@ -15,7 +15,8 @@ constexpr const MatmulConfig& config_of(const MatmulApiStaticTiling& tiling) { r
 template <typename A, typename B, typename C>
 constexpr bool has_matmul() {
   using basic::is_one_of;
-  if (isa::type_of<A> != isa::type_of<B>) return false;
+  const bool widens = isa::kIs310P && is_one_of<A, half> && is_one_of<B, int8_t>;
+  if (isa::type_of<A> != isa::type_of<B> && !widens) return false;
   if (is_one_of<A, int8_t>) return is_one_of<C, int32_t, half, int8_t, uint8_t>;
   if (isa::kIs310P) return is_one_of<A, half> && is_one_of<C, half, float>;
   if (is_one_of<A, int4b_t>) return is_one_of<C, int32_t, half>;
@@ -45,7 +46,7 @@ class MatmulObject {
   using DstT = typename C::T;
   using BiasT = typename Bias::T;
 
-  static_assert(has_matmul<SrcAT, SrcBT, DstT>(), "Matmul lacks these types on this chip, or they are not implemented");
+  static_assert(has_matmul<SrcAT, SrcBT, DstT>(), "on this chip Matmul does not take these types of A, B and C");
   static_assert(!kConfig.intraBlockPartSum, "intraBlockPartSum is not implemented");
   static_assert(!kConfig.enableMixDualMaster, "enableMixDualMaster is not implemented");
 
@@ -97,6 +98,14 @@ class MatmulObject {
   UNCANNY_INLINE void SetQuantVector(const Global<uint64_t>& scales) { point(job_.scales, scales); }
   UNCANNY_INLINE void SetQuantVector(const Local<uint64_t>& scales) { point(job_.scales, scales); }
 
+  // For an A of halves and a B of bytes, which becomes (b + offset) * scale.
+  UNCANNY_ONLY_ON_310P UNCANNY_INLINE void SetAntiQuantScalar(SrcT offset, SrcT scale) {
+    job_.widening = {true, false, offset, scale, {}, {}};
+  }
+  UNCANNY_ONLY_ON_310P UNCANNY_INLINE void SetAntiQuantVector(const Local<SrcT>& offsets, const Local<SrcT>& scales) {
+    job_.widening = {true, true, {}, {}, offsets.operand(), scales.operand()};
+  }
+
   UNCANNY_INLINE void SetHF32(bool enabled = false, int32_t ties_to_zero = 0) {
     job_.hf32 = enabled;
     job_.hf32_ties_to_zero = ties_to_zero == 1;
@@ -128,8 +137,11 @@ class MatmulObject {
     MatmulRequest request{sync ? Kind::take : Kind::take_next, basic::side(c), atomic, sequential};
     submit(request);
   }
-  template <bool sync = true>
-  UNCANNY_INLINE void GetTensorC(const Local<DstT>& c, uint8_t atomic = 0, bool sequential = false) {
+  template <bool sync = true, bool doPad = false>
+  UNCANNY_INLINE void GetTensorC(const Local<DstT>& c, uint8_t atomic = 0, bool sequential = false,
+                                 uint32_t /*height*/ = 0, uint32_t /*width*/ = 0, uint32_t /*srcGap*/ = 0,
+                                 uint32_t /*dstGap*/ = 0) {
+    static_assert(!doPad, "doPad, which the manual deprecates, is not implemented");
     MatmulRequest request{sync ? Kind::take : Kind::take_next, basic::side(c), atomic, sequential};
     submit(request);
   }
@@ -168,8 +180,6 @@ class MatmulObject {
   // The next Iterate begins at the first tile.
   UNCANNY_INLINE void End() { job_.steps_done = 0; }
 
-  UNCANNY_NOT_IMPLEMENTED("anti-quantisation of B") void SetAntiQuantScalar(SrcT offset, SrcT scale);
-  UNCANNY_NOT_IMPLEMENTED("anti-quantisation of B") void SetAntiQuantVector(const Local<SrcT>&, const Local<SrcT>&);
   UNCANNY_NOT_IMPLEMENTED("sparse Matmul") void SetSparseIndex(const Global<uint8_t>& index);
   UNCANNY_NOT_IMPLEMENTED("GetOffsetC, which the manual reserves,") void GetOffsetC();
 
