@@ -1,0 +1,3 @@
+#pragma once
+
+#include "tiling/data_tiling.h"
