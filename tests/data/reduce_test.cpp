@@ -79,7 +79,7 @@ void check(const char* name, const Dtype& type, const Reference& reference, bool
 template <typename T>
 void check_sum_and_mean() {
   check("Sum", dtype<T>, kSum, false,
-        [](const Call& c) { Sum(local<T>(c.dst), local<T>(c.src), {c.shape[0], c.pitch, c.shape[1]}); });
+        [](const Call& c) { Sum(local<T>(c.dst), local<T>(c.src), SumParams{c.shape[0], c.pitch, c.shape[1]}); });
   check("Mean", dtype<T>, kMean, false, [](const Call& c) {
     Mean<T, float>(local<T>(c.dst), local<T>(c.src), MeanParams{c.shape[0], c.pitch, c.shape[1]});
   });

@@ -75,7 +75,7 @@ void check_unpad() {
     const auto [rows, width] = Sides(trial, 9000, per_block(dtype<T>));
     const uint32_t right = trial.between(0, per_block(dtype<T>));
     UnPadParams params(trial.one_in(3) ? trial.between(0, width - right) : 0, right);
-    const uint32_t kept = width - params.leftPad - right;
+    const uint32_t kept = width - params.leftPad - params.rightPad;
     optiling::UnPadTiling tiling;
     UnPadTilingFunc(shape_of({rows, width}), 0, sizeof(T), tiling);
     const uint32_t src = trial.ub.take(rows * width * sizeof(T));
@@ -147,7 +147,7 @@ void check_select() {
     const Bits scalar = trial.value(dtype<T>, Values::ordered);
     const bool scalar_is_first = trial.one_in(2);
     trial.run([&] {
-      const SelectWithBytesMaskShapeInfo shape{rows, columns, pitch};
+      const SelectWithBytesMaskShapeInfo shape{.firstAxis = rows, .srcLastAxis = columns, .maskLastAxis = pitch};
       if (scalar_is_first)
         return Select(local<T>(dst), from_bits<T>(scalar), local<T>(src), local<U>(mask), local<uint8_t>(scratch),
                       shape);
