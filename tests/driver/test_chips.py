@@ -24,8 +24,10 @@ def test_the_architecture_or_the_chip_selects_the_310p(shop):
     [
         ASCENDC + "ascendc_library(k STATIC chip.asc)\nadd_executable(main empty.cpp)\ntarget_link_libraries(main k)",
         "find_package(ASC REQUIRED)\nproject(p LANGUAGES ASC)\nadd_executable(main chip.asc)",
-        "project(p CXX)\nfind_package(tikicpulib REQUIRED)\nadd_executable(main chip.cpp)\n"
-        "target_link_libraries(main tikicpulib::${SOC_VERSION})",
+        """project(p CXX)
+        find_package(tikicpulib REQUIRED)
+        add_executable(main chip.cpp)
+        target_link_libraries(main tikicpulib::${SOC_VERSION})""",
     ],
     ids=["ascendc", "ASC", "tikicpulib"],
 )

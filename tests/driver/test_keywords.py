@@ -24,6 +24,7 @@ def test_older_keywords_and_headers(shop):
         #include "kernel_operator_intf.h"
         #include "kernel_operator_list_tensor_intf.h"
         #include "kernel_tensor.h"
+        #include "kernel_tiling/kernel_tiling.h"
         #include "kernel_tpipe_impl.h"
         #include "kernel_utils.h"
         #include "stub_def.h"
@@ -34,7 +35,9 @@ def test_older_keywords_and_headers(shop):
           ASSERT(false);
           ASCENDC_ASSERT(false, { KERNEL_LOG(KERNEL_ERROR, "only for CPU debugging"); });
           ASCENDC_REPORT_NOT_SUPPORT(false, "likewise");
-          const int aicore = 1;
+          AscendC::TPipe pipe;
+          const AscendC::DataCopyParams narrowed{1, pipe.template FetchEventID(AscendC::HardEvent::V_S), 0, 0};
+          const int aicore = 1 + narrowed.blockLen;
           if (likely(out != nullptr) && !unlikely(aicore == 0)) out[aicore] = three();
         }"""
     shop.write("a.asc", HEADERS + kernel + MAIN % (1, 2))

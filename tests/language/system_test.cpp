@@ -22,6 +22,7 @@ static_assert(GetPhyType(QuePosition::A1) == Hardware::L1 && GetPhyType(QuePosit
 static_assert(GetPhyType(QuePosition::A2) == Hardware::L0A && GetPhyType(QuePosition::B2) == Hardware::L0B);
 static_assert(GetPhyType(QuePosition::CO1) == Hardware::L0C && GetPhyType(QuePosition::VECCALC) == Hardware::UB);
 static_assert(GetPhyType(QuePosition::VECIN) == Hardware::UB && GetPhyType(QuePosition::VECOUT) == Hardware::UB);
+static_assert(GetPhyType(TPosition::C2PIPE2GM) == Hardware::FIXBUF && PIPE_MTE1 != PIPE_MTE2);
 static_assert(GetPhyType(TSCM<TPosition::GM>::kPosition) == Hardware::L1);
 static_assert(DivCeil(33, 32) == 2 && CeilDivision(33, 32) == 2 && AlignUp(33, 32) == 64);
 static_assert(CeilDiv(int64_t{1} << 40, 2U) == int64_t{1} << 39 && Align(33, 32) == 64);
@@ -126,7 +127,8 @@ TEST_F(System, EventsNameTheirPipes) {
 #define PAIR(from, to) set_by_event_and_wait_by_pipes<HardEvent::from##_##to, PIPE_##from, PIPE_##to>()
   const auto kernel = [] {
     PAIR(V, M), PAIR(V, MTE2), PAIR(MTE2, MTE3), PAIR(MTE2, S), PAIR(S, MTE2), PAIR(MTE3, S), PAIR(S, MTE3);
-    PAIR(MTE2, FIX), PAIR(FIX, MTE2), PAIR(MTE1, FIX), PAIR(FIX, MTE1);
+    PAIR(MTE3, MTE2), PAIR(MTE3, V), PAIR(MTE1, MTE2), PAIR(MTE2, MTE1), PAIR(MTE1, M), PAIR(M, MTE1);
+    PAIR(M, FIX), PAIR(FIX, M), PAIR(MTE2, FIX), PAIR(FIX, MTE2), PAIR(MTE1, FIX), PAIR(FIX, MTE1);
   };
 #undef PAIR
   EXPECT_THAT(run(kernel), Succeeds());

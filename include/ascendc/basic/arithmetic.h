@@ -137,6 +137,19 @@ UNCANNY_INLINE void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<i
   AddDeqRelu<half, int32_t, isSetMask>(dst, src0, src1, mask, repeats, strides);
 }
 
+// Kernels also combine the bytes that Compare gives. The instruction takes them in pairs.
+#define UNCANNY_ON_BYTES(name)                                                                                \
+  template <>                                                                                                 \
+  UNCANNY_INLINE void name(const LocalTensor<uint8_t>& dst, const LocalTensor<uint8_t>& src0,                 \
+                           const LocalTensor<uint8_t>& src1, int32_t count) {                                 \
+    name(dst.ReinterpretCast<uint16_t>(), src0.ReinterpretCast<uint16_t>(), src1.ReinterpretCast<uint16_t>(), \
+         count - count / 2);                                                                                  \
+  }
+
+UNCANNY_ON_BYTES(And)
+UNCANNY_ON_BYTES(Or)
+#undef UNCANNY_ON_BYTES
+
 // Only signed types round.
 template <typename T, bool isSetMask = true>
 UNCANNY_INLINE UNCANNY_NOT_ON_310P void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src,

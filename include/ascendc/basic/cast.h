@@ -86,7 +86,8 @@ UNCANNY_INLINE uint64_t dequant_word(float scale, int16_t offset, bool is_signed
 template <typename T, typename U, bool per_lane, bool second_half>
 UNCANNY_INLINE void dequantize(isa::Strided dst, isa::Strided src, isa::Lanes lanes) {
   static_assert(is_one_of<T, int8_t, uint8_t> && is_one_of<U, int16_t>, "CastDeq takes int16_t to int8_t or uint8_t");
-  const isa::Dequantize instruction{dst, src, second_half, per_lane, isa::registers().dequant_scale, lanes};
+  const uint64_t parameters = isa::registers().dequant_scale * (per_lane ? isa::kBlockBytes : 1);
+  const isa::Dequantize instruction{dst, src, second_half, per_lane, parameters, lanes};
   uncanny_aiv_dequantize(&instruction);
 }
 
@@ -149,7 +150,7 @@ UNCANNY_INLINE void SetDeqScale(const LocalTensor<T>& words, const VdeqInfo& inf
     words.SetValue(i, uncanny::basic::dequant_word(info.vdeqScale[i], info.vdeqOffset[i], info.vdeqSignMode[i]));
   }
   uncanny::isa::hand_over(uncanny::isa::Pipe::s, uncanny::isa::Pipe::v);
-  uncanny::isa::registers().dequant_scale = words.operand().offset;
+  uncanny::isa::registers().dequant_scale = words.operand().offset / uncanny::isa::kBlockBytes;
 }
 
 #define UNCANNY_CAST_DEQ(name)                                                                                      \
