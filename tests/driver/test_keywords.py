@@ -35,8 +35,8 @@ def test_older_keywords_and_headers(shop):
           ASSERT(false);
           ASCENDC_ASSERT(false, { KERNEL_LOG(KERNEL_ERROR, "only for CPU debugging"); });
           ASCENDC_REPORT_NOT_SUPPORT(false, "likewise");
-          AscendC::TPipe pipe;
-          const AscendC::DataCopyParams narrowed{1, pipe.template FetchEventID(AscendC::HardEvent::V_S), 0, 0};
+          const AscendC::DataCopyParams narrowed{1, AscendC::GetBlockIdx(), 0, 0};
+          AscendC::LocalTensor<half>().template SetValue(0, 1);
           const int aicore = 1 + narrowed.blockLen;
           if (likely(out != nullptr) && !unlikely(aicore == 0)) out[aicore] = three();
         }"""
