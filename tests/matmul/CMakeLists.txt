@@ -1,4 +1,4 @@
-set(common matrices.cpp hazards.cpp product_test.cpp)
+set(common matrices.cpp hazards.cpp product_test.cpp object_test.cpp)
 uncanny_kernel_test(matmul_test ${common} service_test.cpp batch_test.cpp group_test.cpp)
 uncanny_310p_test(matmul_310p_test ${common})
 foreach(program matmul_test matmul_310p_test)

@@ -79,6 +79,7 @@ TEST(MatmulTiling, EveryPlanFitsTheChipAndCoversTheProduct) {
     ASSERT_LE(a_block * t.depthA1 + b_block * t.depthB1 + t.isBias * t.baseN * 4, l1);
     ASSERT_EQ(t.baseM % 16 + t.baseN % 16 + t.baseK * bits % 256, 0);
     ASSERT_EQ(t.depthA1 % t.stepKa + t.depthB1 % t.stepKb, 0);
+    ASSERT_EQ(t.stepM * t.stepN, 1);
     ASSERT_LE(t.usedCoreNum, cores);
     ASSERT_EQ(t.usedCoreNum, divide_up(m, t.singleCoreM) * divide_up(n, t.singleCoreN) * divide_up(k, t.singleCoreK));
   }

@@ -224,7 +224,7 @@ class GroupBarrier {
   UNCANNY_INLINE void Wait(uint32_t index) {
     if (uncanny::isa::core().is_cube) return;
     uncanny::isa::require_field(index, 0, int64_t{waiting_} - 1, "the barrier has no waiting core {}");
-    uint32_t* passes = arrivals(index) + kLineBytes / 2 / sizeof(uint32_t);
+    uint32_t* passes = word_at(index * kLineBytes + kLineBytes / 2);
     const uint32_t round = uncanny::adv::load_shared(passes) + 1;
     for (uint32_t other = 0; other < arriving_; ++other) {
       while (uncanny::adv::load_shared(arrivals(other)) < round) uncanny_core_poll();
@@ -238,9 +238,8 @@ class GroupBarrier {
   // A line has the count of one arriving core in its first half, and of one waiting core in its second.
   static constexpr uint64_t kLineBytes = 512;
 
-  UNCANNY_INLINE uint32_t* arrivals(uint32_t index) const {
-    return reinterpret_cast<uint32_t*>(workspace_ + index * kLineBytes);
-  }
+  UNCANNY_INLINE uint32_t* word_at(uint64_t offset) const { return reinterpret_cast<uint32_t*>(workspace_ + offset); }
+  UNCANNY_INLINE uint32_t* arrivals(uint32_t index) const { return word_at(index * kLineBytes); }
 
   GM_ADDR workspace_;
   uint32_t arriving_;

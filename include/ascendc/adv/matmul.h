@@ -114,6 +114,11 @@ namespace matmul = AscendC;
 
 namespace uncanny::adv {
 
+template <typename T, typename = const bool>
+inline constexpr bool is_matmul = false;
+template <typename T>
+inline constexpr bool is_matmul<T, decltype(T::is_served)> = true;
+
 // Numbers the objects of REGIST_MATMUL_OBJ, each of which may be followed by its tiling.
 template <bool kIsServed>
 class MatmulRoll {
@@ -142,9 +147,9 @@ class MatmulRoll {
 
   UNCANNY_INLINE void enrol() {}
   template <typename Object, typename Next, typename... Rest>
-  UNCANNY_INLINE void enrol(Object& object, Next&& next, Rest&&... rest) {
+  UNCANNY_INLINE void enrol(Object& object, Next& next, Rest&... rest) {
     enrol(object);
-    if constexpr (is_object(static_cast<decltype(&next)>(nullptr))) {
+    if constexpr (is_matmul<Next>) {
       enrol(next, rest...);
     } else {
       object.Init(next);
@@ -157,12 +162,6 @@ class MatmulRoll {
     callbacks_[count_] = object.job().callbacks;
     object.job().object = count_++;
   }
-
-  template <typename Object, bool = Object::is_served>
-  static constexpr bool is_object(const Object* /*unused*/) {
-    return true;
-  }
-  static constexpr bool is_object(const void* /*unused*/) { return false; }
 
   MatmulCallbacks callbacks_[2 * kMostObjects];
   int32_t count_ = 0;

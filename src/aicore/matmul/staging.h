@@ -30,6 +30,7 @@ class Staging {
       pool.pop_back();
     }
     if (!buffer_) buffer_.reset(allocate());
+    current_core().require(buffer_ != nullptr, "there is no device memory left for Matmul's workspace");
     return {Memory::global, reinterpret_cast<uintptr_t>(buffer_.get()), std::min<int64_t>(extent, kBytes), 0};
   }
 
@@ -40,14 +41,13 @@ class Staging {
   using Buffer = std::unique_ptr<void, Free>;
   using Pool = std::vector<Buffer>;
 
-  // No exception may reach the kernel.
+  // No exception may reach the kernel, and a fault, which never returns, may not be raised in a handler.
   static void* allocate() {
     try {
       return runtime::allocate_device(0, kBytes);
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): a fault never returns, so it must not be raised here
+    } catch (const std::exception&) {
+      return nullptr;
     }
-    current_core().fault(isa::Fault::exception, "there is no device memory left for Matmul's workspace");
   }
 
   Buffer buffer_;

@@ -9,8 +9,8 @@
 
 namespace uncanny::adv {
 
-constexpr const MatmulConfig& config_of(const MatmulConfig& config) { return config; }
-constexpr const MatmulConfig& config_of(const MatmulApiStaticTiling& tiling) { return tiling.cfg; }
+constexpr MatmulConfig config_of(const MatmulConfig& config) { return config; }
+constexpr MatmulConfig config_of(const MatmulApiStaticTiling& tiling) { return tiling.cfg; }
 
 template <typename A, typename B, typename C>
 constexpr bool has_matmul() {
@@ -125,7 +125,7 @@ class MatmulObject {
 
   template <bool sync = true>
   UNCANNY_INLINE bool Iterate(bool accumulates = false) {
-    static_assert(sync != sync || kConfig.scheduleType == ScheduleType::INNER_PRODUCT,
+    static_assert(kConfig.scheduleType == ScheduleType::INNER_PRODUCT,
                   "Iterate is not implemented for OUTER_PRODUCT; IterateAll is");
     MatmulRequest request{Kind::next};
     request.accumulates = accumulates;
