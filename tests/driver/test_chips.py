@@ -40,6 +40,16 @@ def test_soc_version_selects_the_310p(shop, project):
     assert shop.run("build/main").stdout == "Ascend310P1 " + AS_310P
 
 
+def test_a_program_that_loads_a_binary_runs_as_its_chip(shop):
+    project = f"""ascendc_fatbin_library(binary "{shop.programs}/binary_kernels.cpp")
+        ascendc_compile_definitions(binary PRIVATE OFFSET=1)
+        add_executable(host "{shop.programs}/binary_host.cpp")
+        target_link_libraries(host host_intf_pub)"""
+    configure(shop, ASCENDC + project, chip="Ascend310P3")
+    build(shop)
+    assert "\n211\n" in shop.run("build/host", "build/fatbin/binary/binary.o").stdout
+
+
 def test_npu_smi_names_the_310p(shop):
     table = shop.run(shop.toolkit / "bin/npu-smi", "info", SOC_VERSION="Ascend310P3").stdout
     assert table.splitlines()[6].split()[2] == "310P3"

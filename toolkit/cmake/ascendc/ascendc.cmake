@@ -10,6 +10,12 @@ include(GNUInstallDirs)
 if(NOT TARGET host_intf_pub)
   add_library(host_intf_pub INTERFACE IMPORTED GLOBAL)
   uncanny_provide_toolkit(host_intf_pub)
+  # A program that loads its kernels from a binary has nothing else that names its chip.
+  if(SOC_VERSION)
+    set(_uncanny_chip_source "${CMAKE_BINARY_DIR}/CMakeFiles/uncanny_chip.cpp")
+    configure_file("${_uncanny_here}/chip.cpp.in" "${_uncanny_chip_source}" @ONLY)
+    target_sources(host_intf_pub INTERFACE "${_uncanny_chip_source}")
+  endif()
 endif()
 
 # Sets `result` to an expression for the items of the target's property, each after the prefix.
