@@ -156,6 +156,7 @@ static_assert(kFixed.cfg.doNorm && CFG_MDL.doMultiDataLoad && CFG_IBSHARE_NORM.d
               MM_CFG_BB.basicK == 128);
 static_assert(GetNormalConfig(false, true).isNBatch &&
               GetIBShareNormConfig().batchMode == BatchMode::BATCH_LESS_THAN_L1);
+static_assert(matmul::CFG_NORM.doNorm && matmul_asc::CFG_MDL.doMultiDataLoad);
 static_assert(GetSpecialMDLConfig(false, false, 2).doMTE2Preload == 2);
 
 TEST_F(Small, NeedsNoHostTilingWithAConstantOne) {

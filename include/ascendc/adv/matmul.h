@@ -110,7 +110,9 @@ using Matmul = UNCANNY_MATMUL<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, MM_CB>;
 
 }  // namespace AscendC
 
+// Older names of the namespace.
 namespace matmul = AscendC;
+namespace matmul_asc = AscendC;
 
 namespace uncanny::adv {
 
