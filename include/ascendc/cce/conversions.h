@@ -9,12 +9,6 @@
 
 namespace uncanny::cce {
 
-// Pointers to int4 elements have no type.
-template <typename T>
-struct Pointee : Converting<T> {};
-template <>
-struct Pointee<int4b_t> : Converting<void> {};
-
 template <typename To, typename From>
 UNCANNY_INLINE void convert(isa::Op op, __ubuf__ void* dst, const __ubuf__ void* src, const Layout& layout) {
   static_assert(basic::cast_modes<To, From>() != 0, "this chip has no conversion between these types");
@@ -37,11 +31,11 @@ UNCANNY_INLINE void dequantize(__ubuf__ T* dst, const __ubuf__ int16_t* src, boo
 
 }  // namespace uncanny::cce
 
-#define UNCANNY_CONVERSION(name, op, From, To)                                                          \
-  template <typename... Strides>                                                                        \
-  UNCANNY_INLINE void name(__ubuf__ uncanny::cce::Pointee<To>::Type* dst,                               \
-                           const __ubuf__ uncanny::cce::Pointee<From>::Type* src, Strides... strides) { \
-    uncanny::cce::convert<To, From>(uncanny::isa::Op::op, dst, src, uncanny::cce::unary(strides...));   \
+// The name says the types, and kernels that build for the device pass pointers to others.
+#define UNCANNY_CONVERSION(name, op, From, To)                                                        \
+  template <typename... Strides>                                                                      \
+  UNCANNY_INLINE void name(__ubuf__ void* dst, const __ubuf__ void* src, Strides... strides) {        \
+    uncanny::cce::convert<To, From>(uncanny::isa::Op::op, dst, src, uncanny::cce::unary(strides...)); \
   }
 
 #define UNCANNY_NEAREST(name, From, To) UNCANNY_CONVERSION(name, cast_rint, From, To)

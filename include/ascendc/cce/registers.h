@@ -37,6 +37,10 @@ using namespace uncanny::builtin;  // NOLINT(google-global-names-in-headers)
 
 // Kernels cast the result to a pointer on chip.
 constexpr uint64_t get_imm(uint64_t value) { return value; }
+template <typename T>
+UNCANNY_INLINE uint64_t get_imm(T* address) {
+  return reinterpret_cast<uintptr_t>(address);
+}
 
 constexpr uint64_t sbitset0(uint64_t bits, int64_t index) { return bits & ~(uint64_t{1} << (index & 63)); }
 constexpr uint64_t sbitset1(uint64_t bits, int64_t index) { return bits | uint64_t{1} << (index & 63); }
