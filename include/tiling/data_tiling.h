@@ -8,6 +8,7 @@
 
 #include "graph/tensor.h"
 #include "kernel_tiling/data.h"
+#include "kernel_tiling/reduce_pattern.h"
 #include "tiling/platform/platform_ascendc.h"
 #include "tiling/stored.h"
 
@@ -26,9 +27,6 @@ UNCANNY_HOST_TILING(TopkTiling, UNCANNY_TOPK_FIELDS)
 
 #pragma GCC visibility push(default)
 namespace AscendC {
-
-// Defined in kernel_tiling/reduce_pattern.h.
-enum class ReducePattern : uint32_t;
 
 UNCANNY_BOTH_SIZES(BroadCast, const platform_ascendc::PlatformAscendC& platform, const ge::Shape& srcShape,
                    const ge::Shape& dstShape, uint32_t typeSize, bool isReuseSource);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ascendc/adv/rows/call.h"
+#include "kernel_tiling/reduce_pattern.h"
 
 namespace AscendC {
 
@@ -13,8 +14,6 @@ struct LayerNormConfig {
 };
 
 inline constexpr LayerNormConfig LNCFG_NORM;
-
-enum class ReducePattern : uint32_t { AR };
 
 struct NormalizeConfig {
   ReducePattern reducePattern = ReducePattern::AR;
@@ -132,6 +131,7 @@ UNCANNY_ROW_CALL((typename U, typename T, bool isReuseSource = false, const Norm
      const LocalTensor<float>& variance, const LocalTensor<T>& src, const LocalTensor<U>& gamma,
      const LocalTensor<U>& beta),
     (float epsilon, const NormalizePara& para),
+  static_assert(config.reducePattern == ReducePattern::AR, "Normalize takes only ReducePattern::AR");
   auto call = rowwise::configured_norm("Normalize", rowwise::NormForm::given, para, config, scratch, dst, src, gamma,
                                        beta, epsilon);
   call.mean = rowwise::numbers(mean);
