@@ -62,7 +62,8 @@ uint64_t encode_key(TemplateParameters declared, std::initializer_list<TemplateP
   }
   const auto fits = [&](TemplateParameters selection) { return allows(selection, declared, arguments.begin()); };
   if (std::ranges::any_of(selections, fits)) return key;
-  report(kCaller, "no ASCENDC_TPL_ARGS_SEL allows the arguments {}", fmt::join(arguments.begin(), arguments.end(), ", "));
+  report(kCaller, "no ASCENDC_TPL_ARGS_SEL allows the arguments {}",
+         fmt::join(arguments.begin(), arguments.end(), ", "));
   return kInvalidKey;
 }
 

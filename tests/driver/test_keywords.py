@@ -57,3 +57,18 @@ def test_dtype_codes_serve_the_preprocessor_and_the_host(shop):
         }"""
     shop.write("a.asc", HEADERS + kernel + MAIN % (1, 1))
     assert shop.output_of("a.asc", "-DORIG_DTYPE_X=DT_BF16", "-DDTYPE_X=bfloat16_t") == "3\n"
+
+
+def test_cpu_debugging_prints_tensors_and_logs(shop):
+    kernel = """#include "tikicpulib.h"
+        __global__ __aicore__ void k() {
+          const AscendC::LocalTensor<int32_t> x(AscendC::TPosition::VECCALC, 0, 8);
+          AscendC::CreateVecIndex(x, 700, 8);
+          x.Print(2);
+          ASCENDC_ASSERT(x.GetValue(0) == 0, { KERNEL_LOG(KERNEL_ERROR, "it is %d", x.GetValue(7)); });
+        }
+        int main() { AscendC::SetKernelMode(KernelMode::AIV_MODE); ICPU_RUN_KF(k, 1); }"""
+    shop.write("a.asc", HEADERS + kernel)
+    output = shop.uncanny("run", "-DASCENDC_CPU_DEBUG", "a.asc", ok=False).stdout
+    assert "[700, 701]" in output
+    assert "it is 707" in output
