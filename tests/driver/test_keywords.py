@@ -69,6 +69,6 @@ def test_cpu_debugging_prints_tensors_and_logs(shop):
         }
         int main() { AscendC::SetKernelMode(KernelMode::AIV_MODE); ICPU_RUN_KF(k, 1); }"""
     shop.write("a.asc", HEADERS + kernel)
-    output = shop.uncanny("run", "-DASCENDC_CPU_DEBUG", "a.asc", ok=False).stdout
+    output = shop.uncanny("run", "-DASCENDC_CPU_DEBUG", "-I", shop.programs, "a.asc", ok=False).stdout
     assert "[700, 701]" in output
     assert "it is 707" in output
