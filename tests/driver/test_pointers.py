@@ -1,5 +1,6 @@
 """What the compiler does for the pointer APIs: arrays on chip, integer addresses and the built-in variables."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,36 @@ def test_arrays_addresses_and_builtin_variables(shop, level):
 
 def test_products_through_the_cube_intrinsics(shop):
     lines = shop.output_of("-Wall", "-Werror", shop.programs / "cube_pointers.asc").splitlines()
-    assert lines == ["twice 0", "biased 0", "by column 0", "by half 0", "convolved 0", "pieces 0"]
+    cases = ["twice", "biased", "by column", "by half", "convolved", "nibbles", "column sums", "pieces"]
+    assert lines == [f"{case} 0" for case in cases]
+
+
+def test_pointers_are_host_addresses_under_another_compiler(shop):
+    program = """#include <stdio.h>
+    #include "kernel_operator.h"
+    #include "tikicpulib.h"
+    using namespace AscendC;
+    __global__ __aicore__ void square(GM_ADDR out) {
+        half* a = LocalTensor<half>(TPosition::A2, 512, 256).GetPhyAddr();
+        half* b = LocalTensor<half>(TPosition::B2, 1024, 256).GetPhyAddr();
+        float* c = LocalTensor<float>(TPosition::CO1, 1024, 256).GetPhyAddr();
+        create_ca_matrix(a, 1 | 1 << 16, half(2));
+        create_cb_matrix(b, 1 | 1 << 16, half(3 + block_idx));
+        pipe_barrier(PIPE_ALL);
+        mad(c, a, b, 16, 16, 16, true);
+        pipe_barrier(PIPE_ALL);
+        copy_matrix_cc_to_gm((float*)out, c, 0, 16, 16, 32, 16, 0, NoQuant, 0, false, false);
+    }
+    int main() {
+        auto* out = (uint8_t*)GmAlloc(1024);
+        SetKernelMode(KernelMode::AIC_MODE);
+        ICPU_RUN_KF(square, 1, out);
+        printf("%g", ((float*)out)[255]);
+    }"""
+    shop.write("square.cpp", program)
+    flags = '-I"$0/include" -I"$0/include/ascendc" -L"$0/lib64" -lascendcl'
+    compiler = "c++" if shutil.which("c++") else "clang++"
+    assert shop.shell(f"{compiler} -std=c++17 square.cpp {flags} -o square && ./square").stdout == "96"
 
 
 def test_a_cce_file_needs_no_header(shop):
