@@ -149,10 +149,12 @@ TEST(Pointers, ATwinWaitsForEveryPipe) {
 
 TEST(Pointers, BuiltInVariables) {
   int64_t seen[5] = {};
-  EXPECT_EQ(
-      run_kernel(
-          5, [&] { seen[block_idx] = 100 * block_num + 10 * get_block_idx() + get_subblockdim() + get_subblockid(); }),
-      0);
+  EXPECT_EQ(run_kernel(5,
+                       [&] {
+                         seen[block_idx] = 50 * (block_num + get_block_num()) + 10 * get_block_idx() +
+                                           get_subblockdim() + get_subblockid();
+                       }),
+            0);
   for (int64_t i = 0; i < 5; ++i) EXPECT_EQ(seen[i], 501 + 10 * i);
 }
 

@@ -31,7 +31,8 @@ constexpr uint32_t kSources1 = 1, kSourcesS = 1, kSources2 = 2;
 #define INTRINSIC(name, FORM, T, U, expression, ...) \
   CHECK_CALL(#name, FORM, T, U, expression, name(OPERANDS_##FORM(T, U), set_mask(c.lanes), STRIDES_##FORM), __VA_ARGS__)
 
-// The asc_* call's strided form is the intrinsic.
+// An asc_* call's strided form is the intrinsic, so this also checks vadd, vmax, vmul, vmuls, vdiv, vand, vexp, vln,
+// vsqrt and their kin.
 #define ASC(name, FORM, T, expression, ...)                                                                 \
   CHECK_CALL(#name, FORM, T, T, expression,                                                                 \
              c.lanes.is_count_form ? name##_sync(OPERANDS_##FORM(T, T), c.lanes.count)                      \
