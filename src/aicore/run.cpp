@@ -162,8 +162,9 @@ Run::Blocks Run::claim(uint32_t thread, bool steals) {
     Share& share = shares_[thread + i < share_count_ ? thread + i : thread + i - share_count_];
     const uint32_t next = share.next.load(std::memory_order_relaxed);
     if (next >= share.end) continue;
-    // An atomic step waits for all of the core's stores, so it takes several blocks while many are left.
-    const uint32_t count = (share.end - next + 2) / 3;
+    // An atomic step waits for all of the core's stores, so it takes several blocks while many are left. A block
+    // with a cube core is long enough not to mind.
+    const uint32_t count = shape_.cube_cores != 0 ? 1 : (share.end - next + 2) / 3;
     const uint32_t first = share.next.fetch_add(count);
     if (first < share.end) return {first, std::min(first + count, share.end)};
   }

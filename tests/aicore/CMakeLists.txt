@@ -1,4 +1,4 @@
-uncanny_test(aicore_test cores_test.cpp fault_test.cpp flag_test.cpp observer_test.cpp print_test.cpp queue_test.cpp
+uncanny_test(aicore_test cores_test.cpp fault_test.cpp flag_test.cpp observer_test.cpp padding_test.cpp print_test.cpp queue_test.cpp
              statement_test.cpp)
 target_include_directories(aicore_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(aicore_test PROPERTIES UNITY_BUILD ON)

@@ -66,6 +66,7 @@ NOT_ON_310P = [
 ONLY_ON_310P = ["RpSort16(halves, halves, 1)", "Scatter(halves, halves, words, 0, 8)", "TPipe().InitSpmBuffer(32)"]
 ONLY_ON_950 = [
     "GetVecLen()",
+    "FixpipeParamsArch3510<>()",
     "GetSpr<SpecialPurposeReg::AR>()",
     "SetLoopModePara(LoopModeParams{}, DataCopyMVType::OUT_TO_UB)",
     "ResetLoopModePara(DataCopyMVType::OUT_TO_UB)",

@@ -75,7 +75,7 @@ struct FixpipeParamsV220 {
 // The 950's. No call takes it on these chips.
 template <CO2Layout format = CO2Layout::ROW_MAJOR>
 struct FixpipeParamsArch3510 {
-  static_assert(static_cast<int>(format) < 0, "only the 950 has FixpipeParamsArch3510");
+  static_assert(static_cast<int>(format) < 0, "only the Ascend 950 has FixpipeParamsArch3510");
 };
 
 // The same as FixpipeParamsV220, with the scale and the matrices in registers.

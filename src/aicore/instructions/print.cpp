@@ -161,6 +161,9 @@ void uncanny_core_dump(const isa::Dump* dump) {
   tensor.alignment = 1;
   const Statement<1> statement{"DumpTensor", isa::Pipe::s, Flow::none, {tensor}};
   if (dump->memory != isa::Memory::global && !belongs_on(core, statement)) return;
+  if (dump->memory == isa::Memory::l0a || dump->memory == isa::Memory::l0b) {
+    return emit(core, fmt::format("DumpTensor: desc={}: {} cannot be dumped\n", dump->label, name_of(dump->memory)));
+  }
   core.pipes.require_flowing(core);
   check_operands(core, statement);
   const bool shaped = dump->rank != 0 && std::ranges::count(std::span(dump->shape, dump->rank), 0) == 0;
