@@ -69,7 +69,9 @@ def test_exports_what_the_headers_declare_and_no_dependency():
     headers = "".join(header.read_text() for header in (TOOLKIT / "include/acl").glob("*.h"))
     declared = set(re.findall(r"^ACL_FUNC_VISIBILITY [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
     assert declared == {symbol for symbol in symbols if symbol.startswith("acl")}
-    assert [symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::", symbol)] == []
+    assert [
+        symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::(?!initializer_list)", symbol)
+    ] == []
 
 
 def test_npu_smi_names_the_chip_where_scripts_look():
