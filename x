@@ -49,6 +49,7 @@ case $command in
     ;;
   test)
     build tests
+    environment env-bench bench/environment.yml
     "$build/env/bin/ctest" --test-dir "$build/cmake" --output-on-failure --parallel "$(nproc)" "$@"
     ;;
   bench)
@@ -59,6 +60,7 @@ case $command in
   names)
     build
     "$build/env/bin/python" "$root/tools/names.py" "$build/toolkit" "$root/docs/names.md"
+    "$build/env/bin/python" "$root/tools/operators/generate.py" --table "$root/docs/operators.md"
     ;;
   lint)
     build tests

@@ -1,4 +1,4 @@
-# The peers that `./x bench` times beside Uncanny.
+# The peers that `./x bench` times beside Uncanny. The conformance suite takes its answers from PyTorch.
 name: uncanny-bench
 channels:
   - conda-forge
@@ -7,3 +7,9 @@ dependencies:
   - pytorch-cpu=2.14.1
   - onednn=3.13.*=omp_*
   - numpy
+  - pytest
+  # conda-forge's builds of these need an older PyTorch.
+  - pip
+  - pip:
+      - onnx
+      - onnxruntime

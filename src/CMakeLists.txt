@@ -12,7 +12,8 @@ set_property(TARGET uncanny PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/ex
 target_link_libraries(uncanny PRIVATE gcc)
 uncanny_install(uncanny lib64)
 
-set(client_names acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
+set(client_names acl_op_compiler nnopbase opapi opapi_cv opapi_math opapi_nn opapi_transformer
+                 acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
                  msprofiler platform profapi register runtime tiling_api unified_dlog)
 list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
 install(CODE "
@@ -34,4 +35,7 @@ add_subdirectory(simd)
 add_subdirectory(runtime)
 add_subdirectory(aicore)
 add_subdirectory(tiling)
+add_subdirectory(primitives)
+add_subdirectory(ops)
 add_subdirectory(api)
+add_subdirectory(backends/cpu)

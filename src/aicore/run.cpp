@@ -8,7 +8,7 @@
 #include "aicore/watchdog.h"
 #include "aicore/worker.h"
 #include "base/chip.h"
-#include "runtime/per_process.h"
+#include "runtime/pool.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -23,7 +23,7 @@ constexpr auto kLongestIdlePolling = 10s;
 
 constexpr size_t kMostHeldOutput = 16 << 20;
 
-ThreadPool& pool() { return runtime::per_process<ThreadPool>(); }
+using runtime::pool;
 
 // How quick this thread has found a kernel to be.
 struct History {

@@ -28,6 +28,8 @@ enum class Status : int32_t {
   rt_thread_not_subscribed = 107012,
   rt_stream_not_subscribed = 107015,
   rt_invalid_handle = 107017,
+  op_null_parameter = 161001,
+  op_invalid_parameter = 161002,
   out_of_host_memory = 200000,
   unsupported = 200006,
   rt_unsupported = 207000,
@@ -43,6 +45,8 @@ enum class Status : int32_t {
   vector_trap = 507036,
   rt_stream_timeout = 507046,
   rt_event_timeout = 507047,
+  op_internal = 561000,
+  op_unsupported = op_internal,  // CANN has no code for what only Uncanny lacks
 };
 
 // Thrown inside the library; the C faces turn it into a status code and a message.

@@ -16,7 +16,7 @@ inline void relax_cpu() {
 
 // Workers that help whichever thread offers them a job. The offering thread works too, and never waits for a worker
 // to arrive, so a job must be one that any subset of threads can finish.
-class ThreadPool {
+class [[gnu::visibility("default")]] ThreadPool {
  public:
   static constexpr uint32_t kMaxThreads = 256;
 

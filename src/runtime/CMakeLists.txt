@@ -1,1 +1,2 @@
-uncanny_module(runtime SOURCES callbacks.cpp context.cpp event.cpp heap.cpp memory.cpp stream.cpp transfer.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+uncanny_module(runtime SOURCES ${sources})

@@ -7,11 +7,13 @@ uncanny_module(simd SOURCES ${sources} cube/drain.cpp USES hwy::hwy)
 # number of lanes for a constant.
 set(unused "HWY_SSSE3|HWY_SSE4|HWY_AVX10_2|HWY_NEON|HWY_NEON_BF16|HWY_ALL_SVE")
 set(with_dot_products "HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR")
-target_compile_definitions(simd PRIVATE "HWY_DISABLED_TARGETS=(${unused}|${with_dot_products})")
+set(UNCANNY_SIMD_TARGETS "HWY_DISABLED_TARGETS=(${unused}|${with_dot_products})" CACHE INTERNAL "")
+set(UNCANNY_DOT_TARGETS "HWY_DISABLED_TARGETS=(${unused})" CACHE INTERNAL "")
+target_compile_definitions(simd PRIVATE "${UNCANNY_SIMD_TARGETS}")
 
 # The cube unit's code also gains from the instructions for int8 and bfloat16.
 uncanny_module(simd_cube SOURCES cube/fractals.cpp cube/multiply.cpp USES hwy::hwy)
-target_compile_definitions(simd_cube PRIVATE "HWY_DISABLED_TARGETS=(${unused})")
+target_compile_definitions(simd_cube PRIVATE "${UNCANNY_DOT_TARGETS}")
 
 # Map bodies again, as bitcode for each of isa::kFusionTargets, from which the compiler's pass builds fused loops.
 function(uncanny_pieces target)

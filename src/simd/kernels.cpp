@@ -30,11 +30,14 @@ void restrict_to_target(const char* name) {
 Kernels kernels;
 
 void load_kernels() {
-  if (const char* name = std::getenv("UNCANNY_SIMD"); name != nullptr && *name != '\0') restrict_to_target(name);
-  for (const auto install : {install_maps, install_conversions, install_comparisons, install_reductions,
-                             install_rearrangements, install_sorts, install_copies}) {
-    install(kernels);
-  }
+  [[maybe_unused]] static const bool loaded = [] {
+    if (const char* name = std::getenv("UNCANNY_SIMD"); name != nullptr && *name != '\0') restrict_to_target(name);
+    for (const auto install : {install_maps, install_conversions, install_comparisons, install_reductions,
+                               install_rearrangements, install_sorts, install_copies}) {
+      install(kernels);
+    }
+    return true;
+  }();
 }
 
 }  // namespace uncanny::simd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "aclnn/acl_meta.h"
+
+#define ACLNN_API ACL_FUNC_VISIBILITY
+
+#define ACLNN_SUCCESS 0
+#define ACLNN_ERR_PARAM_NULLPTR 161001
+#define ACLNN_ERR_PARAM_INVALID 161002
+#define ACLNN_ERR_RUNTIME_ERROR 361001
+#define ACLNN_ERR_INNER 561000

@@ -1,0 +1,144 @@
+#include "api/aclnn/objects.h"
+
+#include <cstring>
+
+#include "api/status.h"
+
+using namespace uncanny;
+
+namespace {
+
+template <typename Make>
+auto created(const Make& make, const char* function = __builtin_FUNCTION()) {
+  decltype(make()) object = nullptr;
+  api::guarded([&] { object = make(); }, function);
+  return object;
+}
+
+template <typename T>
+std::span<const T> span_of(const T* values, uint64_t size, const char* name) {
+  require(values != nullptr || size == 0, Status::op_null_parameter, "{} is null", name);
+  return {values, size};
+}
+
+template <typename T>
+T read(const void* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+Dtype dtype_of(aclDataType dtype) { return dtype >= 0 && dtype < 32 ? static_cast<Dtype>(dtype) : Dtype::undefined; }
+
+// No later arithmetic on the view can overflow.
+void check_extent(const Tensor& view) {
+  constexpr double kMostElements = 0x1p48;
+  auto last = static_cast<double>(view.offset);
+  double count = 1;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    require(view.shape[axis] >= 0 && view.strides[axis] >= 0, Status::op_invalid_parameter,
+            "the shape {} or the strides {} hold a negative number", view.shape, view.strides);
+    count *= static_cast<double>(std::max<int64_t>(view.shape[axis], 1));
+    last += static_cast<double>(std::max<int64_t>(view.shape[axis] - 1, 0)) * static_cast<double>(view.strides[axis]);
+  }
+  require(view.offset >= 0, Status::op_invalid_parameter, "the offset is {}", view.offset);
+  require(std::max(count, last) <= kMostElements, Status::op_invalid_parameter,
+          "the shape {} with the strides {} spans more than 2^48 elements", view.shape, view.strides);
+}
+
+Scalar scalar_of(const void* value, Dtype dtype) {
+  const auto real = [&](double number) {
+    Scalar scalar(number);
+    scalar.dtype = dtype;
+    return scalar;
+  };
+  switch (dtype) {
+    case Dtype::f16:
+      return real(static_cast<float>(read<_Float16>(value)));
+    case Dtype::bf16:
+      return real(std::bit_cast<float>(uint32_t{read<uint16_t>(value)} << 16));
+    case Dtype::f32:
+      return real(read<float>(value));
+    case Dtype::f64:
+      return real(read<double>(value));
+    case Dtype::boolean:
+      return Scalar::whole(read<uint8_t>(value) != 0 ? 1 : 0, dtype);
+    default:
+      require((kIntegers | kWideUnsigned).has(dtype), Status::op_unsupported, "a scalar of {} is not implemented",
+              dtype);
+      uint64_t bits = 0;
+      std::memcpy(&bits, value, bytes_of(dtype));
+      const int64_t spare = dtype == Dtype::u8 || kWideUnsigned.has(dtype) ? 0 : 64 - bits_of(dtype);
+      return Scalar::whole(static_cast<int64_t>(bits << spare) >> spare, dtype);
+  }
+}
+
+template <typename T>
+aclnnStatus destroy(const T* object) {
+  delete object;
+  return ACLNN_SUCCESS;
+}
+
+}  // namespace
+
+aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride,
+                           int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum,
+                           void* tensorData) {
+  return created([&] {
+    auto tensor = std::make_unique<aclTensor>();
+    Tensor& view = tensor->view;
+    view.shape = span_of(viewDims, viewDimsNum, "viewDims");
+    view.strides = stride != nullptr ? Dims(std::span(stride, viewDimsNum)) : dense_strides(view.shape);
+    view.offset = offset;
+    view.dtype = dtype_of(dataType);
+    view.format = static_cast<Format>(format);
+    check_extent(view);
+    tensor->storage_shape = span_of(storageDims, storageDimsNum, "storageDims");
+    tensor->address = tensorData;
+    tensor->dtype = dataType;
+    tensor->format = format;
+    return tensor.release();
+  });
+}
+
+aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
+  return created([&] {
+    require(value != nullptr, Status::op_null_parameter, "value is null");
+    return new aclScalar{scalar_of(value, dtype_of(dataType))};
+  });
+}
+
+aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size) {
+  return created([&] { return new aclIntArray{{span_of(value, size, "value").data(), value + size}}; });
+}
+
+aclFloatArray* aclCreateFloatArray(const float* value, uint64_t size) {
+  return created([&] { return new aclFloatArray{{span_of(value, size, "value").data(), value + size}}; });
+}
+
+aclBoolArray* aclCreateBoolArray(const bool* value, uint64_t size) {
+  return created([&] {
+    auto values = std::make_unique<bool[]>(size);
+    std::ranges::copy(span_of(value, size, "value"), values.get());
+    return new aclBoolArray{std::move(values), size};
+  });
+}
+
+aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size) {
+  return created([&] { return new aclTensorList{{span_of(value, size, "value").data(), value + size}}; });
+}
+
+aclnnStatus aclDestroyTensor(const aclTensor* tensor) { return destroy(tensor); }
+aclnnStatus aclDestroyScalar(const aclScalar* scalar) { return destroy(scalar); }
+aclnnStatus aclDestroyIntArray(const aclIntArray* array) { return destroy(array); }
+aclnnStatus aclDestroyFloatArray(const aclFloatArray* array) { return destroy(array); }
+aclnnStatus aclDestroyBoolArray(const aclBoolArray* array) { return destroy(array); }
+
+aclnnStatus aclDestroyTensorList(const aclTensorList* array) {
+  if (array == nullptr) return ACLNN_SUCCESS;
+  // A list may name one tensor many times.
+  std::vector<const aclTensor*> tensors = array->tensors;
+  std::ranges::sort(tensors);
+  std::for_each(tensors.begin(), std::unique(tensors.begin(), tensors.end()), aclDestroyTensor);
+  return destroy(array);
+}

@@ -1,0 +1,37 @@
+// What the handles of aclnn point to.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "aclnn/aclnn_base.h"
+#include "primitives/tensor.h"
+
+struct aclTensor {
+  uncanny::Tensor view;
+  uncanny::Dims storage_shape;
+  void* address;
+  aclDataType dtype;
+  aclFormat format;
+};
+
+struct aclScalar {
+  uncanny::Scalar value;
+};
+
+struct aclIntArray {
+  std::vector<int64_t> values;
+};
+
+struct aclFloatArray {
+  std::vector<float> values;
+};
+
+struct aclBoolArray {
+  std::unique_ptr<bool[]> values;
+  size_t size;
+};
+
+struct aclTensorList {
+  std::vector<const aclTensor*> tensors;
+};

@@ -1,0 +1,99 @@
+// What an operator's first phase makes and its second runs: primitives, in order, over views of buffers.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+#include <vector>
+
+#include "primitives/backend.h"
+#include "runtime/task.h"
+
+namespace uncanny {
+
+class Plan {
+ public:
+  // An argument's memory, or a part of the workspace.
+  struct Buffer {
+    enum class Role : uint8_t { input, output, temporary };
+
+    Role role;
+    const char* name;
+    uint8_t* address = nullptr;  // of an argument
+    int64_t workspace_offset = 0;
+    int64_t begin = INT64_MAX, end = 0;  // the bytes that steps touch
+  };
+
+  // Lets a braced list hold temporaries.
+  struct Operand {
+    Operand(const Tensor& tensor) : tensor(tensor) {}  // NOLINT(google-explicit-constructor)
+    const Tensor& tensor;
+  };
+  using OperandList = std::initializer_list<Operand>;
+
+  template <typename Primitive>
+  void add(const Primitive& primitive, OperandList inputs, OperandList outputs) {
+    static_assert(std::is_trivially_copyable_v<Primitive> && sizeof(Primitive) <= sizeof(Step::primitive));
+    static const prim::Kernel kernel = prim::kernel_named(Primitive::kName);
+    if (Step* step = add_step(kernel, Primitive::kWorksInPlace, inputs, outputs)) {
+      std::memcpy(step->primitive, static_cast<const void*>(&primitive), sizeof primitive);
+    }
+  }
+
+  Tensor temporary(const Dims& shape, Dtype dtype);
+  Tensor constant(std::span<const int64_t> values);
+
+  // Broadcasts and converts.
+  void copy(const Tensor& from, const Tensor& to);
+
+  // Each gives the input itself if that will do, and otherwise a copy. An absent input stays absent.
+  Tensor cast(const Tensor& input, Dtype dtype);
+  Tensor contiguous(const Tensor& input, Dtype dtype);
+  Tensor contiguous(const Tensor& input) { return contiguous(input, input.dtype); }
+  Tensor reshaped(const Tensor& input, const Dims& shape);
+
+  // Where to compute an output: itself if it is contiguous and has the dtype, and otherwise a temporary that is copied
+  // to it before it is next used, or at the end.
+  Tensor contiguous_output(const Tensor& output, Dtype dtype);
+  Tensor contiguous_output(const Tensor& output) { return contiguous_output(output, output.dtype); }
+
+  // The rest is for the API that owns the plan.
+
+  int32_t add_argument(Buffer::Role role, const char* name, void* address);
+  void finish();
+  void clear();
+  int64_t workspace_bytes() const { return workspace_bytes_; }
+  std::span<Buffer> buffers() { return buffers_; }
+
+  // Gives every operand its address. Throws if one lies outside its allocation.
+  void bind(uint8_t* workspace);
+  std::span<const runtime::Access> accesses() const { return accesses_; }
+  void run();
+
+ private:
+  struct Step {
+    prim::Kernel kernel;
+    uint32_t first_operand;
+    uint8_t inputs, outputs;
+    bool works_in_place;
+    alignas(8) std::byte primitive[192];
+  };
+
+  struct WriteBack {
+    Tensor from, to;
+  };
+
+  Step* add_step(prim::Kernel kernel, bool works_in_place, OperandList inputs, OperandList outputs);
+  void write_back_before(OperandList operands);
+  void point_operands(int32_t buffer, uint8_t* address);
+  bool is_overwritten_too_soon(int32_t input) const;
+
+  std::vector<Buffer> buffers_;
+  std::vector<Tensor> operands_;
+  std::vector<Step> steps_;
+  std::vector<WriteBack> write_backs_;
+  std::vector<runtime::Access> accesses_;
+  std::vector<int32_t> inputs_to_save_;  // since an output that shares their memory is written before they are read
+  int64_t workspace_bytes_ = 0;
+};
+
+}  // namespace uncanny

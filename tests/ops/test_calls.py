@@ -1,0 +1,48 @@
+"""What holds for every operator."""
+
+import re
+from pathlib import Path
+
+import torch
+from cases import NULL_PARAMETER, refused
+from client import FRACTAL_NZ, Described
+from generate import table
+
+HERE = Path(__file__).parent
+
+
+def test_every_operator_has_a_test(npu):
+    words = set(re.findall(r"\w+", "".join(path.read_text() for path in HERE.glob("test_*.py"))))
+    assert [name for name in npu.operators if name not in words] == []
+
+
+def test_the_table_is_current(npu):
+    assert (HERE.parents[1] / "docs/operators.md").read_text() == table([*npu.operators.values()]), "run ./x names"
+
+
+def test_an_input_may_overlap_an_output(npu, cases):
+    for _ in range(30):
+        memory = cases.values([40, 40], torch.float32)
+        views = [memory, memory.t(), memory[1:], memory[:-1], memory[:, 3:]]
+        to, source = (cases.choice(views)[:37, :37] for _ in range(2))
+        wanted = source.clone()
+        npu.InplaceCopy(to, source)
+        assert torch.equal(to, wanted)
+
+
+def test_bad_tensors_are_refused(npu):
+    x = torch.zeros(4, 8)
+    with refused("src is null", NULL_PARAMETER):
+        npu.InplaceCopy(x, None)
+    with refused("selfRef has the strides"):
+        npu.InplaceCopy(x[0].expand(4, 8), x)
+    with refused("src has the format 29"):
+        npu.InplaceCopy(x, Described(x, FRACTAL_NZ))
+    with refused("selfRef has 9 dimensions"):
+        npu.InplaceCopy(torch.zeros([1] * 9), x[0, 0])
+    with refused("src.*allocation"):
+        npu.InplaceCopy(x, Described(x.clone(), strides=[100, 1]))
+    with refused("negative", status=0):
+        npu.InplaceCopy(x, Described(x, strides=[-8, 1]))
+    with refused("2\\^48", status=0):
+        npu.InplaceCopy(x, Described(x, shape=[1 << 40, 1 << 40]))

@@ -1,0 +1,149 @@
+"""Makes each operator's C entries, header, prototype and row in the docs from its declaration in src/ops."""
+
+import argparse
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+DECLARATION = re.compile(r"^ACLNN\((\w+),\s*([\w,\s]+)\)\s*\(\s*Plan& (?:plan|/\*plan\*/)([^{;]*)\)\s*\{", re.MULTILINE)
+PARAMETER = re.compile(r"(?:const )?(\w+)&? (?:/\*)?(\w+)(?:\*/)?")
+NOTICE = "// Generated from the operators' declarations.\n"
+
+# The C type for each type of src/ops/operator.h. Outputs are const too, since the manual's prototypes vary.
+HANDLES = {
+    "const aclTensor*": ["Tensor", "Optional", "Packed", "Out", "OptionalOut", "InOut", "PackedInOut"],
+    "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors"],
+    "const aclScalar*": ["Scalar", "OptionalScalar"],
+    "const aclIntArray*": ["Ints", "OptionalInts"],
+    "const aclFloatArray*": ["Floats"],
+    "const aclBoolArray*": ["Bools"],
+    "aclDataType": ["Dtype"],
+    "const char*": ["Text"],
+}
+C_TYPES = {kind: c_type for c_type, kinds in HANDLES.items() for kind in kinds}
+NUMBERS = {"bool", "int", "int8_t", "int32_t", "int64_t", "uint64_t", "float", "double"}
+
+
+@dataclass
+class Parameter:
+    kind: str
+    name: str  # as the manual spells it
+    text: str
+
+    def binding(self) -> str:
+        method = re.sub(r"(?<=.)([A-Z])", r"_\1", self.kind).lower()
+        return self.name if self.kind in NUMBERS else f'bind.{method}("{self.name}", {self.name})'
+
+
+@dataclass
+class Operator:
+    name: str
+    headers: list[str]
+    domain: str
+    parameters: list[Parameter]
+
+    def first_phase(self) -> str:
+        arguments = [f"{C_TYPES.get(each.kind, each.kind)} {each.name}" for each in self.parameters]
+        arguments += ["uint64_t* workspaceSize", "aclOpExecutor** executor"]
+        return f"aclnnStatus aclnn{self.name}GetWorkspaceSize({', '.join(arguments)})"
+
+    def second_phase(self) -> str:
+        arguments = "void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream"
+        return f"aclnnStatus aclnn{self.name}({arguments})"
+
+    def prototype(self) -> str:
+        return f"void {self.name}({', '.join(['Plan& plan', *(each.text for each in self.parameters)])});\n"
+
+    def entries(self) -> str:
+        """The bindings are statements, since the order of the arguments numbers them for address updates."""
+        bindings = "".join(f"    const auto p{i} = {each.binding()};\n" for i, each in enumerate(self.parameters))
+        arguments = "".join(f", p{i}" for i in range(len(self.parameters)))
+        return (
+            f"ACLNN_API {self.first_phase()} {{\n"
+            f'  return api::prepare("aclnn{self.name}", workspaceSize, executor, [&](api::Binder& bind) {{\n'
+            f"{bindings}    ops::{self.name}(bind.plan{arguments});\n  }});\n}}\n"
+            f"ACLNN_API {self.second_phase()} {{\n"
+            f'  return api::launch("aclnn{self.name}", workspace, workspaceSize, executor, stream);\n}}\n'
+        )
+
+
+def parse_parameter(text: str, place: str) -> Parameter:
+    text = " ".join(text.split())
+    match = PARAMETER.fullmatch(text)
+    if not match or match[1] not in C_TYPES.keys() | NUMBERS:
+        raise SystemExit(f"{place}: the parameter `{text}` has no C form")
+    return Parameter(match[1], re.sub(r"_(\w)", lambda letter: letter[1].upper(), match[2]), text)
+
+
+def read_operators() -> list[Operator]:
+    operators = []
+    for path in sorted((ROOT / "src" / "ops").glob("*/*.cpp")):
+        source = path.read_text(encoding="utf-8")
+        declarations = DECLARATION.findall(source)
+        if len(declarations) != source.count("\nACLNN("):
+            raise SystemExit(f"{path}: a declaration does not have the form of src/ops/operator.h")
+        for name, headers, rest in declarations:
+            parameters = [parse_parameter(text, f"{path}: {name}") for text in rest.split(",")[1:]]
+            operators.append(Operator(name, re.findall(r"\w+", headers), path.parent.name, parameters))
+    return sorted(operators, key=lambda operator: operator.name)
+
+
+def with_c_linkage(text: str) -> str:
+    return f'#ifdef __cplusplus\nextern "C" {{\n#endif\n\n{text}\n#ifdef __cplusplus\n}}\n#endif\n'
+
+
+def sources(operators: list[Operator]) -> dict[str, str]:
+    headers: dict[str, str] = defaultdict(str)
+    for operator in operators:
+        for header in operator.headers:
+            headers[header] += f"ACLNN_API {operator.first_phase()};\nACLNN_API {operator.second_phase()};\n"
+    files = {
+        f"include/aclnnop/aclnn_{name}.h": f'#pragma once\n\n#include "aclnn/aclnn_base.h"\n\n{with_c_linkage(text)}'
+        for name, text in headers.items()
+    }
+    prototypes = "".join(operator.prototype() for operator in operators)
+    files["ops/operators.h"] = (
+        f'#pragma once\n\n#include "ops/operator.h"\n\nnamespace uncanny::ops {{\n{prototypes}}}\n'
+    )
+    entries = with_c_linkage("".join(operator.entries() for operator in operators))
+    includes = '#include "api/aclnn/executor.h"\n#include "ops/operators.h"\n'
+    files["entries.cpp"] = f"{includes}\nusing namespace uncanny;\n\n{entries}"
+    return {name: NOTICE + text for name, text in files.items()}
+
+
+def table(operators: list[Operator]) -> str:
+    text = "# Operators\n\n`./x names` writes this page from the operators' declarations. [The aclnn page](aclnn.md) says how to call them.\n"
+    for domain in sorted({operator.domain for operator in operators}):
+        text += f"\n## {domain}\n\n| Operator | Header in `aclnnop/` | Parameters |\n|---|---|---|\n"
+        for operator in (each for each in operators if each.domain == domain):
+            parameters = ", ".join(each.name + "?" * each.kind.startswith("Optional") for each in operator.parameters)
+            text += f"| `aclnn{operator.name}` | `aclnn_{operator.headers[0]}.h` | {parameters} |\n"
+    return text
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text(encoding="utf-8") != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sources", type=Path, metavar="FOLDER")
+    parser.add_argument("--table", type=Path, metavar="FILE")
+    options = parser.parse_args()
+    operators = read_operators()
+    if options.sources:
+        files = {options.sources / name: text for name, text in sources(operators).items()}
+        for stale in set(options.sources.rglob("*.h")) - files.keys():
+            stale.unlink()
+        for path, text in files.items():
+            write_if_changed(path, text)
+    if options.table:
+        write_if_changed(options.table, table(operators))
+
+
+if __name__ == "__main__":
+    main()
