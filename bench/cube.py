@@ -1,15 +1,13 @@
 """Cube and mix kernels: matrix products beside oneDNN, and attention beside PyTorch."""
 
-import ctypes
 import itertools
 import re
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
-from harness import CUBE_CORES, ROOT, SCRATCH, Device, Problem, require_close, show_time, time_side_by_side
+from harness import CUBE_CORES, Device, Problem, require_close, show_time, time_side_by_side
+from ops.peers import onednn_product
 from torch.nn import functional
 
 Timing = tuple[str, float, float]
@@ -23,7 +21,6 @@ PRODUCTS: list[tuple[int, ...]] = [
 ]  # M, K, N
 ATTENTIONS: list[tuple[int, ...]] = [(8, 256, 64), (32, 1024, 128), (4, 4000, 128)]  # heads, length, width
 GEMM_KERNELS = ("basic_gemm", "matmul_gemm")
-ONEDNN_TYPES = {torch.bfloat16: 2, torch.float32: 3, torch.int32: 4, torch.int8: 5}
 SECONDS = 0.6
 
 
@@ -42,21 +39,11 @@ TYPES = {
 }
 
 
-def load_onednn() -> ctypes.CDLL:
-    library = SCRATCH / "libonednn_peer.so"
-    paths = [f"-isystem{sys.prefix}/include", f"-L{sys.prefix}/lib", f"-Wl,-rpath,{sys.prefix}/lib"]
-    source = ROOT / "bench" / "peers" / "onednn.cpp"
-    compiler = ROOT / "build" / "env" / "bin" / "clang++"
-    subprocess.run([compiler, "-O2", "-shared", "-fPIC", *paths, source, "-ldnnl", "-o", library], check=True)
-    return ctypes.CDLL(str(library))
-
-
 def on_device(device: Device, values: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     return device.empty(values.shape, dtype).copy_(values)
 
 
 def measure_products(device: Device, only: str, shapes: list[tuple[int, ...]]) -> Iterator[Timing]:
-    onednn = load_onednn()
     for (type_name, types), (m, k, n) in itertools.product(TYPES.items(), shapes):
         names = {kernel: f"{kernel} {type_name} {m}x{k}x{n}" for kernel in GEMM_KERNELS}
         names = {kernel: name for kernel, name in names.items() if re.search(only, name)}
@@ -67,9 +54,8 @@ def measure_products(device: Device, only: str, shapes: list[tuple[int, ...]]) -
         c = device.empty((m, n), types.ours[1])
         peers = [on_device(device, a, types.peers[0]), on_device(device, b, types.peers[0])]
         peers.append(device.empty((m, n), types.peers[1]))
-        addresses = [ctypes.c_void_p(tensor.data_ptr()) for tensor in peers]
-        onednn.prepare_product(*addresses, *(ONEDNN_TYPES[dtype] for dtype in types.peers), m, k, n)
-        onednn.run_product()
+        onednn = onednn_product(*peers)["oneDNN"]()
+        onednn()
 
         problem = Problem(output=c.data_ptr(), type=types.index, blocks=CUBE_CORES, rows=m, columns=n, parameter=k)
         problem.inputs[:2] = [a.data_ptr(), b.data_ptr()]
@@ -78,7 +64,7 @@ def measure_products(device: Device, only: str, shapes: list[tuple[int, ...]]) -
             c.zero_()
             calls.append(device.launcher(kernel, problem))
             require_close(name, c, peers[2])
-        peer_time, *times = time_side_by_side([onednn.run_product, *calls], SECONDS)
+        peer_time, *times = time_side_by_side([onednn, *calls], SECONDS)
         yield from ((name, time, peer_time) for name, time in zip(names.values(), times, strict=True))
         device.free_all()
 

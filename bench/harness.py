@@ -1,6 +1,7 @@
 """Builds the benchmark kernels, lends device memory to PyTorch, and times calls."""
 
 import ctypes
+import functools
 import math
 import statistics
 import subprocess
@@ -36,26 +37,30 @@ class Problem(ctypes.Structure):
 
 
 class Device:
-    """Device 0, with one stream and the kernels of bench/kernels loaded."""
+    """Device 0, with one stream."""
 
     def __init__(self) -> None:
         SCRATCH.mkdir(exist_ok=True)
-        library = SCRATCH / "libkernels.so"
-        sources = sorted((ROOT / "bench" / "kernels").glob("*.asc"))
-        subprocess.run([DRIVER, "cc", "-shared", *sources, "-o", library], check=True)
-        self._library = ctypes.CDLL(str(library))
+        self._library = ctypes.CDLL(str(TOOLKIT / "lib64" / "libascendcl.so"))
         self._allocations: list[ctypes.c_void_p] = []
         self._stream = ctypes.c_void_p()
         self._call("aclInit", None)
         self._call("aclrtSetDevice", 0)
         self._call("aclrtCreateStream", ctypes.byref(self._stream))
 
+    @functools.cached_property
+    def _kernels(self) -> ctypes.CDLL:
+        library = SCRATCH / "libkernels.so"
+        sources = sorted((ROOT / "bench" / "kernels").glob("*.asc"))
+        subprocess.run([DRIVER, "cc", "-shared", *sources, "-o", library], check=True)
+        return ctypes.CDLL(str(library))
+
     def _call(self, function: str, *arguments: object) -> None:
         if status := self._library[function](*arguments):
             raise RuntimeError(f"{function} gave {status}")
 
     def constant(self, name: str) -> int:
-        return ctypes.c_uint32.in_dll(self._library, name).value
+        return ctypes.c_uint32.in_dll(self._kernels, name).value
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
         """A tensor in device memory, so that both sides work on the very same pages."""
@@ -72,8 +77,9 @@ class Device:
     def launcher(self, kernel: str, problem: Problem) -> Callable[[], object]:
         """A call that launches the kernel and waits for it. It is run once here, to see that it works."""
         problem.stream = self._stream
-        function, argument = self._library[kernel], ctypes.byref(problem)
-        self._call(kernel, argument)
+        function, argument = self._kernels[kernel], ctypes.byref(problem)
+        if status := function(argument):
+            raise RuntimeError(f"{kernel} gave {status}")
         return lambda: function(argument)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from pathlib import Path
 
 # PyTorch keeps its heap, since page faults would slow its temporaries several times over. Its workers spin between
 # its own calls, but not on into Uncanny's turn.
@@ -21,8 +22,8 @@ def three_sizes(text: str) -> tuple[int, int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["kernels", "overheads"], help="both by default")
-    parser.add_argument("--only", default="", metavar="REGEX", help="the kernel cases whose names match")
+    parser.add_argument("suite", nargs="?", choices=["kernels", "ops", "overheads"], help="all by default")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the cases whose names match")
     sizes = parser.add_argument_group("sizes to time in place of all the usual ones")
     sizes.add_argument("--shapes", nargs="+", default=[], type=two_sizes, metavar="ROWSxCOLUMNS")
     sizes.add_argument("--products", nargs="+", default=[], type=three_sizes, metavar="MxKxN")
@@ -31,16 +32,20 @@ def main() -> None:
     if not PEER_SETTINGS.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
     import cube
     import high_level
     import kernels
+    import ops.suite
     import overheads
     from harness import Device
 
     device = Device()
-    if options.suite != "kernels":
+    if options.suite in (None, "overheads"):
         overheads.run(device)
-    if options.suite != "overheads":
+    if options.suite in (None, "ops"):
+        ops.suite.run(device, options.only)
+    if options.suite in (None, "kernels"):
         usual = not (options.shapes or options.products or options.attentions)
         for suite in (kernels.SUITE, high_level.SUITE):
             kernels.run(device, suite, options.only, suite.shapes if usual else options.shapes)

@@ -1,4 +1,4 @@
-// oneDNN's matrix product on row-major operands, with the primitive made beforehand.
+// oneDNN's matrix product, with the primitive made beforehand.
 #include <dnnl.hpp>
 #include <memory>
 #include <unordered_map>
@@ -16,17 +16,23 @@ std::unique_ptr<Prepared> prepared;
 
 }  // namespace
 
-// The types are values of dnnl_data_type_t.
-extern "C" void prepare_product(void* a, void* b, void* c, int in_type, int out_type, int m, int k, int n) {
+struct Matrix {
+  void* elements;
+  int64_t type;  // a value of dnnl_data_type_t
+  int64_t rows, columns, row_stride, column_stride;
+};
+
+extern "C" void prepare_product(const Matrix* matrices) {
   using dnnl::memory;
   prepared = std::make_unique<Prepared>();
-  const auto matrix = [](int rows, int columns, int type, void* elements) {
-    return memory({{rows, columns}, static_cast<memory::data_type>(type), memory::format_tag::ab}, prepared->engine,
-                  elements);
+  const auto memory_of = [](const Matrix& matrix) {
+    const memory::desc layout({matrix.rows, matrix.columns}, static_cast<memory::data_type>(matrix.type),
+                              memory::dims{matrix.row_stride, matrix.column_stride});
+    return memory(layout, prepared->engine, matrix.elements);
   };
-  const memory left = matrix(m, k, in_type, a);
-  const memory right = matrix(k, n, in_type, b);
-  const memory result = matrix(m, n, out_type, c);
+  const memory left = memory_of(matrices[0]);
+  const memory right = memory_of(matrices[1]);
+  const memory result = memory_of(matrices[2]);
   prepared->operands = {{DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}, {DNNL_ARG_DST, result}};
   prepared->product = dnnl::matmul({prepared->engine, left.get_desc(), right.get_desc(), result.get_desc()});
 }

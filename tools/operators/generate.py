@@ -99,10 +99,13 @@ def sources(operators: list[Operator]) -> dict[str, str]:
     for operator in operators:
         for header in operator.headers:
             headers[header] += f"ACLNN_API {operator.first_phase()};\nACLNN_API {operator.second_phase()};\n"
-    files = {
-        f"include/aclnnop/aclnn_{name}.h": f'#pragma once\n\n#include "aclnn/aclnn_base.h"\n\n{with_c_linkage(text)}'
-        for name, text in headers.items()
-    }
+    files = {}
+    for name, text in headers.items():
+        extra = f"aclnn/extra/{name}.h"  # functions that are no operators
+        includes = "".join(
+            f'#include "{path}"\n' for path in ("aclnn/aclnn_base.h", extra) if (ROOT / "include" / path).exists()
+        )
+        files[f"include/aclnnop/aclnn_{name}.h"] = f"#pragma once\n\n{includes}\n{with_c_linkage(text)}"
     prototypes = "".join(operator.prototype() for operator in operators)
     files["ops/operators.h"] = (
         f'#pragma once\n\n#include "ops/operator.h"\n\nnamespace uncanny::ops {{\n{prototypes}}}\n'
