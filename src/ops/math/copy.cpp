@@ -1,4 +1,6 @@
+// Copies and fills.
 #include "ops/checks.h"
+#include "ops/fill.h"
 
 namespace uncanny::ops {
 
@@ -7,6 +9,25 @@ ACLNN(InplaceCopy, copy)(Plan& plan, const Out& self_ref, const Tensor& src) {
   require_dtype(src, kAnyDtype);
   require_broadcasts_to(src, self_ref.shape);
   plan.copy(src, self_ref);
+}
+
+ACLNN(Cast, cast)(Plan& plan, const Tensor& self, Dtype dtype, const Out& out) {
+  require_implemented(dtype != Dtype::i4, "a cast to INT4");
+  require_dtype(self, kAnyDtype);
+  require_dtype("dtype", dtype, kAnyDtype);
+  require(out.dtype == dtype, "out is {}; it must be {}, as dtype is", out.dtype, dtype);
+  require_shape(out, self.shape);
+  plan.copy(self, out);
+}
+
+ACLNN(InplaceFillScalar, fill_scalar)(Plan& plan, const Out& self_ref, const Scalar& value) {
+  require_dtype(self_ref, kAnyDtype);
+  fill(plan, self_ref, value);
+}
+
+ACLNN(InplaceZero, zero)(Plan& plan, const Out& self_ref) {
+  require_dtype(self_ref, kAnyDtype);
+  fill(plan, self_ref, 0);
 }
 
 }  // namespace uncanny::ops
