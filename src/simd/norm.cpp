@@ -3,43 +3,13 @@
 #define HWY_TARGET_INCLUDE "simd/norm.cpp"
 #include <hwy/foreach_target.h>
 
-#include "simd/rows-inl.h"
+#include "simd/moments-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::simd::HWY_NAMESPACE::rowwise {
 namespace {
 
 using Form = isa::Norm::Form;
-
-// The mean is kept as two parts, so that values close to a large one lose nothing by its rounding.
-struct Moments {
-  Vector origin, offset, variance;
-
-  Vector mean() const { return hn::Add(origin, offset); }
-  Vector rstd(float epsilon) const { return hn::Div(all(1), hn::Sqrt(hn::Add(variance, all(epsilon)))); }
-};
-
-HWY_INLINE Pair add_deviation(Pair sums, Vector deviation) {
-  return {hn::Add(sums.first, deviation), hn::MulAdd(deviation, deviation, sums.second)};
-}
-
-// `sums_about(origin)` adds up the deviations from there, and their squares. One pass about 0 serves unless the mean
-// is large enough to cancel the variance's digits; then a second is made about the mean.
-template <class Sums>
-HWY_INLINE Moments moments_of(size_t count, const Sums& sums_about) {
-  Vector origin = all(0);
-  HWY_UNROLL(1)
-  for (bool is_second = false;; is_second = true) {
-    const Pair sums = sums_about(origin);
-    const Vector offset = hn::Div(sums.first, all(count));
-    const Vector square = hn::Mul(offset, offset);
-    const Vector variance = hn::Sub(hn::Div(sums.second, all(count)), square);
-    const auto is_sound = hn::And(hn::Le(square, hn::Mul(variance, all(4))), hn::IsFinite(variance));
-    const auto moves = hn::AndNot(is_sound, hn::IsFinite(offset));
-    if (is_second || hn::AllFalse(Floats(), moves)) return {origin, offset, larger(all(0), variance)};
-    origin = hn::IfThenElseZero(moves, offset);
-  }
-}
 
 // A row of what is normalised.
 template <typename T, bool has_residual>
@@ -84,33 +54,6 @@ HWY_NOINLINE Moments mean_squares(const Norm& job, Batch batch, Pass pass) {
   return {all(0), all(0), hn::Div(sums, all(job.length))};
 }
 
-// Gamma and beta. Either may be missing.
-template <typename W>
-class Weights {
- public:
-  HWY_INLINE explicit Weights(const Norm& job) : gamma_(job.gamma), beta_(job.beta) {}
-
-  HWY_INLINE Pair get(auto at) const {
-    return {gamma_ != nullptr ? Row<W>(gamma_).get(at) : all(1), beta_ != nullptr ? Row<W>(beta_).get(at) : all(-0.0F)};
-  }
-  // One of each, in every lane.
-  HWY_INLINE Pair at(size_t index) const {
-    return {gamma_ != nullptr ? Row<W>(gamma_).repeated(index) : all(1),
-            beta_ != nullptr ? Row<W>(beta_).repeated(index) : all(-0.0F)};
-  }
-
- private:
-  Byte *gamma_, *beta_;
-};
-
-struct Scaling {
-  Vector origin, rstd, excess;  // the last is the rest of the mean, scaled
-
-  HWY_INLINE Vector operator()(Vector x, Pair weights) const {
-    return hn::MulAdd(hn::MulSub(hn::Sub(x, origin), rstd, excess), weights.first, weights.second);
-  }
-};
-
 HWY_INLINE Scaling write_statistics(const Norm& job, Batch batch, const Moments& moments) {
   const Vector rstd = moments.rstd(job.epsilon);
   if (job.form != Form::given) {
@@ -118,7 +61,7 @@ HWY_INLINE Scaling write_statistics(const Norm& job, Batch batch, const Moments&
     batch.write(job.variance, moments.variance);
   }
   batch.write(job.rstd, rstd);
-  return {moments.origin, rstd, hn::IfThenZeroElse(hn::Eq(moments.offset, all(0)), hn::Mul(moments.offset, rstd))};
+  return Scaling::of(moments, rstd);
 }
 
 HWY_INLINE Moments given_moments(const Norm& job, Batch batch) {
@@ -128,7 +71,7 @@ HWY_INLINE Moments given_moments(const Norm& job, Batch batch) {
 template <typename T, typename W, bool has_residual, bool by_channel>
 HWY_NOINLINE void normalize_rows(const Norm& job, Pass pass) {
   using X = Source<T, has_residual>;
-  const Weights<W> weights(job);
+  const Weights<W> weights(job.gamma, job.beta);
   Batch::for_each(job.rows / job.group_rows, job.group_rows * job.length, [&](Batch batch) UNCANNY_IN_LOOP {
     const Scaling scalings = write_statistics(job, batch,
                                               job.form == Form::given ? given_moments(job, batch)
@@ -161,7 +104,7 @@ HWY_INLINE void for_each_column(const Norm& job, Pacer& pacer, const Visit& visi
 
 template <typename T, typename W>
 HWY_NOINLINE void normalize_columns(const Norm& job, Pacer& pacer) {
-  const Weights<W> weights(job);
+  const Weights<W> weights(job.gamma, job.beta);
   const Matrix src = job.src, dst = job.dst;
   const size_t rows = job.rows;
   for_each_column(job, pacer, [&](auto at) UNCANNY_IN_LOOP {
@@ -179,7 +122,7 @@ HWY_NOINLINE void normalize_columns(const Norm& job, Pacer& pacer) {
 // of n is 0 only if the given mean is exact.
 template <typename T, typename W>
 HWY_NOINLINE void find_gradient(const Norm& job, Pass pass) {
-  const Weights<W> weights(job);
+  const Weights<W> weights(job.gamma, job.beta);
   Batch::for_each(job.rows, 2 * job.length, [&](Batch batch) UNCANNY_IN_LOOP {
     const Moments moments = given_moments(job, batch);
     const Vector rstds = moments.rstd(job.epsilon);

@@ -8,6 +8,7 @@
 
 #include "simd/lanes-inl.h"
 #include "simd/matrices.h"
+#include "simd/rank.h"
 #include "simd/workspace.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,12 +39,16 @@ void write_keys(uint64_t* keys, const Byte* scores, size_t step, size_t count, b
   }
 }
 
+void sort_least_keys(uint64_t* keys, size_t count, size_t k) {
+  if (k < count) hn::VQSelectStatic(keys, count, k, hwy::SortAscending());
+  hn::VQSortStatic(keys, k, hwy::SortAscending());
+}
+
 const uint32_t* rank_scores(isa::Type type, const Byte* scores, size_t step, size_t count, size_t k, bool largest) {
   const Words d;
   auto* keys = workspace<uint64_t>(count);
   (type == isa::Type::f16 ? write_keys<uint16_t> : write_keys<uint32_t>)(keys, scores, step, count, largest);
-  if (k < count) hn::VQSelectStatic(keys, count, k, hwy::SortAscending());
-  hn::VQSortStatic(keys, k, hwy::SortAscending());
+  sort_least_keys(keys, count, k);
   auto* positions = workspace<uint32_t>(k);
   const auto* words = reinterpret_cast<const Byte*>(keys);
   for (size_t i = 0; i < k; i += kLanes) {
@@ -58,7 +63,9 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace uncanny::simd {
+HWY_EXPORT(sort_least_keys);
 HWY_EXPORT(rank_scores);
+void sort_least(uint64_t* keys, size_t count, size_t k) { HWY_DYNAMIC_DISPATCH(sort_least_keys)(keys, count, k); }
 const uint32_t* rank(isa::Type type, const Byte* scores, size_t step, size_t count, size_t k, bool largest) {
   return HWY_DYNAMIC_DISPATCH(rank_scores)(type, scores, step, count, k, largest);
 }

@@ -23,6 +23,23 @@ inline constexpr size_t kLanes = hn::MaxLanes(Floats());
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 
+// The argument is a rounded difference already, so one more rounding of it costs little accuracy, and saves a third of
+// the operations. The result for 0 is exactly 1.
+HWY_INLINE Vector exponential_of_difference(Vector x) {
+#if HWY_TARGET <= HWY_AVX3
+  const Vector power = hn::Mul(x, all(0x1.715476p0F));
+  const Vector fraction = hn::Sub(power, hn::Floor(power));
+  Vector series = all(0x1.e974bap-10F);
+  for (const float term : {0x1.277866p-7F, 0x1.c91ce4p-5F, 0x1.ebdb58p-3F, 0x1.62e4bap-1F, 1.0F}) {
+    series = hn::MulAdd(series, fraction, all(term));
+  }
+  // An infinite power makes the series NaN, but VSCALEFPS still gives 0 or infinity for it.
+  return hn::MulByFloorPow2(series, power);
+#else
+  return exponential(x);
+#endif
+}
+
 // Calls `run` with a value of the element type.
 template <class Run>
 HWY_INLINE auto with_type(isa::Type type, const Run& run) {
@@ -40,27 +57,25 @@ struct Part {
   static constexpr size_t ahead = 0;
 };
 
-template <typename T, bool may_have_runs = false>
+template <typename T, bool may_have_runs = false, class D = Floats>
 class Row {
  public:
+  using V = hn::Vec<D>;
+
   HWY_INLINE Row(const Matrix& matrix, size_t row)
       : first_(matrix.first + row * matrix.pitch),
         run_stride_(matrix.run_stride != 0 ? matrix.run_stride : isa::kRunElements * sizeof(T)) {}
   HWY_INLINE explicit Row(Byte* first) : Row({first}, 0) {}
 
-  HWY_INLINE Vector get(Whole at) const { return widen<T>(Floats(), hn::LoadU(Elements(), address(at))); }
-  HWY_INLINE Vector get(Part at) const { return widen<T>(Floats(), hn::LoadN(Elements(), address(at), at.count)); }
+  HWY_INLINE V get(Whole at) const { return widen<T>(D(), hn::LoadU(Elements(), address(at))); }
+  HWY_INLINE V get(Part at) const { return widen<T>(D(), hn::LoadN(Elements(), address(at), at.count)); }
   // One element, in every lane.
-  HWY_INLINE Vector repeated(size_t index) const {
-    return widen<T>(Floats(), hn::Set(Elements(), *address(Whole{index})));
-  }
-  HWY_INLINE void put(Whole at, Vector value) const { hn::StoreU(narrow<T>(Floats(), value), Elements(), address(at)); }
-  HWY_INLINE void put(Part at, Vector value) const {
-    hn::StoreN(narrow<T>(Floats(), value), Elements(), address(at), at.count);
-  }
+  HWY_INLINE V repeated(size_t index) const { return widen<T>(D(), hn::Set(Elements(), *address(Whole{index}))); }
+  HWY_INLINE void put(Whole at, V value) const { hn::StoreU(narrow<T>(D(), value), Elements(), address(at)); }
+  HWY_INLINE void put(Part at, V value) const { hn::StoreN(narrow<T>(D(), value), Elements(), address(at), at.count); }
 
  private:
-  using Elements = hn::Rebind<Stored<T>, Floats>;
+  using Elements = hn::Rebind<Stored<T>, D>;
 
   HWY_INLINE size_t offset(size_t index) const {
     if constexpr (!may_have_runs) return index * sizeof(T);
@@ -75,33 +90,49 @@ class Row {
 };
 
 // Ways to fold: what a row starts from, and how two partial results join.
-struct Sum {
-  static HWY_INLINE Vector none() { return all(0); }
-  static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Add(a, b); }
+template <class Tag>
+struct SumIn {
+  using D = Tag;
+  static HWY_INLINE hn::Vec<D> none() { return hn::Zero(D()); }
+  static HWY_INLINE hn::Vec<D> join(hn::Vec<D> a, hn::Vec<D> b) { return hn::Add(a, b); }
 };
+using Sum = SumIn<Floats>;
 
-struct Maximum {
-  static HWY_INLINE Vector none() { return hn::Neg(hn::Inf(Floats())); }
-  static HWY_INLINE Vector join(Vector a, Vector b) { return maximum(a, b); }
+template <class Tag>
+struct MaximumIn {
+  using D = Tag;
+  static HWY_INLINE hn::Vec<D> none() { return hn::Set(D(), hwy::NegativeInfOrLowestValue<hn::TFromD<D>>()); }
+  static HWY_INLINE hn::Vec<D> join(hn::Vec<D> a, hn::Vec<D> b) { return maximum(a, b); }
 };
+using Maximum = MaximumIn<Floats>;
 
 struct Pair {
   Vector first, second;
 };
 
 struct TwoSums {
+  using D = Floats;
   static HWY_INLINE Pair none() { return {all(0), all(0)}; }
   static HWY_INLINE Pair join(Pair a, Pair b) { return {hn::Add(a.first, b.first), hn::Add(a.second, b.second)}; }
 };
 
-HWY_INLINE Vector choose(hn::Mask<Floats> mask, Vector yes, Vector no) { return hn::IfThenElse(mask, yes, no); }
+template <class M, class V>
+HWY_INLINE V choose(M mask, V yes, V no) {
+  return hn::IfThenElse(mask, yes, no);
+}
 HWY_INLINE Pair choose(hn::Mask<Floats> mask, Pair yes, Pair no) {
   return {choose(mask, yes.first, no.first), choose(mask, yes.second, no.second)};
 }
 
 // The even and the odd lanes of two vectors.
-HWY_INLINE Vector evens(Vector low, Vector high) { return hn::ConcatEven(Floats(), high, low); }
-HWY_INLINE Vector odds(Vector low, Vector high) { return hn::ConcatOdd(Floats(), high, low); }
+template <class V>
+HWY_INLINE V evens(V low, V high) {
+  return hn::ConcatEven(hn::DFromV<V>(), high, low);
+}
+template <class V>
+HWY_INLINE V odds(V low, V high) {
+  return hn::ConcatOdd(hn::DFromV<V>(), high, low);
+}
 HWY_INLINE Pair evens(Pair low, Pair high) { return {evens(low.first, high.first), evens(low.second, high.second)}; }
 HWY_INLINE Pair odds(Pair low, Pair high) { return {odds(low.first, high.first), odds(low.second, high.second)}; }
 
@@ -114,9 +145,11 @@ struct Pass {
   // Folds with `partial = step(partial, at)`. Each stretch starts afresh, which keeps a long sum accurate.
   template <class Fold, class Step>
   HWY_INLINE auto fold(const Step& step) const {
+    constexpr typename Fold::D tag;
+    constexpr size_t n = hn::MaxLanes(tag);
     constexpr size_t kStretch = 512;
     const size_t count = length;
-    const size_t unrolled = count & -(4 * kLanes);
+    const size_t unrolled = count & -(4 * n);
     auto total = Fold::none();
     size_t i = 0;
     while (i < unrolled) {
@@ -125,20 +158,20 @@ struct Pass {
       auto a = Fold::none(), b = a, c = a, d = a;
       HWY_UNROLL(1)
       do {
-        HWY_ASSUME(i % (4 * kLanes) == 0);
+        HWY_ASSUME(i % (4 * n) == 0);
         a = step(a, Whole{i});
-        b = step(b, Whole{i, kLanes});
-        c = step(c, Whole{i, 2 * kLanes});
-        d = step(d, Whole{i, 3 * kLanes});
-        i += 4 * kLanes;
+        b = step(b, Whole{i, n});
+        c = step(c, Whole{i, 2 * n});
+        d = step(d, Whole{i, 3 * n});
+        i += 4 * n;
       } while (i < end);
       total = Fold::join(total, Fold::join(Fold::join(a, b), Fold::join(c, d)));
     }
     if (i == count) return total;
     pacer.add((count - i) * sizeof(float) * cost);
     HWY_UNROLL(1)
-    for (; i + kLanes <= count; i += kLanes) total = step(total, Whole{i});
-    if (i < count) total = choose(hn::FirstN(Floats(), count - i), step(total, Part{i, count - i}), total);
+    for (; i + n <= count; i += n) total = step(total, Whole{i});
+    if (i < count) total = choose(hn::FirstN(tag, count - i), step(total, Part{i, count - i}), total);
     return total;
   }
 
@@ -152,13 +185,16 @@ struct Pass {
 };
 
 // Gives each lane of a vector to the row that it stands for.
+template <class V>
 class PerRow {
  public:
-  HWY_INLINE explicit PerRow(Vector lanes) { hn::Store(lanes, Floats(), values_); }
-  HWY_INLINE Vector operator[](size_t row) const { return all(values_[row]); }
+  HWY_INLINE explicit PerRow(V lanes) { hn::Store(lanes, D(), values_); }
+  HWY_INLINE V operator[](size_t row) const { return hn::Set(D(), values_[row]); }
 
  private:
-  HWY_ALIGN float values_[kLanes];
+  using D = hn::DFromV<V>;
+
+  HWY_ALIGN hn::TFromV<V> values_[hn::MaxLanes(D())];
 };
 
 // Consecutive rows that stay in the first cache from one pass to the next.
@@ -167,9 +203,14 @@ struct Batch {
 
   size_t first, count;
 
-  template <class Visit>
+  template <class D = Floats>
+  static HWY_INLINE size_t most_rows(size_t length) {
+    return std::clamp<size_t>(kElements / std::max<size_t>(length, 1), 1, hn::MaxLanes(D()));
+  }
+
+  template <class D = Floats, class Visit>
   static HWY_INLINE void for_each(size_t rows, size_t length, const Visit& visit) {
-    const size_t most = std::clamp<size_t>(kElements / std::max<size_t>(length, 1), 1, kLanes);
+    const size_t most = most_rows<D>(length);
     for (size_t first = 0; first < rows; first += most) visit(Batch{first, std::min(most, rows - first)});
   }
 
@@ -181,7 +222,7 @@ struct Batch {
     for (size_t row = 0; row < count; ++row) partials[row] = partial_of(row);
     size_t left = count;
     HWY_UNROLL(4)
-    for (size_t width = kLanes; width > 1; width /= 2) {
+    for (size_t width = hn::MaxLanes(typename Fold::D()); width > 1; width /= 2) {
       partials[left] = Fold::none();
       left = (left + 1) / 2;
       HWY_UNROLL(1)

@@ -16,23 +16,6 @@ using AnyRow = Row<T, true>;
 
 constexpr uint32_t kExponentialCost = 4;
 
-// The argument is a rounded difference already, so one more rounding of it costs little accuracy, and saves a third of
-// the operations. The result for 0 is exactly 1.
-HWY_INLINE Vector exponential_of_difference(Vector x) {
-#if HWY_TARGET <= HWY_AVX3
-  const Vector power = hn::Mul(x, all(0x1.715476p0F));
-  const Vector fraction = hn::Sub(power, hn::Floor(power));
-  Vector series = all(0x1.e974bap-10F);
-  for (const float term : {0x1.277866p-7F, 0x1.c91ce4p-5F, 0x1.ebdb58p-3F, 0x1.62e4bap-1F, 1.0F}) {
-    series = hn::MulAdd(series, fraction, all(term));
-  }
-  // An infinite power makes the series NaN, but VSCALEFPS still gives 0 or infinity for it.
-  return hn::MulByFloorPow2(series, power);
-#else
-  return exponential(x);
-#endif
-}
-
 template <typename T>
 HWY_NOINLINE Vector maxima(Batch batch, Pass pass, Matrix src) {
   return batch.reduce<Maximum>([&](size_t row) UNCANNY_IN_LOOP {

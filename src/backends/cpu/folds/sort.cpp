@@ -1,0 +1,138 @@
+// Sorts keys that hold an element's order above its position, which makes the sort stable.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/folds/sort.cpp"
+#include "primitives/sort.h"
+
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/folds/lines-inl.h"
+#include "simd/rank.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::cpu::HWY_NAMESPACE::folds {
+namespace {
+
+using Words = hn::ScalableTag<uint32_t>;
+
+constexpr uint64_t kPosition = UINT32_MAX;
+
+// Unsigned numbers in the order in which the elements are to come out.
+template <class V>
+HWY_INLINE auto order_of(V x, bool descending) {
+  constexpr hn::RebindToSigned<hn::DFromV<V>> di;
+  auto order = hn::BitCast(di, x);
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    const auto magnitude = hn::BitCast(di, hn::Abs(x));
+    order = hn::IfNegativeThenElse(order, hn::Neg(magnitude), magnitude);
+    order = hn::IfThenElse(hn::RebindMask(di, hn::IsNaN(x)), hn::Not(hn::SignBit(di)), order);
+  }
+  const auto flipped = descending ? hn::Not(hn::SignBit(di)) : hn::SignBit(di);
+  return hn::BitCast(hn::RebindToUnsigned<decltype(di)>(), hn::Xor(order, flipped));
+}
+
+// How many keys to gather before dropping all but the best k.
+size_t room_for(size_t length, size_t k) { return std::min(length, hwy::RoundUpTo(std::max<size_t>(4 * k, 64), 64)); }
+
+// Once the room has been filled, only an element that beats the k-th best so far needs a key.
+template <typename T>
+void rank_narrow(Byte* first, size_t length, size_t k, bool descending, uint64_t* keys) {
+  constexpr Words d;
+  const Row<T, false, std::conditional_t<lanes::is_real<T>, Floats, hn::ScalableTag<int32_t>>> x(first);
+  const size_t room = room_for(length, k);
+  for_each_vector<Words>(room, [&](auto at) UNCANNY_IN_LOOP {
+    hn::StoreInterleaved2(hn::Iota(d, at.index), order_of(x.get(at), descending), d,
+                          reinterpret_cast<uint32_t*>(keys + at.index));
+  });
+  simd::sort_least(keys, room, k);
+  for (size_t i = room; i < length;) {
+    const auto bar = hn::Set(d, keys[k - 1] >> 32);
+    size_t count = k;
+    const auto gather = [&](auto order, auto is_better) UNCANNY_IN_LOOP {
+      if (hn::AllFalse(d, is_better)) return;
+      hn::StoreInterleaved2(hn::Compress(hn::Iota(d, i), is_better), hn::Compress(order, is_better), d,
+                            reinterpret_cast<uint32_t*>(keys + count));
+      count += hn::CountTrue(d, is_better);
+    };
+    for (; i + kLanes <= length && count + kLanes <= room; i += kLanes) {
+      const auto order = order_of(x.get(Whole{i}), descending);
+      gather(order, hn::Lt(order, bar));
+    }
+    if (i < length && i + kLanes > length) {
+      const auto order = order_of(x.get(Part{i, length - i}), descending);
+      gather(order, hn::And(hn::FirstN(d, length - i), hn::Lt(order, bar)));
+      i = length;
+    }
+    if (count > k) simd::sort_least(keys, count, k);
+  }
+}
+
+// By the high halves first, and then each run of equal ones by the low halves.
+template <typename T>
+void rank_wide(Byte* first, size_t length, size_t k, bool descending, uint64_t* keys) {
+  using D = hn::ScalableTag<uint64_t>;
+  const RowOf<T> x(first);
+  const Scratch scratch((length + kLanes) * sizeof(uint64_t));
+  auto* orders = scratch.as<uint64_t>();
+  for_each_vector<D>(length, [&](auto at) UNCANNY_IN_LOOP {
+    const auto order = order_of(x.get(at), descending);
+    hn::Store(order, D(), orders + at.index);
+    hn::Store(hn::OrAnd(hn::Iota(D(), at.index), order, hn::Set(D(), ~kPosition)), D(), keys + at.index);
+  });
+  simd::sort_least(keys, length, length);
+  for (size_t begin = 0, end = 0; begin < k; begin = end) {
+    const uint64_t last_of_run = keys[begin] | kPosition;
+    for (; end < length && keys[end] <= last_of_run; ++end) {
+      keys[end] = orders[keys[end] & kPosition] << 32 | (keys[end] & kPosition);
+    }
+    if (end - begin > 1) simd::sort_least(keys + begin, end - begin, std::min(end, k) - begin);
+  }
+}
+
+template <typename T>
+void sort_rows(Matrix src, size_t rows, size_t length, size_t k, bool descending, Byte* values, uint64_t* indices) {
+  using D = hn::ScalableTag<uint64_t>;
+  const Scratch scratch(((sizeof(T) == 8 ? length : room_for(length, k)) + kLanes) * sizeof(uint64_t));
+  auto* keys = scratch.as<uint64_t>();
+  for (size_t row = 0; row < rows; ++row) {
+    Byte* x = src.first + row * src.pitch;
+    if constexpr (sizeof(T) == 8) {
+      rank_wide<T>(x, length, k, descending, keys);
+    } else {
+      rank_narrow<T>(x, length, k, descending, keys);
+    }
+    const Row<uint64_t, false, D> positions(reinterpret_cast<Byte*>(indices + row * k));
+    for_each_vector<D>(k, [&](auto at) UNCANNY_IN_LOOP {
+      positions.put(at, hn::And(hn::Load(D(), keys + at.index), hn::Set(D(), kPosition)));
+    });
+    for (size_t i = 0; values != nullptr && i < k; ++i) {
+      std::memcpy(values + (row * k + i) * sizeof(T), x + (keys[i] & kPosition) * sizeof(T), sizeof(T));
+    }
+  }
+}
+
+void run_sort(const prim::Sort& sort, Operands inputs, Operands outputs) {
+  const Tensor &input = inputs[0], &values = outputs[0], &indices = outputs[1];
+  const int64_t length = input.shape[-1], k = indices.shape[-1];
+  const Walk<1> walk({&input}, input.rank() - 1);
+  const auto work = with_number(input.dtype, []<typename T>(T) { return &sort_rows<T>; });
+  share_runs(walk, 8 * length + 128 * room_for(length, k), [&](const auto& at, int64_t first, int64_t count) {
+    work({at[0], static_cast<size_t>(walk.steps()[0])}, count, length, k, sort.descending,
+         values ? values.data + first * k * bytes_of(values.dtype) : nullptr, indices.as<uint64_t>() + first * k);
+  });
+}
+
+}  // namespace
+}  // namespace uncanny::cpu::HWY_NAMESPACE::folds
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace uncanny::cpu {
+namespace {
+HWY_EXPORT_T(targets, folds::run_sort);
+void run(const prim::Sort& primitive, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(targets)(primitive, inputs, outputs);
+}
+}  // namespace
+UNCANNY_IMPLEMENT(Sort);
+}  // namespace uncanny::cpu
+#endif

@@ -1,0 +1,164 @@
+#include "primitives/reduce.h"
+
+#include <cmath>
+
+#include "ops/lines.h"
+
+namespace uncanny::ops {
+namespace {
+
+using Kind = prim::Reduce::Kind;
+
+// The axes to reduce. An empty list means all.
+class Axes {
+ public:
+  Axes(const Tensor& self, Ints dims, const char* name = "dim") : bits_(dims.empty() ? ~0U : 0) {
+    for (const int64_t dim : dims) {
+      const int axis = axis_of(dim, self, name);
+      require(!has(axis), "{} names the axis {} twice", name, axis);
+      bits_ |= 1U << axis;
+    }
+  }
+
+  bool has(int axis) const { return (bits_ >> axis & 1) != 0; }
+
+  int64_t count_in(const Tensor& self) const {
+    int64_t count = 1;
+    for (int axis = 0; axis < self.rank(); ++axis) count *= has(axis) ? self.shape[axis] : 1;
+    return count;
+  }
+
+  Dims result_shape(const Tensor& self, bool keeps) const {
+    Dims shape;
+    for (int axis = 0; axis < self.rank(); ++axis) {
+      if (keeps || !has(axis)) shape.push_back(has(axis) ? 1 : self.shape[axis]);
+    }
+    return shape;
+  }
+
+ private:
+  uint32_t bits_;
+};
+
+// The innermost run of axes still to be reduced that lies before `end`. An axis of length 1 may be in any run.
+std::pair<int, int> run_before(int end, const Dims& shape, const Axes& axes) {
+  const auto is_due = [&](int axis) { return axes.has(axis) && shape[axis] != 1; };
+  while (end > 0 && !is_due(end - 1)) --end;
+  int first = end;
+  for (int axis = end - 1; axis >= 0 && (is_due(axis) || shape[axis] == 1); --axis) first = is_due(axis) ? axis : first;
+  return {first, end};
+}
+
+// Takes a step for each run of neighbouring axes. The outputs' shapes have been checked.
+void add_steps(Plan& plan, prim::Reduce reduce, const Tensor& self, const Axes& axes, const Tensor& values,
+               const Tensor& indices = {}) {
+  const Dtype total = kFloats.has(self.dtype) ? Dtype::f32 : self.dtype == Dtype::f64 ? Dtype::f64 : Dtype::i64;
+  auto [first, end] = run_before(self.rank(), self.shape, axes);
+  Tensor input = dense_from(plan, self, first, widened(self.dtype));
+  for (;;) {
+    const auto [next_first, next_end] = run_before(first, input.shape, axes);
+    if (next_end == 0) break;
+    Dims shape = input.shape;
+    std::fill(shape.begin() + first, shape.begin() + end, 1);
+    const Tensor partial = plan.temporary(shape, total);
+    plan.add(reduce.unfinished().over(first, end), {input}, {partial, Tensor{}});
+    input = partial, reduce = reduce.continued(), first = next_first, end = next_end;
+  }
+  const Dtype written = total == Dtype::f32 && kFloats.has(values.dtype) ? values.dtype : total;
+  plan.add(reduce.over(first, end), {input},
+           {plan.contiguous_output(values, written), plan.contiguous_output(indices, Dtype::i64)});
+}
+
+// Converts only where that could change the result: integers wrap alike before and after.
+void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, bool keeps, Dtype dtype,
+                const Out& out) {
+  require_summable(self, dtype, out);
+  require_shape(out, axes.result_shape(self, keeps));
+  const bool is_exact =
+      dtype == Dtype::f32 ? kFloats.has(self.dtype) : kIntegers.has(dtype) && (kIntegers | kBool).has(self.dtype);
+  add_steps(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(out, dtype));
+}
+
+void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool keeps, const Tensor& values,
+                   const Tensor& indices) {
+  require_dtype(self, values ? kNumbers | kBool : kNumbers);
+  require_same_dtype(values, self);
+  require_dtype(indices, kIndices);
+  const Axes axes(self, dims);
+  const Dims shape = axes.result_shape(self, keeps);
+  require_shape(values, shape);
+  require_shape(indices, shape);
+  require(axes.count_in(self) != 0, "self of shape {} has no elements to choose from", self.shape);
+  add_steps(plan, {kind}, self, axes, values, indices);
+}
+
+// For results of one element, which clients give either no dimensions or one.
+Tensor as_number(const Out& out) { return out.shape == Dims{1} ? out.selected(0, 0) : out; }
+
+}  // namespace
+
+ACLNN(ReduceSum, reduce_sum)(Plan& plan, const Tensor& self, Ints dims, bool keep_dims, Dtype dtype, const Out& out) {
+  accumulate(plan, {Kind::sum}, self, Axes(self, dims, "dims"), keep_dims, dtype, out);
+}
+
+ACLNN(Mean, mean)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, Dtype dtype, const Out& out) {
+  require_summable(self, dtype, out);
+  require_implemented(kReals.has(dtype), "a mean in {}", dtype);
+  const Axes axes(self, dim);
+  accumulate(plan, {.kind = Kind::sum, .divisor = axes.count_in(self)}, self, axes, keep_dim, dtype, out);
+}
+
+ACLNN(Prod, prod)(Plan& plan, const Tensor& self, Dtype dtype, const Out& out) {
+  accumulate(plan, {Kind::product}, self, Axes(self, {}), false, dtype, as_number(out));
+}
+
+ACLNN(ProdDim, prod)(Plan& plan, const Tensor& self, int64_t dim, bool keep_dim, Dtype dtype, const Out& out) {
+  accumulate(plan, {Kind::product}, self, Axes(self, {&dim, 1}), keep_dim, dtype, out);
+}
+
+ACLNN(Norm, norm)(Plan& plan, const Tensor& self, const Scalar& p_scalar, Ints dim, bool keepdim, const Out& out) {
+  require_dtype(self, kFloats);
+  require_dtype(out, kFloats);
+  const Axes axes(self, dim);
+  require_shape(out, axes.result_shape(self, keepdim));
+  const auto p = static_cast<float>(p_scalar.real);
+  require(axes.count_in(self) != 0 || (p >= 0 && std::isfinite(p)), "self of shape {} has no norm of order {}",
+          self.shape, p);
+  prim::Reduce reduce{.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
+  if (std::isinf(p)) reduce = {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
+  add_steps(plan, reduce, self, axes, out);
+}
+
+ACLNN(Amax, amax)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, const Out& out) {
+  find_extremes(plan, Kind::max, self, dim, keep_dim, out, {});
+}
+
+ACLNN(Amin, amin)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, const Out& out) {
+  find_extremes(plan, Kind::min, self, dim, keep_dim, out, {});
+}
+
+ACLNN(Max, max)(Plan& plan, const Tensor& self, const Out& out) {
+  find_extremes(plan, Kind::max, self, {}, false, as_number(out), {});
+}
+
+ACLNN(Min, min)(Plan& plan, const Tensor& self, const Out& out) {
+  find_extremes(plan, Kind::min, self, {}, false, as_number(out), {});
+}
+
+ACLNN(ArgMax, argmax)(Plan& plan, const Tensor& self, int64_t dim, bool keepdim, const Out& out) {
+  find_extremes(plan, Kind::max, self, {&dim, 1}, keepdim, {}, out);
+}
+
+ACLNN(ArgMin, argmin)(Plan& plan, const Tensor& self, int64_t dim, bool keepdim, const Out& out) {
+  find_extremes(plan, Kind::min, self, {&dim, 1}, keepdim, {}, out);
+}
+
+ACLNN(MaxDim, max_dim)(Plan& plan, const Tensor& self, int64_t dim, bool keepdim, const Out& out, const Out& indices) {
+  find_extremes(plan, Kind::max, self, {&dim, 1}, keepdim, out, indices);
+}
+
+ACLNN(MinDim, min_dim)(Plan& plan, const Tensor& self, int64_t dim, bool keepdim, const Out& out, const Out& indices) {
+  find_extremes(plan, Kind::min, self, {&dim, 1}, keepdim, out, indices);
+}
+
+}  // namespace uncanny::ops

@@ -1,0 +1,41 @@
+#include "primitives/softmax.h"
+
+#include "ops/lines.h"
+
+namespace uncanny::ops {
+namespace {
+
+void softmax(Plan& plan, const Tensor& self, int64_t dim, bool gives_logarithms, const Out& out) {
+  require_dtype(self, kReals);
+  require_dtype(out, kReals);
+  require_shape(out, self.shape);
+  const int axis = axis_of(dim, self);
+  const Dtype dtype = promoted(self.dtype, out.dtype);
+  plan.add(prim::Softmax{axis, gives_logarithms}, {dense_from(plan, self, axis, dtype), Tensor{}},
+           {plan.contiguous_output(out, dtype), Tensor{}});
+}
+
+}  // namespace
+
+ACLNN(Softmax, softmax)(Plan& plan, const Tensor& self, int64_t dim, const Out& out) {
+  softmax(plan, self, dim, false, out);
+}
+
+ACLNN(LogSoftmax, logsoftmax)(Plan& plan, const Tensor& self, int64_t dim, const Out& out) {
+  softmax(plan, self, dim, true, out);
+}
+
+ACLNN(SoftmaxCrossEntropyWithLogits, softmax_cross_entropy_with_logits)(Plan& plan, const Tensor& features,
+                                                                        const Tensor& labels, const Out& loss,
+                                                                        const Out& backprop) {
+  require_dtype(features, kFloats);
+  require_rank(features, 2, 2);
+  for (const Tensor* tensor : {&labels, &loss, &backprop}) require_same_dtype(*tensor, features);
+  require_shape(labels, features.shape);
+  require_shape(loss, features.shape.first(1));
+  require_shape(backprop, features.shape);
+  plan.add(prim::Softmax{1}, {dense_from(plan, features, 1), dense_from(plan, labels, 1)},
+           {plan.contiguous_output(backprop), plan.contiguous_output(loss)});
+}
+
+}  // namespace uncanny::ops

@@ -1,0 +1,158 @@
+"""Reductions and running sums."""
+
+import math
+
+import pytest
+import torch
+from cases import FLOATS, INTEGERS, NOT_IMPLEMENTED, assert_close, refused, wide
+
+REALS = [*FLOATS, torch.float64]
+NUMBERS = REALS + INTEGERS
+# Rows of several pieces, columns of several pieces and tiles, and more rows than a tile.
+LARGE = [([3, 40_001], 1), ([70_001, 3], 0), ([2, 300, 1100], 1), ([2500, 9], 1)]
+
+
+def some_axes(cases, shape):
+    """None at all means every one."""
+    axes = [axis - len(shape) * cases.randint(0, 1) for axis in range(len(shape)) if cases.random() < 0.5]
+    cases.shuffle(axes)
+    return axes
+
+
+def one_axis(cases, shape):
+    rank = max(len(shape), 1)
+    return cases.randint(-rank, rank - 1)
+
+
+def size_of(x):
+    """What the rounding errors of a sum of these are proportional to."""
+    return x.double().nan_to_num(0, 0, 0).abs()
+
+
+def largest(x):
+    return x.max() if x.numel() else 0
+
+
+def test_sums_and_means(npu, cases):
+    for _ in range(150):
+        source = cases.choice([*NUMBERS, torch.bool])
+        dtype = cases.choice([source, source, torch.float32, cases.choice(REALS)])
+        if not source.is_floating_point:
+            dtype = cases.choice([dtype, torch.int64, torch.int8])
+        x = cases.tensor(cases.shape(), source, special=cases.random() < 0.2)
+        axes, keeps = some_axes(cases, x.shape), cases.random() < 0.5
+        operators = [(npu.ReduceSum, torch.sum)] + [(npu.Mean, torch.mean)] * dtype.is_floating_point
+        for operator, reference in operators:
+            wanted = reference(wide(x.to(dtype)), axes, keeps)
+            out = cases.tensor(wanted.shape, dtype)
+            operator(x, axes, keeps, dtype, out)
+            scale = largest(reference(size_of(x), axes, keeps).nan_to_num())
+            assert_close(out, wanted, scale=scale * (1 if dtype.itemsize >= 4 else 1e-3))
+
+
+@pytest.mark.parametrize(("shape", "axis"), [([3_000_001], 0), ([400_001, 5], 0), *LARGE])
+def test_long_sums_stay_accurate(npu, cases, shape, axis):
+    x = torch.rand(shape, generator=cases.generator) + 1
+    wanted = x.double().sum(axis)
+    out = torch.empty(wanted.shape)
+    npu.ReduceSum(x, [axis], False, torch.float32, out)
+    assert_close(out, wanted, ulps=6)
+    npu.Norm(x, 2.0, [axis], False, out)
+    assert_close(out, x.double().norm(2, axis), ulps=6)
+
+
+def test_products(npu, cases):
+    for _ in range(60):
+        dtype = cases.choice(NUMBERS)
+        x = cases.values(cases.shape(), dtype)
+        x = cases.laid_out(1 + x / 64 if dtype.is_floating_point else x | 1)
+        axis, keeps = one_axis(cases, x.shape), cases.random() < 0.5
+        wanted = wide(x).prod(axis, keeps)
+        out, total = cases.tensor(wanted.shape, dtype), cases.tensor([], dtype)
+        npu.ProdDim(x, axis, keeps, dtype, out)
+        npu.Prod(x, dtype, total)
+        ulps = 4 + x.numel() * (dtype.itemsize >= 4) / 4
+        assert_close(out, wanted, ulps)
+        if x.numel() < 20_000:
+            assert_close(total, wide(x).prod(), ulps)
+
+
+@pytest.mark.parametrize("p", [0.0, 1.0, 2.0, 3.0, 0.5, -1.0, math.inf, -math.inf])
+def test_norms(npu, cases, p):
+    for _ in range(20):
+        x = cases.tensor(cases.shape(empty=0 <= p < math.inf), cases.choice(FLOATS), special=cases.random() < 0.2)
+        axes, keeps = some_axes(cases, x.shape), cases.random() < 0.5
+        wanted = torch.linalg.vector_norm(x.double(), p, axes or None, keeps)
+        out = cases.tensor(wanted.shape, cases.choice([x.dtype, torch.float32]))
+        npu.Norm(x, p, axes, keeps, out)
+        assert_close(out, wanted, ulps=12 if out.dtype == torch.float32 else 1)
+
+
+def test_extremes(npu, cases):
+    for _ in range(60):
+        x = cases.tensor(cases.shape(empty=False), cases.choice([*NUMBERS, torch.bool]), special=cases.random() < 0.3)
+        axes, keeps = some_axes(cases, x.shape), cases.random() < 0.5
+        for over_axes, over_all, reference in [(npu.Amax, npu.Max, torch.amax), (npu.Amin, npu.Min, torch.amin)]:
+            wanted = reference(x, axes, keeps)
+            out, single = cases.tensor(wanted.shape, x.dtype), cases.tensor([], x.dtype)
+            over_axes(x, axes, keeps, out)
+            over_all(x, single)
+            assert_close(out, wanted, ulps=0)
+            assert_close(single, reference(x), ulps=0)
+
+
+def test_the_first_extreme_is_found(npu, cases):
+    shapes = [cases.shape(empty=False) for _ in range(60)]
+    for shape, axis in [(shape, one_axis(cases, shape)) for shape in shapes] + LARGE * 3:
+        x = cases.tensor(shape, cases.choice(NUMBERS), special=cases.random() < 0.3)
+        keeps = cases.random() < 0.5
+        for index_only, both, reference in [(npu.ArgMax, npu.MaxDim, torch.max), (npu.ArgMin, npu.MinDim, torch.min)]:
+            wanted = reference(wide(x), axis, keeps)
+            values = cases.tensor(wanted.values.shape, x.dtype)
+            indices = [cases.tensor(values.shape, cases.choice([torch.int32, torch.int64])) for _ in range(2)]
+            index_only(x, axis, keeps, indices[0])
+            both(x, axis, keeps, values, indices[1])
+            assert_close(values, wanted.values, ulps=0)
+            for each in indices:
+                assert_close(each, wanted.indices)
+
+
+def test_running_sums(npu, cases):
+    shapes = [cases.shape() for _ in range(100)]
+    for shape, axis in [(shape, one_axis(cases, shape)) for shape in shapes] + LARGE:
+        x = cases.tensor(shape, cases.choice(NUMBERS), special=cases.random() < 0.2)
+        dtype = cases.choice([x.dtype, x.dtype, torch.float32 if x.is_floating_point() else torch.int64])
+        wanted, scale = wide(x.to(dtype)).cumsum(axis), largest(size_of(x).sum(axis))
+        out = x if dtype == x.dtype and cases.random() < 0.3 else cases.tensor(shape, dtype)
+        npu.Cumsum(x, axis, dtype, out)
+        assert_close(out, wanted, ulps=1, scale=scale * (2 if dtype == torch.float64 else 1e-6))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_running_sums_that_stream(npu, cases, axis):
+    x = torch.randint(-9, 9, [2051, 2049], generator=cases.generator, dtype=torch.float32)
+    out = torch.empty_like(x)
+    npu.Cumsum(x, axis, x.dtype, out)
+    assert torch.equal(out, x.cumsum(axis))
+
+
+def test_refusals(npu):
+    x, out = torch.zeros(4, 8), torch.zeros(4)
+    with refused("dims is 2"):
+        npu.ReduceSum(x, [2], False, torch.float32, out)
+    with refused("axis 1 twice"):
+        npu.ReduceSum(x, [1, -1], False, torch.float32, out)
+    with refused("out has the shape"):
+        npu.Mean(x, [1], True, torch.float32, out)
+    with refused("complex", NOT_IMPLEMENTED):
+        npu.ReduceSum(x.cfloat(), [1], False, torch.complex64, out.cfloat())
+    with refused("a mean in INT32", NOT_IMPLEMENTED):
+        npu.Mean(x.int(), [1], False, torch.int32, out.int())
+    with refused("self is DOUBLE"):
+        npu.Norm(x.double(), 2.0, [1], False, out.double())
+    with refused("out is FLOAT"):
+        npu.ArgMax(x, 1, False, out)
+    with refused("no elements"):
+        npu.Amax(x[:, :0], [1], False, out)
+    with refused("out has the shape"):
+        npu.Cumsum(x, 1, torch.float32, out)
