@@ -2,6 +2,7 @@
 #pragma once
 
 #include "acl_base.h"
+#include "acl_mdl.h"
 #include "acl_rt.h"
 
 #ifdef __cplusplus

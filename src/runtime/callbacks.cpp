@@ -65,8 +65,8 @@ void enqueue_callback(Stream& stream, std::function<void()> callback, bool block
     const std::scoped_lock lock(subscriptions().mutex);
     subscriptions().thread_of(stream.handle());
   }
-  stream.enqueue([handle = stream.handle(), callback = std::move(callback), blocking]() mutable {
-    std::future<void> done = post(handle, std::move(callback));
+  stream.enqueue([handle = stream.handle(), callback = std::move(callback), blocking] {
+    std::future<void> done = post(handle, callback);
     if (!blocking) return;
     try {
       done.get();

@@ -21,7 +21,8 @@ struct Context {
 
   const int device;
   const Handle handle = new_handle();
-  const std::shared_ptr<Stream> default_stream = std::make_shared<Stream>(device, handle);
+  const std::shared_ptr<Stream> default_stream =
+      std::make_shared<Stream>(device, handle, Stream::Kind::default_of_context);
   std::atomic<bool> destroyed = false;
   bool stop_on_failure = false;
 };
@@ -103,6 +104,21 @@ Streams remove_context(Context& context) {
   });
   context.destroyed = true;
   return removed;
+}
+
+const std::shared_ptr<Stream>& stream_of(ThreadState& thread, Handle handle) {
+  if (handle == nullptr) return context_of(thread).default_stream;
+  if (!thread.last_stream || thread.last_stream->handle() != handle || thread.last_stream->is_closed()) [[unlikely]] {
+    thread.last_stream = registry().streams.at(handle);
+  }
+  return thread.last_stream;
+}
+
+void check_context(ThreadState& thread, const Stream& stream) {
+  const Context& context = context_of(thread);
+  require(stream.context() == context.handle, Status::rt_wrong_context,
+          "the stream belongs to context {} of device {}, but this thread's context is {} of device {}",
+          stream.context(), stream.device(), context.handle, context.device);
 }
 
 void close_all(const Streams& streams) {
@@ -243,20 +259,15 @@ void set_stop_on_failure(Stream& stream, bool stop) {
   }
 }
 
-std::shared_ptr<Stream> find_stream(Handle handle) {
-  ThreadState& thread = this_thread();
-  if (handle == nullptr) return context_of(thread).default_stream;
-  if (!thread.last_stream || thread.last_stream->handle() != handle || thread.last_stream->is_closed()) {
-    thread.last_stream = registry().streams.at(handle);
-  }
-  return thread.last_stream;
-}
+std::shared_ptr<Stream> find_stream(Handle handle) { return stream_of(this_thread(), handle); }
 
-void check_in_current_context(const Stream& stream) {
-  const Context& context = context_of(this_thread());
-  require(stream.context() == context.handle, Status::rt_wrong_context,
-          "the stream belongs to context {} of device {}, but this thread's context is {} of device {}",
-          stream.context(), stream.device(), context.handle, context.device);
+void check_in_current_context(const Stream& stream) { check_context(this_thread(), stream); }
+
+Stream& own_stream(Handle handle) {
+  ThreadState& thread = this_thread();
+  Stream& stream = *stream_of(thread, handle);
+  check_context(thread, stream);
+  return stream;
 }
 
 }  // namespace uncanny::runtime

@@ -50,4 +50,7 @@ std::shared_ptr<Stream> find_stream(Handle stream);
 // Kernels and copies may go only to streams of the current context.
 void check_in_current_context(const Stream& stream);
 
+// Both of the above, at less cost. The thread keeps the stream alive until it names another.
+Stream& own_stream(Handle stream);
+
 }  // namespace uncanny::runtime

@@ -9,9 +9,24 @@ Event::Record Event::latest() const {
   return latest_;
 }
 
+Event::Record Event::latest_uncaptured() const {
+  const Record record = latest();
+  if (record.mark.capture) {
+    record.mark.capture->refuse(capture_status::kEventCaptured,
+                                "an event that was recorded in a capture never happens");
+  }
+  return record;
+}
+
 void Event::record(const std::shared_ptr<Stream>& stream) {
+  if (const auto capture = stream->capture()) {
+    const Capture::Mark mark = capture->mark(*stream);
+    const std::scoped_lock lock(mutex_);
+    latest_ = {{}, nullptr, mark};
+    return;
+  }
   const auto time = abilities_.timed ? std::make_shared<std::optional<Clock::time_point>>() : nullptr;
-  const Ticket ticket = stream->enqueue([time] {
+  const Ticket ticket = stream->run_or_enqueue([time] {
     if (time) *time = Clock::now();
   });
   const std::scoped_lock lock(mutex_);
@@ -25,10 +40,17 @@ void Event::reset() {
 }
 
 void Event::block(const std::shared_ptr<Stream>& stream) {
-  const Place place = latest().place;
-  if (!place.stream || place.stream == stream) return;
+  const auto [place, time, mark] = latest();
+  if (mark.capture) return mark.capture->await(*stream, mark.segment);
+  if (!place.stream) return;
+  if (const auto capture = stream->capture()) {
+    capture->refuse(capture_status::kDependency, "a captured stream cannot wait for an event from outside the capture");
+  }
+  if (place.stream == stream) return;
   // Whoever runs this task also runs the other stream up to the record, unless a thread is at it already.
-  const Ticket ticket = stream->enqueue([place] { place.stream->wait(place.ticket); });
+  const auto await = [place] { place.stream->wait(place.ticket); };
+  const Ticket ticket =
+      place.stream->has_finished(place.ticket) ? stream->run_or_enqueue(await) : stream->enqueue(await);
 
   const std::scoped_lock lock(mutex_);
   std::erase_if(waits_,
@@ -37,7 +59,7 @@ void Event::block(const std::shared_ptr<Stream>& stream) {
 }
 
 void Event::synchronize(Deadline deadline) const {
-  const auto [stream, ticket] = latest().place;
+  const auto [stream, ticket] = latest_uncaptured().place;
   if (!stream) return;
   require(stream->wait(ticket, deadline), Status::rt_event_timeout, "timed out before stream {} reached the event",
           stream->id());
@@ -45,7 +67,7 @@ void Event::synchronize(Deadline deadline) const {
 }
 
 bool Event::has_happened() const {
-  const auto [stream, ticket] = latest().place;
+  const auto [stream, ticket] = latest_uncaptured().place;
   return stream && stream->poll(ticket);
 }
 
@@ -58,7 +80,7 @@ bool Event::waits_have_ended() const {
 
 Clock::time_point Event::time() const {
   require(abilities_.timed, Status::rt_no_timestamp, "the event was created without ACL_EVENT_TIME_LINE");
-  const auto [place, time] = latest();
+  const auto [place, time, mark] = latest_uncaptured();
   require(place.stream != nullptr, Status::rt_no_timestamp, "the event has not been recorded");
   require(place.stream->poll(place.ticket) && time->has_value(), Status::rt_no_timestamp,
           "the stream has not reached the event; synchronize first");

@@ -39,9 +39,11 @@ class Event {
   struct Record {
     Place place;
     std::shared_ptr<const std::optional<Clock::time_point>> time;  // to be read once the place is reached
+    Capture::Mark mark = {};                                       // in place of the others
   };
 
   Record latest() const;
+  Record latest_uncaptured() const;
 
   const Abilities abilities_;
   mutable std::mutex mutex_;

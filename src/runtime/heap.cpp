@@ -146,6 +146,18 @@ void Heap::free(uintptr_t begin) {
   (is_large(allocation) ? large_ : small_).give_back(span.begin, span.bytes);
 }
 
+std::optional<uintptr_t> Heap::take_span(size_t bytes) { return large_.take(bytes + kHugePage); }
+
+void Heap::give_back_span(uintptr_t begin, size_t bytes) {
+  advise(begin, begin + bytes, MADV_NOHUGEPAGE);
+  large_.give_back(begin, bytes + kHugePage);
+}
+
+void Heap::set_mapped(uintptr_t begin, size_t bytes, std::span<const Allocation> allocations) {
+  blocks_.erase(blocks_.lower_bound(begin), blocks_.lower_bound(begin + bytes));
+  for (const Allocation& allocation : allocations) blocks_.emplace(allocation.begin, Block{allocation, {}, 0});
+}
+
 std::optional<Allocation> Heap::at_or_below(uintptr_t address) const {
   const auto above = blocks_.upper_bound(address);
   if (above == blocks_.begin()) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "runtime/memory.h"
@@ -50,6 +51,13 @@ class Heap {
   // Fills in `begin`; nothing if the addresses have run out.
   std::optional<Allocation> allocate(Allocation allocation);
   void free(uintptr_t begin);
+
+  // Whole huge pages that belong to no allocation, unless `set_mapped` says so.
+  std::optional<uintptr_t> take_span(size_t bytes);
+  void give_back_span(uintptr_t begin, size_t bytes);
+  // Replaces the allocations inside such a span. They cannot be freed.
+  void set_mapped(uintptr_t begin, size_t bytes, std::span<const Allocation> allocations);
+  bool is_mapped(uintptr_t begin) const { return blocks_.at(begin).span.bytes == 0; }
 
   std::optional<Allocation> at_or_below(uintptr_t address) const;
   bool contains(uintptr_t address) const { return address - range_.begin < range_.bytes; }

@@ -8,30 +8,20 @@
 
 #include "base/chip.h"
 #include "base/error.h"
-#include "runtime/heap.h"
+#include "runtime/memory_state.h"
 
 namespace uncanny::runtime {
 namespace {
 
-struct Memory {
-  std::mutex mutex;
-  Heap device;
-  Heap pinned;
-  std::array<size_t, kMaxDevices> bytes_in_use{};
-};
-
-// Never destroyed: static destructors free memory too.
-Memory& memory() {
-  static Memory& instance = *[] {
-    auto* created = new Memory;
-    const auto unlock = [] { memory().mutex.unlock(); };
-    pthread_atfork([] { memory().mutex.lock(); }, unlock, unlock);
-    return created;
-  }();
-  return instance;
-}
-
 std::atomic<uint64_t> epoch{0};
+
+// The allocations that a thread has lately looked up.
+struct Recent {
+  uint64_t epoch;
+  uint32_t next;
+  std::array<Allocation, 8> allocations;
+};
+thread_local constinit Recent recent{};
 
 std::optional<Allocation> holding(const Heap& heap, uintptr_t address) {
   const std::optional<Allocation> below = heap.at_or_below(address);
@@ -51,25 +41,62 @@ Allocation release(Heap& heap, const char* kind, void* pointer) {
   require(allocation->begin == address, Status::rt_invalid_parameter,
           "{:#x} is {} bytes into the allocation at {:#x}, not its start", address, address - allocation->begin,
           allocation->begin);
+  require(!heap.is_mapped(address), Status::rt_invalid_parameter, "{:#x} is from aclrtMapMem; see aclrtUnmapMem",
+          address);
   heap.free(address);
+  advance_epoch();
   return *allocation;
+}
+
+[[gnu::noinline]] std::optional<Allocation> look_up(uintptr_t address, size_t bytes, const char* role) {
+  const Heap& heap = is_device_address(address) ? memory().device : memory().pinned;
+  if (!heap.contains(address)) return std::nullopt;
+
+  const std::scoped_lock lock(memory().mutex);
+  const std::optional<Allocation> allocation = holding(heap, address);
+  if (!allocation) {
+    fail(Status::rt_invalid_parameter, "the {} {:#x} is {} that is not allocated; was it freed?", role, address,
+         kind_of(address));
+  }
+  const size_t offset = address - allocation->begin;
+  require(bytes <= allocation->bytes - offset, Status::rt_invalid_parameter,
+          "the {} overruns its allocation: {} bytes at offset {} of the {} bytes at {:#x}", role, bytes, offset,
+          allocation->requested_bytes, allocation->begin);
+  if (const uint64_t now = allocation_epoch(); recent.epoch != now) recent = {now, 0, {}};
+  return recent.allocations[recent.next++ % recent.allocations.size()] = *allocation;
 }
 
 }  // namespace
 
+// Never destroyed: static destructors free memory too.
+Memory& memory() {
+  static Memory& instance = *[] {
+    auto* created = new Memory;
+    const auto unlock = [] { memory().mutex.unlock(); };
+    pthread_atfork([] { memory().mutex.lock(); }, unlock, unlock);
+    return created;
+  }();
+  return instance;
+}
+
+void Memory::check_room(int device_id, size_t bytes, size_t padded) const {
+  const size_t capacity = current_chip().memory_bytes;
+  const size_t room = capacity - bytes_in_use.at(device_id);
+  require(bytes <= capacity && padded <= room, Status::rt_out_of_memory,
+          "cannot allocate {} bytes: device {} has {} of its {} bytes free", bytes, device_id, room, capacity);
+}
+
+void advance_epoch() { epoch.fetch_add(1, std::memory_order_release); }
+
 void* allocate_device(int device, size_t bytes, size_t padding) {
   require(bytes > 0, Status::invalid_parameter, "cannot allocate 0 bytes");
-  const size_t capacity = current_chip().memory_bytes;
   const size_t padded = (bytes + 31) / 32 * 32 + padding;
 
   const std::scoped_lock lock(memory().mutex);
-  size_t& in_use = memory().bytes_in_use.at(device);
-  require(bytes <= capacity && padded <= capacity - in_use, Status::rt_out_of_memory,
-          "cannot allocate {} bytes: device {} has {} of its {} bytes free", bytes, device, capacity - in_use,
-          capacity);
+  memory().check_room(device, bytes, padded);
   const auto allocation = memory().device.allocate({0, bytes, padded, device});
   if (!allocation) fail(Status::rt_out_of_memory, "the host cannot map {} more bytes of device memory", bytes);
-  in_use += padded;
+  memory().bytes_in_use.at(device) += padded;
   return reinterpret_cast<void*>(allocation->begin);
 }
 
@@ -77,7 +104,6 @@ void free_device(void* pointer) {
   const std::scoped_lock lock(memory().mutex);
   const Allocation freed = release(memory().device, "device memory", pointer);
   memory().bytes_in_use.at(freed.device) -= freed.bytes;
-  epoch.fetch_add(1, std::memory_order_release);
 }
 
 size_t device_bytes_in_use(int device) {
@@ -102,20 +128,13 @@ void free_host(void* pointer) {
 
 std::optional<Allocation> check_range(const void* begin, size_t bytes, const char* role) {
   const auto address = reinterpret_cast<uintptr_t>(begin);
-  const Heap& heap = is_device_address(address) ? memory().device : memory().pinned;
-  if (!heap.contains(address)) return std::nullopt;
-
-  const std::scoped_lock lock(memory().mutex);
-  const std::optional<Allocation> allocation = holding(heap, address);
-  if (!allocation) {
-    fail(Status::rt_invalid_parameter, "the {} {:#x} is {} that is not allocated; was it freed?", role, address,
-         kind_of(address));
+  if (const Recent& known = recent; known.epoch == allocation_epoch()) {
+    for (const Allocation& allocation : known.allocations) {
+      const size_t offset = address - allocation.begin;
+      if (offset < allocation.bytes && bytes <= allocation.bytes - offset) return allocation;
+    }
   }
-  const size_t offset = address - allocation->begin;
-  require(bytes <= allocation->bytes - offset, Status::rt_invalid_parameter,
-          "the {} overruns its allocation: {} bytes at offset {} of the {} bytes at {:#x}", role, bytes, offset,
-          allocation->requested_bytes, allocation->begin);
-  return allocation;
+  return look_up(address, bytes, role);
 }
 
 std::optional<Allocation> find_device_allocation(uintptr_t address) {

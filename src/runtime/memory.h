@@ -27,7 +27,8 @@ void* allocate_host(size_t bytes);
 void free_host(void* pointer);
 
 // The device or pinned allocation that holds all of the bytes, or nothing if they are ordinary host memory.
-// Throws if they are freed or overrun their allocation; `role` names them in the message.
+// Throws if they are freed or overrun their allocation; `role` names them in the message. Takes no lock for an
+// allocation that the thread has lately asked about.
 std::optional<Allocation> check_range(const void* begin, size_t bytes, const char* role);
 
 // The live device allocation that holds the address.
@@ -39,7 +40,8 @@ std::optional<Allocation> device_allocation_below(uintptr_t address);
 // Whether the address is in the reserved range, allocated or not.
 bool is_device_address(uintptr_t address);
 
-// Changes whenever an allocation is freed, so that cached look-ups can be dropped. One atomic load.
+// Changes whenever an allocation is freed or changes its bounds, so that cached look-ups can be dropped. One atomic
+// load.
 uint64_t allocation_epoch();
 
 }  // namespace uncanny::runtime

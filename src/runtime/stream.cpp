@@ -44,11 +44,7 @@ int next_id() {
 
 std::optional<Error> attempt(Task& task) noexcept {
   try {
-    // Freeing waits for no stream, so the memory may have gone since the task was enqueued.
-    for (const Access& access : task.accesses()) {
-      check_range(access.begin, access.bytes, access.writes ? "queued task's destination" : "queued task's source");
-    }
-    task.run();
+    check_and_run(task);
     return std::nullopt;
   } catch (...) {
     return current_error();
@@ -57,8 +53,19 @@ std::optional<Error> attempt(Task& task) noexcept {
 
 }  // namespace
 
-Stream::Stream(int device, Handle context)
-    : context_(context), device_(device), id_(next_id()), slots_(std::allocator<Task>().allocate(kCapacity)) {}
+void check_and_run(Task& task) {
+  for (const Access& access : task.accesses()) {
+    check_range(access.begin, access.bytes, access.writes ? "queued task's destination" : "queued task's source");
+  }
+  task.run();
+}
+
+Stream::Stream(int device, Handle context, Kind kind)
+    : context_(context),
+      device_(device),
+      id_(next_id()),
+      kind_(kind),
+      slots_(std::allocator<Task>().allocate(kCapacity)) {}
 
 Stream::~Stream() {
   for (size_t index = 0; index < depth(); ++index) std::destroy_at(&slots_[(first_slot_ + index) % kCapacity]);
@@ -71,6 +78,7 @@ void* Stream::free_slot(Lock& lock) {
     wait(lock, finished_ + kCapacity / 2, {}, Role::bystander);
   }
   require(!is_closed(), Status::rt_invalid_handle, "the stream has been destroyed");
+  if (is_default()) Capture::check_default_stream(context_);
   if (has_stopped()) [[unlikely]] {
     fail(failure_->error.status(), "the stream has stopped on a failure: {}", failure_->error.what());
   }
@@ -93,8 +101,30 @@ Ticket Stream::submit(Lock& lock) {
   return ticket;
 }
 
+std::shared_ptr<Capture> Stream::capture() {
+  const Lock lock(mutex_);
+  return is_captured() ? capture_ : nullptr;
+}
+
+bool Stream::enter(const std::shared_ptr<Capture>& capture) {
+  const Lock lock(mutex_);
+  if (!is_captured()) capture_ = capture;
+  return capture_ == capture;
+}
+
+void Stream::refuse_if_captured(const char* what) {
+  if (const auto current = capture()) {
+    current->refuse(capture_status::kStreamCaptured,
+                    fmt::format("{} is not allowed while stream {} is captured", what, id_));
+  }
+}
+
 void Stream::synchronize(Deadline deadline) {
   Lock lock(mutex_);
+  if (is_captured()) [[unlikely]] {
+    lock.unlock();
+    return refuse_if_captured("synchronizing");
+  }
   const Ticket last = submitted_;
   require(wait(lock, last, deadline, deadline ? Role::bystander : Role::helper), Status::rt_stream_timeout,
           "timed out with {} tasks of stream {} unfinished", depth(), id_);
@@ -192,6 +222,7 @@ bool Stream::is_running_here() const { return runner_.load(std::memory_order_rel
 void Stream::close(Pending pending) {
   Lock lock(mutex_);
   closed_ = true;
+  if (is_captured()) std::exchange(capture_, nullptr)->abandon(*this);
   dropping_ = pending == Pending::drop;
   if (!dropping_ && !is_running_here()) wait(lock, submitted_, {}, Role::helper);
   hurry_driver();

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/capture.h"
 #include "runtime/handle_table.h"
 #include "runtime/task.h"
 
@@ -22,35 +23,67 @@ using Deadline = std::optional<Clock::time_point>;
 // A task's place in its stream, counted from 1.
 using Ticket = uint64_t;
 
+// Freeing waits for no stream, so a task's memory may have gone since it was enqueued.
+void check_and_run(Task& task);
+
 // A queue of tasks that run in order, one at a time.
 //
 // Handing a task to another thread costs more than a small kernel does. So a thread that waits for tasks runs them
 // itself, and the stream's driver thread takes only those that nobody came for within a nap. A thread that merely
-// enqueues runs nothing: its kernel may poll for work that the same thread has yet to enqueue.
+// enqueues runs only what cannot block: its kernel may poll for work that the same thread has yet to enqueue.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   static constexpr const char* kKind = "stream";
   static constexpr size_t kCapacity = 2048;
 
-  Stream(int device, Handle context);
+  enum class Kind { created, default_of_context };
+  Stream(int device, Handle context, Kind kind = Kind::created);
   ~Stream();
 
   Handle handle() const { return handle_; }
   Handle context() const { return context_; }
   int device() const { return device_; }
   int id() const { return id_; }
+  bool is_default() const { return kind_ == Kind::default_of_context; }
 
-  // Builds a Callable in the queue. Blocks while the queue is full.
+  // Builds a Callable in the queue. Blocks while the queue is full. A captured task gets the ticket 0.
   template <typename Callable, typename... Args>
   Ticket emplace(Args&&... args) {
-    std::unique_lock lock(mutex_);
-    new (free_slot(lock)) Task(std::in_place_type<Callable>, std::forward<Args>(args)...);
-    return submit(lock);
+    Lock lock(mutex_);
+    return add<Callable>(lock, /*may_block=*/true, std::forward<Args>(args)...);
   }
   template <typename Callable>
   Ticket enqueue(Callable&& callable) {
     return emplace<std::decay_t<Callable>>(std::forward<Callable>(callable));
   }
+
+  // For a task that waits for nothing, and whose memory has just been checked. An idle stream runs it here and now,
+  // and keeps its error as if it had been queued.
+  template <typename Callable>
+  Ticket run_or_enqueue(Callable&& callable) {
+    Lock lock(mutex_);
+    if (depth() != 0 || is_captured() || has_stopped() || is_closed()) [[unlikely]] {
+      return add<std::decay_t<Callable>>(lock, /*may_block=*/false, std::forward<Callable>(callable));
+    }
+    if (is_default()) Capture::check_default_stream(context_);
+    const Ticket ticket = submitted_.load(std::memory_order_relaxed) + 1;
+    try {
+      callable();
+    } catch (...) {
+      record(current_error(), ticket);
+    }
+    claimed_.store(ticket, std::memory_order_relaxed);
+    finished_.store(ticket, std::memory_order_release);
+    submitted_.store(ticket, std::memory_order_release);
+    return ticket;
+  }
+
+  // The capture that takes this stream's tasks, or null.
+  std::shared_ptr<Capture> capture();
+  // False if the stream is in another.
+  bool enter(const std::shared_ptr<Capture>& capture);
+  // `what` completes "... is not allowed".
+  void refuse_if_captured(const char* what);
 
   // Waits for all tasks so far, and throws the first error among them. The error is then forgotten, unless the stream
   // stops on failure.
@@ -96,6 +129,20 @@ class Stream : public std::enable_shared_from_this<Stream> {
   }
   bool has_stopped() const { return stop_on_failure_ && failure_; }
 
+  template <typename Callable, typename... Args>
+  Ticket add(Lock& lock, bool may_block, Args&&... args) {
+    if (is_captured()) [[unlikely]] {
+      capture_->emplace<Callable>(*this, may_block, std::forward<Args>(args)...);
+      return 0;
+    }
+    new (free_slot(lock)) Task(std::in_place_type<Callable>, std::forward<Args>(args)...);
+    return submit(lock);
+  }
+
+  bool is_captured() {
+    if (capture_ && capture_->has_ended()) capture_.reset();
+    return capture_ != nullptr;
+  }
   void* free_slot(Lock& lock);
   Ticket submit(Lock& lock);
   bool wait(Lock& lock, Ticket ticket, Deadline deadline, Role role);
@@ -110,6 +157,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   const Handle context_;
   const int device_;
   const int id_;
+  const Kind kind_;
 
   // Guards the members down to the doorbell. The atomics are written under it and may be read without.
   std::mutex mutex_;
@@ -126,6 +174,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Ticket first_awaited_ = kNever;
   std::condition_variable progress_;
   Driver driver_ = Driver::absent;
+  std::shared_ptr<Capture> capture_;
 
   // Apart from the rest, so that a napping driver never contends with a launch.
   struct alignas(64) {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/memory.h"
+#include "runtime/peers.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -32,9 +33,10 @@ Copy::Copy(void* destination, const void* source, Shape shape)
       shape_(shape),
       accesses_{{{destination, extent(shape, shape.destination_pitch), true},
                  {source, extent(shape, shape.source_pitch), false}}} {
-  for (const Access& access : accesses_) {
-    if (!check_range(access.begin, access.bytes, access.writes ? "destination" : "source")) is_pageable_ = true;
-  }
+  const auto to = check_range(destination, accesses_[0].bytes, "destination");
+  const auto from = check_range(source, accesses_[1].bytes, "source");
+  is_pageable_ = !to || !from;
+  if (to && from && to->device != kHost && from->device != kHost) check_peer_access(from->device, to->device);
 }
 
 void Copy::expect(Side destination, Side source) const {
@@ -43,8 +45,14 @@ void Copy::expect(Side destination, Side source) const {
 }
 
 void Copy::enqueue_on(Stream& stream, bool wait) const {
-  const Ticket ticket = stream.enqueue(*this);
-  if (!wait && !is_pageable_) return;
+  if (!wait && !is_pageable_) {
+    stream.run_or_enqueue(*this);
+    return;
+  }
+  stream.refuse_if_captured("a copy that waits, as those of ordinary host memory do,");
+  Capture::check_synchronous_transfer();
+  const auto kept = stream.shared_from_this();  // waiting runs earlier tasks, which may name other streams
+  const Ticket ticket = stream.run_or_enqueue(*this);
   stream.wait(ticket);
   stream.throw_error_up_to(ticket);
 }

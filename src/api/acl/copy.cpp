@@ -8,6 +8,7 @@ using api::guarded;
 using api::not_null;
 using runtime::Copy;
 using runtime::Fill;
+using runtime::own_stream;
 using runtime::Side;
 
 namespace {
@@ -50,10 +51,9 @@ void check_kind(const Copy& copy, aclrtMemcpyKind kind) {
   }
 }
 
-std::shared_ptr<runtime::Stream> own_stream(aclrtStream handle) {
-  auto stream = runtime::find_stream(handle);
-  runtime::check_in_current_context(*stream);
-  return stream;
+void check_synchronous_call() {
+  runtime::current_context();
+  runtime::Capture::check_synchronous_transfer();
 }
 
 void enqueue(const Copy& copy, aclrtMemcpyKind kind, runtime::Stream& stream) {
@@ -64,8 +64,8 @@ void enqueue(const Copy& copy, aclrtMemcpyKind kind, runtime::Stream& stream) {
 
 void enqueue_linear(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,
                     aclrtStream handle) {
-  const auto stream = own_stream(handle);
-  if (count > 0) enqueue(linear_copy(dst, destMax, src, count), kind, *stream);
+  runtime::Stream& stream = own_stream(handle);
+  if (count > 0) enqueue(linear_copy(dst, destMax, src, count), kind, stream);
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ void enqueue_linear(void* dst, size_t destMax, const void* src, size_t count, ac
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind) {
   return guarded([&] {
     check_kind_exists(kind);
-    runtime::current_context();
+    check_synchronous_call();
     if (count > 0) linear_copy(dst, destMax, src, count)();
   });
 }
@@ -92,7 +92,7 @@ aclError aclrtMemcpyAsyncWithCondition(void* dst, size_t destMax, const void* sr
 aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height,
                        aclrtMemcpyKind kind) {
   return guarded([&] {
-    runtime::current_context();
+    check_synchronous_call();
     const Copy copy = pitched_copy(dst, dpitch, src, spitch, width, height);
     check_kind(copy, kind);
     copy();
@@ -101,19 +101,19 @@ aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch,
 
 aclError aclrtMemcpy2dAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height,
                             aclrtMemcpyKind kind, aclrtStream stream) {
-  return guarded([&] { enqueue(pitched_copy(dst, dpitch, src, spitch, width, height), kind, *own_stream(stream)); });
+  return guarded([&] { enqueue(pitched_copy(dst, dpitch, src, spitch, width, height), kind, own_stream(stream)); });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
   return guarded([&] {
-    runtime::current_context();
+    check_synchronous_call();
     if (count > 0) fill(devPtr, maxCount, value, count)();
   });
 }
 
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream) {
   return guarded([&] {
-    const auto found = own_stream(stream);
-    if (count > 0) found->enqueue(fill(devPtr, maxCount, value, count));
+    runtime::Stream& found = own_stream(stream);
+    if (count > 0) found.run_or_enqueue(fill(devPtr, maxCount, value, count));
   });
 }

@@ -3,6 +3,7 @@
 #include "api/status.h"
 #include "base/chip.h"
 #include "runtime/context.h"
+#include "runtime/peers.h"
 
 using namespace uncanny;
 using api::guarded;
@@ -108,6 +109,30 @@ aclError aclrtSynchronizeDevice() {
 
 aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout) {
   return guarded([&] { runtime::synchronize_device(runtime::current_device(), api::deadline_after(timeout)); });
+}
+
+aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {
+  return guarded([&] {
+    runtime::check_device(deviceId);
+    runtime::check_device(peerDeviceId);
+    *not_null(canAccessPeer, "canAccessPeer") = deviceId != peerDeviceId ? 1 : 0;
+  });
+}
+
+// llama.cpp repeats this call, and may name the current device.
+aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags) {
+  return guarded([&] {
+    require(flags == 0, Status::invalid_parameter, "flags is {}; it is reserved and must be 0", flags);
+    runtime::check_device(peerDeviceId);
+    runtime::set_peer_access(runtime::current_device(), peerDeviceId, true);
+  });
+}
+
+aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId) {
+  return guarded([&] {
+    runtime::check_device(peerDeviceId);
+    runtime::set_peer_access(runtime::current_device(), peerDeviceId, false);
+  });
 }
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {

@@ -49,6 +49,7 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout) 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return guarded([&] {
     const auto found = find_stream(stream);
+    found->refuse_if_captured("a query");
     const bool done = found->poll(found->last_ticket());
     *not_null(status, "status") = done ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
   });

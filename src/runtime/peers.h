@@ -1,0 +1,11 @@
+// Which devices may reach each other's memory.
+#pragma once
+
+namespace uncanny::runtime {
+
+void set_peer_access(int device, int peer, bool enabled);
+
+// Throws unless the two are one device, or one has been given access to the other.
+void check_peer_access(int first, int second);
+
+}  // namespace uncanny::runtime
