@@ -7,6 +7,7 @@
 #include <string>
 
 #include "acl/acl.h"
+#include "aclnn/aclnn_base.h"
 #include "api/status.h"
 #include "runtime/context.h"
 #include "runtime/per_process.h"
@@ -76,6 +77,16 @@ aclError aclFinalize() {
     lifecycle.stage = Lifecycle::finalized;
   });
 }
+
+aclnnStatus aclnnInit(const char* configPath) {
+  return guarded([&] {
+    runtime::check_chip();
+    if (configPath != nullptr && *configPath != '\0') configure(configPath);
+  });
+}
+
+// What operators hold is loaded on first use and lasts as long as the process.
+aclnnStatus aclnnFinalize() { return ACLNN_SUCCESS; }
 
 aclError aclrtGetVersion(int32_t* majorVersion, int32_t* minorVersion, int32_t* patchVersion) {
   return guarded([&] {

@@ -4,14 +4,6 @@
 namespace uncanny::api {
 namespace {
 
-using Role = Plan::Buffer::Role;
-
-template <typename T>
-const T& given(const char* name, const T* handle) {
-  require(handle != nullptr, Status::op_null_parameter, "{} is null", name);
-  return *handle;
-}
-
 bool is_plain(aclFormat format) {
   return format == ACL_FORMAT_ND || format == ACL_FORMAT_NCHW || format == ACL_FORMAT_NHWC ||
          format == ACL_FORMAT_HWCN || format == ACL_FORMAT_NDHWC || format == ACL_FORMAT_NCDHW ||
@@ -20,13 +12,13 @@ bool is_plain(aclFormat format) {
 
 }  // namespace
 
-Tensor Binder::bind(const char* name, const aclTensor* handle, Role role, bool may_be_packed) {
+Tensor Binder::bind(const char* name, const aclTensor* handle, Role role, Layout layout) {
   Tensor tensor = given(name, handle).view;
   ops::require(tensor.rank() <= kMostDimensions, "{} has {} dimensions; the limit is {}", name, tensor.rank(),
                kMostDimensions);
   ops::require(bits_of(tensor.dtype) != 0, "{} has the data type {}, which no operator takes", name,
                fmt::underlying(handle->dtype));
-  ops::require(is_plain(handle->format) || (may_be_packed && handle->format == ACL_FORMAT_FRACTAL_NZ),
+  ops::require(is_plain(handle->format) || (layout == Layout::may_be_packed && handle->format == ACL_FORMAT_FRACTAL_NZ),
                "{} has the format {}, which this operator does not take", name, fmt::underlying(handle->format));
   for (int axis = 0; role == Role::output && axis < tensor.rank(); ++axis) {
     ops::require(tensor.strides[axis] != 0 || tensor.shape[axis] <= 1 || tensor.is_empty(),
@@ -37,40 +29,66 @@ Tensor Binder::bind(const char* name, const aclTensor* handle, Role role, bool m
   return tensor;
 }
 
-Tensor Binder::tensor(const char* name, const aclTensor* handle) { return bind(name, handle, Role::input, false); }
-Tensor Binder::packed(const char* name, const aclTensor* handle) { return bind(name, handle, Role::input, true); }
-Tensor Binder::out(const char* name, const aclTensor* handle) { return bind(name, handle, Role::output, false); }
+Tensor Binder::member(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent) {
+  Tensor tensor = handle == nullptr && may_be_absent ? Tensor{.name = name} : bind(name, handle, role, layout);
+  const bool is_input = role == Role::input;
+  arguments_.push_back({is_input ? tensor.buffer : Tensor::kAbsent, is_input ? Tensor::kAbsent : tensor.buffer,
+                        parameter_, is_input, !is_input});
+  return tensor;
+}
 
+Tensor Binder::single(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent) {
+  ++parameter_;
+  return member(name, handle, role, layout, may_be_absent);
+}
+
+ops::InOut Binder::both(const char* name, const aclTensor* handle, Layout layout) {
+  ops::InOut pair{single(name, handle, Role::input, layout, false), bind(name, handle, Role::output, layout)};
+  arguments_.back().output = pair.out.buffer;
+  arguments_.back().is_output = true;
+  return pair;
+}
+
+std::vector<Tensor> Binder::list(const char* name, const aclTensorList* handle, Role role) {
+  const std::vector<const aclTensor*>& handles = given(name, handle).tensors;
+  std::vector<Tensor> members;
+  members.reserve(handles.size());
+  ++parameter_;
+  for (const aclTensor* each : handles) members.push_back(member(name, each, role, Layout::plain, role == Role::input));
+  if (handles.empty()) member(name, nullptr, role, Layout::plain, true);
+  return members;
+}
+
+Tensor Binder::tensor(const char* name, const aclTensor* handle) {
+  return single(name, handle, Role::input, Layout::plain, false);
+}
 Tensor Binder::optional(const char* name, const aclTensor* handle) {
-  return handle != nullptr ? tensor(name, handle) : Tensor{.name = name};
+  return single(name, handle, Role::input, Layout::plain, true);
 }
-
+Tensor Binder::packed(const char* name, const aclTensor* handle) {
+  return single(name, handle, Role::input, Layout::may_be_packed, false);
+}
+Tensor Binder::out(const char* name, const aclTensor* handle) {
+  return single(name, handle, Role::output, Layout::plain, false);
+}
 Tensor Binder::optional_out(const char* name, const aclTensor* handle) {
-  return handle != nullptr ? out(name, handle) : Tensor{.name = name};
+  return single(name, handle, Role::output, Layout::plain, true);
 }
 
-ops::InOut Binder::in_out(const char* name, const aclTensor* handle) {
-  return {tensor(name, handle), out(name, handle)};
-}
-
+ops::InOut Binder::in_out(const char* name, const aclTensor* handle) { return both(name, handle, Layout::plain); }
 ops::InOut Binder::packed_in_out(const char* name, const aclTensor* handle) {
-  return {packed(name, handle), bind(name, handle, Role::output, true)};
+  return both(name, handle, Layout::may_be_packed);
 }
 
 std::vector<Tensor> Binder::tensors(const char* name, const aclTensorList* handle) {
-  std::vector<Tensor> list;
-  for (const aclTensor* member : given(name, handle).tensors) list.push_back(optional(name, member));
-  return list;
+  return list(name, handle, Role::input);
 }
-
 std::vector<Tensor> Binder::optional_tensors(const char* name, const aclTensorList* handle) {
-  return handle != nullptr ? tensors(name, handle) : std::vector<Tensor>{};
+  const aclTensorList none;
+  return list(name, handle != nullptr ? handle : &none, Role::input);
 }
-
 std::vector<Tensor> Binder::out_tensors(const char* name, const aclTensorList* handle) {
-  std::vector<Tensor> list;
-  for (const aclTensor* member : given(name, handle).tensors) list.push_back(out(name, member));
-  return list;
+  return list(name, handle, Role::output);
 }
 
 Scalar Binder::scalar(const char* name, const aclScalar* handle) { return given(name, handle).value; }

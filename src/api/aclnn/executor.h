@@ -2,21 +2,16 @@
 #pragma once
 
 #include "aclnn/aclnn_base.h"
+#include "api/aclnn/executor_pool.h"
 #include "api/status.h"
 #include "ops/operator.h"
-
-// It holds all that it needs of the arguments, and belongs to no thread.
-struct aclOpExecutor {
-  const char* name = nullptr;  // of its operator; null while it is not in use
-  uncanny::Plan plan;
-};
 
 namespace uncanny::api {
 
 // Turns handles into an operator's parameters. There is a method for each of their types, under its name.
 class Binder {
  public:
-  explicit Binder(Plan& plan) : plan(plan) {}
+  explicit Binder(Executor& executor) : plan(executor.plan), arguments_(executor.arguments) {}
 
   Tensor tensor(const char* name, const aclTensor* handle);
   Tensor optional(const char* name, const aclTensor* handle);
@@ -40,32 +35,37 @@ class Binder {
   Plan& plan;
 
  private:
-  Tensor bind(const char* name, const aclTensor* handle, Plan::Buffer::Role role, bool may_be_packed);
-};
+  using Role = Plan::Buffer::Role;
+  enum class Layout : uint8_t { plain, may_be_packed };
 
-// Executors are kept for reuse, and never freed, so that a stale handle is refused and harms nothing.
-struct ReturnExecutor {
-  void operator()(aclOpExecutor* executor) const;
+  Tensor bind(const char* name, const aclTensor* handle, Role role, Layout layout);
+  Tensor member(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
+  Tensor single(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
+  ops::InOut both(const char* name, const aclTensor* handle, Layout layout);
+  std::vector<Tensor> list(const char* name, const aclTensorList* handle, Role role);
+
+  std::vector<Executor::Argument>& arguments_;
+  int32_t parameter_ = -1;
 };
-using Executor = std::unique_ptr<aclOpExecutor, ReturnExecutor>;
-Executor new_executor(const char* name, const uint64_t* workspace_size, aclOpExecutor** result);
 
 template <typename Operator>
 aclnnStatus prepare(const char* name, uint64_t* workspace_size, aclOpExecutor** result, const Operator& plan_operator,
                     const char* function = __builtin_FUNCTION()) {
   return guarded(
       [&] {
-        Executor executor = new_executor(name, workspace_size, result);
-        Binder binder(executor->plan);
+        require(workspace_size != nullptr, Status::op_null_parameter, "workspaceSize is null");
+        require(result != nullptr, Status::op_null_parameter, "executor is null");
+        OwnExecutor executor = new_executor(name);
+        Binder binder(*executor);
         plan_operator(binder);
         executor->plan.finish();
         *workspace_size = executor->plan.workspace_bytes();
-        *result = executor.release();
+        *result = hand_out(std::move(executor));
       },
       function);
 }
 
-aclnnStatus launch(const char* name, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
+aclnnStatus launch(const char* name, void* workspace, uint64_t workspace_size, aclOpExecutor* handle,
                    aclrtStream stream);
 
 }  // namespace uncanny::api

@@ -79,26 +79,56 @@ aclnnStatus destroy(const T* object) {
   return ACLNN_SUCCESS;
 }
 
+// A list may name one member many times.
+template <typename T>
+void destroy_each(std::vector<const T*> members) {
+  std::ranges::sort(members);
+  std::for_each(members.begin(), std::unique(members.begin(), members.end()), destroy<T>);
+}
+
+aclTensor describe(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride,
+                   int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum,
+                   void* address) {
+  aclTensor tensor{.view = {.shape = span_of(viewDims, viewDimsNum, "viewDims"),
+                            .strides = stride != nullptr ? Dims(std::span(stride, viewDimsNum))
+                                                         : dense_strides(std::span(viewDims, viewDimsNum)),
+                            .offset = offset,
+                            .dtype = dtype_of(dataType),
+                            .format = static_cast<Format>(format)},
+                   .storage_shape = span_of(storageDims, storageDimsNum, "storageDims"),
+                   .address = address,
+                   .dtype = dataType,
+                   .format = format};
+  check_extent(tensor.view);
+  return tensor;
+}
+
 }  // namespace
 
 aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride,
                            int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum,
                            void* tensorData) {
   return created([&] {
-    auto tensor = std::make_unique<aclTensor>();
-    Tensor& view = tensor->view;
-    view.shape = span_of(viewDims, viewDimsNum, "viewDims");
-    view.strides = stride != nullptr ? Dims(std::span(stride, viewDimsNum)) : dense_strides(view.shape);
-    view.offset = offset;
-    view.dtype = dtype_of(dataType);
-    view.format = static_cast<Format>(format);
-    check_extent(view);
-    tensor->storage_shape = span_of(storageDims, storageDimsNum, "storageDims");
-    tensor->address = tensorData;
-    tensor->dtype = dataType;
-    tensor->format = format;
-    return tensor.release();
+    return new aclTensor(
+        describe(viewDims, viewDimsNum, dataType, stride, offset, format, storageDims, storageDimsNum, tensorData));
   });
+}
+
+aclnnStatus aclInitTensor(aclTensor* tensor, const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType,
+                          const int64_t* stride, int64_t offset, aclFormat format, const int64_t* storageDims,
+                          uint64_t storageDimsNum, void* tensorDataAddr) {
+  return api::guarded([&] {
+    api::given("tensor", tensor) =
+        describe(viewDims, viewDimsNum, dataType, stride, offset, format, storageDims, storageDimsNum, tensorDataAddr);
+  });
+}
+
+aclnnStatus aclSetRawTensorAddr(aclTensor* tensor, void* addr) {
+  return api::guarded([&] { api::given("tensor", tensor).address = addr; });
+}
+
+aclnnStatus aclUpdateTensorAddr(aclTensor* tensor, void* tensorDataAddr) {
+  return aclSetRawTensorAddr(tensor, tensorDataAddr);
 }
 
 aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
@@ -128,6 +158,10 @@ aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size)
   return created([&] { return new aclTensorList{{span_of(value, size, "value").data(), value + size}}; });
 }
 
+aclScalarList* aclCreateScalarList(const aclScalar* const* value, uint64_t size) {
+  return created([&] { return new aclScalarList{{span_of(value, size, "value").data(), value + size}}; });
+}
+
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) { return destroy(tensor); }
 aclnnStatus aclDestroyScalar(const aclScalar* scalar) { return destroy(scalar); }
 aclnnStatus aclDestroyIntArray(const aclIntArray* array) { return destroy(array); }
@@ -135,10 +169,11 @@ aclnnStatus aclDestroyFloatArray(const aclFloatArray* array) { return destroy(ar
 aclnnStatus aclDestroyBoolArray(const aclBoolArray* array) { return destroy(array); }
 
 aclnnStatus aclDestroyTensorList(const aclTensorList* array) {
-  if (array == nullptr) return ACLNN_SUCCESS;
-  // A list may name one tensor many times.
-  std::vector<const aclTensor*> tensors = array->tensors;
-  std::ranges::sort(tensors);
-  std::for_each(tensors.begin(), std::unique(tensors.begin(), tensors.end()), aclDestroyTensor);
+  if (array != nullptr) destroy_each(array->tensors);
+  return destroy(array);
+}
+
+aclnnStatus aclDestroyScalarList(const aclScalarList* array) {
+  if (array != nullptr) destroy_each(array->scalars);
   return destroy(array);
 }

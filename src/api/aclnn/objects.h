@@ -35,3 +35,17 @@ struct aclBoolArray {
 struct aclTensorList {
   std::vector<const aclTensor*> tensors;
 };
+
+struct aclScalarList {
+  std::vector<const aclScalar*> scalars;
+};
+
+namespace uncanny::api {
+
+template <typename T>
+T& given(const char* name, T* pointer) {
+  require(pointer != nullptr, Status::op_null_parameter, "{} is null", name);
+  return *pointer;
+}
+
+}  // namespace uncanny::api

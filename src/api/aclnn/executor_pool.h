@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "aclnn/acl_meta.h"
+#include "primitives/plan.h"
+
+namespace uncanny::api {
+
+// It holds all that it needs of the arguments, and belongs to no thread. Executors are reused and never freed, but no
+// handle is given out twice, so a stale one is always refused.
+struct Executor {
+  // A tensor that the operator was given, or the place of an absent one.
+  struct Argument {
+    int32_t input = Tensor::kAbsent, output = Tensor::kAbsent;  // its buffers
+    int32_t parameter;                                          // among those that are tensors or lists
+    bool is_input, is_output;
+  };
+
+  std::atomic<aclOpExecutor*> handle = nullptr;  // null unless the program holds it
+  uintptr_t last_handle;
+  const char* name = nullptr;  // of its operator
+  bool is_repeatable = false;
+  std::vector<Argument> arguments;
+  Plan plan;
+};
+
+struct ReturnExecutor {
+  void operator()(Executor* executor) const;
+};
+using OwnExecutor = std::unique_ptr<Executor, ReturnExecutor>;
+
+OwnExecutor new_executor(const char* name);
+aclOpExecutor* hand_out(OwnExecutor executor);
+
+// Both throw for a stale handle. The second makes it stale.
+Executor& find_executor(aclOpExecutor* handle);
+OwnExecutor take_back(aclOpExecutor* handle);
+
+}  // namespace uncanny::api
