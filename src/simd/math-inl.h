@@ -48,11 +48,9 @@ HWY_INLINE V relu(V x) {
   return hn::IfThenZeroElse(hn::Le(x, hn::Zero(hn::DFromV<V>())), x);
 }
 
-// Within one unit in the last place, in half the operations of Highway's, which does not take NaN either.
-HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
+// For NaN, and from -104 to 89.
+HWY_INLINE hn::Vec<Floats> exponential_in_range(hn::Vec<Floats> x) {
   const Floats d;
-  x = smaller(hn::Set(d, 89.0F), larger(hn::Set(d, -104.0F), x));
-
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, and the first part of ln 2 makes an exact product.
   const auto shifter = hn::Set(d, 0x1.8p23F);
   const auto shifted = hn::MulAdd(x, hn::Set(d, 0x1.715476p0F), shifter);
@@ -76,6 +74,11 @@ HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
                          HWY_ATTR { return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(e, hn::Set(di, 127)))); };
   return hn::Mul(hn::Mul(series, power(first)), power(hn::Sub(exponent, first)));
 #endif
+}
+
+// Within one unit in the last place, in half the operations of Highway's, which does not take NaN either.
+HWY_INLINE hn::Vec<Floats> exponential(hn::Vec<Floats> x) {
+  return exponential_in_range(smaller(hn::Set(Floats(), 89.0F), larger(hn::Set(Floats(), -104.0F), x)));
 }
 
 HWY_INLINE hn::Vec<Floats> logarithm(hn::Vec<Floats> x) {

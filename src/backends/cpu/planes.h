@@ -40,6 +40,9 @@ struct Plane {
   int64_t step = 0, row_step = 0;
 };
 
+// A smaller output may well be in the cache, or be wanted there next.
+inline constexpr int64_t kLeastStreamedBytes = 16 << 20;
+
 // Converts as prim::Copy does. With `streams` it may write past the cache, and the caller ends with hwy::FlushStream().
 void copy_plane(const Plane& to, const Plane& from, int64_t rows, int64_t columns, bool streams = false);
 

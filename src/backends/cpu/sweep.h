@@ -17,7 +17,7 @@ class Sweep {
  public:
   using Planes = std::array<Plane, N>;
 
-  // The first is the output. The plane of an absent tensor has a null address.
+  // The first is the output.
   explicit Sweep(const std::array<const Tensor*, N>& tensors) {
     const Tensor& out = *tensors[0];
     for (int axis = out.rank() - 1; axis >= 0; --axis) {
@@ -70,8 +70,6 @@ class Sweep {
   }
 
  private:
-  static constexpr int64_t kLeastStreamedBytes = 16 << 20;
-
   struct Axis {
     int64_t length;
     std::array<int64_t, N> steps;

@@ -1,0 +1,147 @@
+// Makes a formula's loops from one lambda over vectors:
+//
+//   define<Formula::multiply, Traits{.types = numbers, .tensors = 2}>(table, UNCANNY_FORMULA(auto a, auto b) { ... });
+#if defined(UNCANNY_CPU_MAP_DEFINE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef UNCANNY_CPU_MAP_DEFINE_INL_H
+#undef UNCANNY_CPU_MAP_DEFINE_INL_H
+#else
+#define UNCANNY_CPU_MAP_DEFINE_INL_H
+#endif
+
+#include "backends/cpu/exact-inl.h"
+#include "backends/cpu/map/formulas.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::cpu::HWY_NAMESPACE::mapping {
+
+using namespace simd::HWY_NAMESPACE;  // NOLINT(google-build-using-namespace): formulas are made of little else
+using prim::Formula;
+
+template <class V>
+HWY_INLINE V like(V /*model*/, double value) {
+  return hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(value));
+}
+
+// The operands of a formula with `count` of them, in memory as T.
+template <typename T, Traits traits, size_t count>
+class Operands {
+ public:
+  using Compute = std::conditional_t<is_short_float<T>, float, T>;
+  using D = hn::ScalableTag<Compute>;
+
+  HWY_INLINE Operands(const MapPlanes& planes, int64_t row) {
+    HWY_UNROLL(4)
+    for (size_t k = 0; k < count; ++k) {
+      const Plane& plane = planes[1 + k];
+      rows_[k] = plane.from(row, 0).data;
+      varies_[k] = always_varies(traits, k) || (k < traits.tensors && plane.step != 0);
+      if (varies_[k]) {
+        constants_[k] = hn::Zero(D());
+      } else if (!is_short_float<T> || plane.dtype == Dtype::f32) {
+        constants_[k] = hn::Set(D(), *reinterpret_cast<const Compute*>(rows_[k]));
+      } else {
+        constants_[k] =
+            widen<T>(D(), hn::Set(hn::Rebind<Stored<T>, D>(), *reinterpret_cast<const Stored<T>*>(rows_[k])));
+      }
+    }
+  }
+
+  template <size_t k>
+  HWY_INLINE auto get(auto at) const {
+    if constexpr (traits.selects && k == 0) {
+      const hn::RebindToUnsigned<D> wide;
+      const auto bytes = hn::PromoteTo(wide, at.load(hn::Rebind<uint8_t, D>(), rows_[k]));
+      return hn::RebindMask(D(), hn::Ne(bytes, hn::Zero(wide)));
+    } else {
+      return varies_[k] ? widen<T>(D(), at.load(hn::Rebind<Stored<T>, D>(), rows_[k])) : constants_[k];
+    }
+  }
+
+  // The even and the odd elements of a whole vector of bfloat16, each for the price of one operation.
+  template <size_t k>
+  HWY_INLINE std::array<hn::Vec<D>, 2> get_alternate(auto at) const {
+    if (!varies_[k]) return {constants_[k], constants_[k]};
+    const hn::RebindToUnsigned<D> wide;
+    const auto bits = hn::BitCast(wide, at.load(hn::ScalableTag<uint16_t>(), rows_[k]));
+    return {hn::BitCast(D(), hn::ShiftLeft<16>(bits)), hn::BitCast(D(), hn::And(bits, hn::Set(wide, 0xffff0000)))};
+  }
+
+ private:
+  const uint8_t* rows_[count];
+  hn::Vec<D> constants_[count];
+  bool varies_[count];
+};
+
+// To nearest with ties to even, on all the high halves at once. A NaN, which must be quiet, cannot carry into the sign.
+HWY_INLINE auto alternate_to_bf16(hn::Vec<Floats> even, hn::Vec<Floats> odd) {
+  const hn::ScalableTag<uint16_t> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const auto low = hn::InterleaveEven(d, hn::BitCast(d, even), hn::BitCast(d, odd));
+  const auto high = hn::InterleaveOdd(d, hn::BitCast(d, even), hn::BitCast(d, odd));
+  const auto carries = hn::RebindMask(di, hn::Gt(hn::OrAnd(low, high, hn::Set(d, 1)), hn::Set(d, 0x8000)));
+  const auto kept = hn::BitCast(di, high);
+  return hn::Max(high, hn::BitCast(d, hn::MaskedSatAddOr(kept, carries, kept, hn::Set(di, 1))));
+}
+
+template <typename T, Traits traits, class Function, size_t... k>
+void map_rows(const MapPlanes& planes, int64_t rows, int64_t columns, bool streams) {
+  using In = Operands<T, traits, sizeof...(k)>;
+  const typename In::D d;
+  constexpr size_t unroll = traits.cost == 0 && sizeof(T) < 8 && HWY_TARGET != HWY_SSE2 ? 4 : 1;
+  const Function function{};
+  for (int64_t row = 0; row < rows; ++row) {
+    uint8_t* const out = planes[0].from(row, 0).data;
+    const In in(planes, row);
+    if constexpr (traits.decides) {
+      for_each_vector<hn::MaxLanes(d), 1, unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
+        const hn::RebindToUnsigned<decltype(d)> wide;
+        const auto ones =
+            hn::IfThenElseZero(hn::RebindMask(wide, function(in.template get<k>(at)...)), hn::Set(wide, 1));
+        at.store(hn::TruncateTo(hn::Rebind<uint8_t, decltype(d)>(), ones), out);
+      });
+    } else if constexpr (std::is_same_v<T, BF16> && !traits.selects) {
+      for_each_vector<2 * hn::MaxLanes(d), 2, (unroll + 1) / 2>(
+          out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
+            const std::array<hn::Vec<Floats>, 2> pairs[] = {in.template get_alternate<k>(at)...};
+            at.store(alternate_to_bf16(function(pairs[k][0]...), function(pairs[k][1]...)), out);
+          });
+    } else {
+      for_each_vector<hn::MaxLanes(d), sizeof(T), unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
+        at.store(narrow<T>(d, function(in.template get<k>(at)...)), out);
+      });
+    }
+  }
+}
+
+template <typename T, Traits traits, class Function>
+constexpr MapLoop loop_of() {
+  return []<size_t... k>(std::index_sequence<k...>) {
+    return map_rows<T, traits, Function, k...>;
+  }(std::make_index_sequence<traits.tensors + traits.scalars>());
+}
+
+// The second lambda, if there is one, is a quicker one for results that are rounded to 16 bits.
+template <Formula formula, Traits traits, class Function, class Rough = Function>
+void define(FormulaTable& table, Function /*function*/, Rough /*rough*/ = {}) {
+  Definition& definition = table[static_cast<size_t>(formula)];
+  definition.traits = traits;
+  definition.f32 = loop_of<float, traits, Function>();
+  if constexpr (traits.types >= reals) definition.f64 = loop_of<double, traits, Function>();
+  if constexpr (traits.types >= numbers) {
+    definition.i32 = loop_of<int32_t, traits, Function>();
+    definition.i64 = loop_of<int64_t, traits, Function>();
+  }
+  // SSE2 takes so long to convert that a second pass is of no account.
+  if constexpr (traits.has_short_loops && HWY_TARGET != HWY_SSE2) {
+    definition.f16 = loop_of<F16, traits, Rough>();
+    definition.bf16 = loop_of<BF16, traits, Rough>();
+  }
+}
+
+}  // namespace uncanny::cpu::HWY_NAMESPACE::mapping
+HWY_AFTER_NAMESPACE();
+
+#undef UNCANNY_FORMULA
+#define UNCANNY_FORMULA(...) [](__VA_ARGS__) UNCANNY_VECTOR_BODY
+
+#endif

@@ -1,0 +1,67 @@
+// What the driver of Map knows of each formula.
+#pragma once
+
+#include <array>
+
+#include "backends/cpu/planes.h"
+#include "primitives/map.h"
+
+namespace uncanny::cpu {
+
+// FLOAT; that and DOUBLE; those and INT32 and INT64.
+enum ComputeTypes : uint8_t { floats, reals, numbers };
+
+struct Traits {
+  ComputeTypes types = floats;
+  uint8_t tensors = 1;   // the first operands, which may be tensors
+  uint8_t scalars = 0;   // the rest
+  bool selects = false;  // the first operand is a mask
+  bool decides = false;  // the result is a mask
+  uint8_t cost = 0;      // of an element, in bytes copied; the loops of those that cost nothing are unrolled
+  // For FLOAT16 and BFLOAT16, which otherwise pass through tiles of FLOAT. It is for formulas that are cheap or much
+  // used.
+  bool has_short_loops = true;
+};
+
+// Such an operand has dense rows. Each of the others may instead have a step of 0, and then may be of the compute type.
+constexpr bool always_varies(const Traits& traits, size_t operand) {
+  return operand == 0 && (traits.tensors == 1 || traits.selects);
+}
+
+// The output, with dense rows, and then the operands. All are of the loop's own dtype, except that masks are BOOL.
+using MapPlanes = std::array<Plane, 1 + prim::Map::kMostOperands>;
+using MapLoop = void (*)(const MapPlanes& planes, int64_t rows, int64_t columns, bool streams);
+
+struct Definition {
+  // Null if there is none.
+  MapLoop loop_for(Dtype dtype) const {
+    switch (dtype) {
+      case Dtype::f32:
+        return f32;
+      case Dtype::f64:
+        return f64;
+      case Dtype::i32:
+        return i32;
+      case Dtype::i64:
+        return i64;
+      case Dtype::f16:
+        return f16;
+      case Dtype::bf16:
+        return bf16;
+      default:
+        return nullptr;
+    }
+  }
+
+  Traits traits;
+  MapLoop f32 = nullptr, f64 = nullptr, i32 = nullptr, i64 = nullptr, f16 = nullptr, bf16 = nullptr;
+};
+
+using FormulaTable = std::array<Definition, static_cast<size_t>(prim::Formula::count)>;
+
+void define_arithmetic(FormulaTable& table);
+void define_choices(FormulaTable& table);
+void define_functions(FormulaTable& table);
+void define_activations(FormulaTable& table);
+
+}  // namespace uncanny::cpu
