@@ -1,0 +1,171 @@
+// Each element of the table is written by one thread, in the order of the positions, so repeated indices give one
+// result.
+#include "primitives/gather.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/index/scatter.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/index/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::cpu::HWY_NAMESPACE::indexed {
+namespace {
+
+using Update = prim::Scatter::Update;
+
+// One of several threads that all walk the same positions. It takes the rows whose offsets hash to its number.
+struct Shard {
+  uint64_t number = 0, count = 1;
+
+  bool owns(int64_t offset) const { return ((offset * 0x9E3779B97F4A7C15 >> 32) * count >> 32) == number; }
+};
+
+struct Job {
+  const Positions& walk;
+  Choices choices;
+  int64_t element_bytes;
+  bool streams;
+  Shard shard = {};
+};
+
+template <typename T, Update update>
+HWY_INLINE void take_in(uint8_t* element, const uint8_t* value) {
+  if constexpr (update == Update::assign) {
+    std::memcpy(element, value, sizeof(T));
+  } else {
+    using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    const Wide a = *reinterpret_cast<T*>(element), b = *reinterpret_cast<const T*>(value);
+    *reinterpret_cast<T*>(element) = static_cast<T>(update == Update::add ? a + b : a * b);
+  }
+}
+
+// A contiguous run of the table takes in contiguous values, or one value.
+template <typename T, Update update>
+HWY_INLINE void take_in_row(uint8_t* HWY_RESTRICT row, const uint8_t* HWY_RESTRICT values, int64_t step,
+                            int64_t length) {
+  constexpr int64_t kSize = sizeof(T);
+  // The compiler makes vector loops of these.
+  if (update == Update::assign && step == 0) {
+    for (int64_t i = 0; i < length; ++i) take_in<T, update>(row + i * kSize, values);
+  } else {
+    for (int64_t i = 0; i < length; ++i) take_in<T, update>(row + i * kSize, values + i * kSize);
+  }
+}
+
+template <typename Index>
+void assign_rows(const Job& job) {
+  RowQueue queue(job.streams);
+  job.walk.for_each_run(0, job.walk.count(), [&](const Positions::Pointers& at, int64_t length) HWY_ATTR {
+    const int64_t offset = job.choices.offset_of<Index>(at[kIndex]);
+    if (job.shard.owns(offset)) queue.add(at[kTable] + offset, at[kDense], length * job.element_bytes);
+  });
+  queue.finish();
+}
+
+template <typename T, typename Index, Update update>
+void update_runs(const Job& job) {
+  const bool fills = update == Update::assign && job.walk.steps() == Positions::Steps{0, 0, sizeof(T)};
+  const bool by_rows = fills || moves_rows(job.walk, sizeof(T));
+  job.walk.for_each_run(0, job.walk.count(), [&](Positions::Pointers at, int64_t length) HWY_ATTR {
+    const Positions::Steps steps = job.walk.steps();
+    const Choices choices = job.choices;
+    if (steps[kIndex] == 0) {
+      const int64_t offset = choices.offset_of<Index>(at[kIndex]);
+      if (!job.shard.owns(offset)) return;
+      if (by_rows) return take_in_row<T, update>(at[kTable] + offset, at[kDense], steps[kDense], length);
+    }
+    for (int64_t i = 0; i < length; ++i) {
+      const int64_t offset = choices.offset_of<Index>(at[kIndex] + i * steps[kIndex]);
+      take_in<T, update>(at[kTable] + i * steps[kTable] + offset, at[kDense] + i * steps[kDense]);
+    }
+  });
+}
+
+// Integers wrap, so their signs do not matter.
+template <typename Index, Update update>
+void reduce(const Job& job, Dtype dtype) {
+  if (dtype == Dtype::f32) return update_runs<float, Index, update>(job);
+  if (dtype == Dtype::f64) return update_runs<double, Index, update>(job);
+  if (dtype == Dtype::boolean) return update_runs<bool, Index, update>(job);
+  with_size(job.element_bytes, [&]<typename T>(T) HWY_ATTR {
+    if constexpr (std::is_integral_v<T>) update_runs<T, Index, update>(job);
+  });
+}
+
+template <typename Index>
+void scatter_by(const Job& job, Update update, Dtype dtype) {
+  if (update == Update::add) return reduce<Index, Update::add>(job, dtype);
+  if (update == Update::multiply) return reduce<Index, Update::multiply>(job, dtype);
+  if (moves_rows(job.walk, job.element_bytes)) return assign_rows<Index>(job);
+  with_size(job.element_bytes, [&]<typename T>(T) HWY_ATTR { update_runs<T, Index, Update::assign>(job); });
+}
+
+Tensor part_of(Tensor tensor, int axis, int64_t begin, int64_t end) {
+  tensor.data += begin * tensor.strides[axis] * bytes_of(tensor.dtype);
+  tensor.shape[axis] = end - begin;
+  return tensor;
+}
+
+// The outermost dimension along which positions never meet in the table and that has work for all, or else the longest.
+int axis_to_share(const Tensor& table) {
+  int best = -1;
+  for (int axis = 0; axis < table.rank() - 1; ++axis) {
+    if (table.strides[axis] == 0 || table.shape[axis] == 1) continue;
+    if (table.shape[axis] >= thread_count()) return axis;
+    if (best < 0 || table.shape[axis] > table.shape[best]) best = axis;
+  }
+  return best;
+}
+
+void scatter(Update update, const Tensor& values, const Tensor& index, const Tensor& table) {
+  const Positions whole({&values, &index, &table}, values.rank());
+  const int64_t size = bytes_of(table.dtype);
+  const bool has_rows = whole.steps()[kIndex] == 0 && whole.run_length() * size >= 64;
+  const int64_t cost = whole.count() * (has_rows ? size : kLookUpCost);
+  const auto run = [&](const Positions& walk, Shard shard) HWY_ATTR {
+    const Job job = {walk, Choices(table), size, should_stream(whole, table), shard};
+    index.dtype == Dtype::i32 ? scatter_by<int32_t>(job, update, table.dtype)
+                              : scatter_by<int64_t>(job, update, table.dtype);
+  };
+  if (cost < kLeastSharedCost) return run(whole, {});
+
+  const int threads = thread_count();
+  if (has_rows && whole.count() / whole.run_length() >= 8 * threads && table.shape[-1] >= 8 * threads) {
+    return parallel_for(threads, cost / threads, [&](int64_t begin, int64_t end) HWY_ATTR {
+      for (int64_t i = begin; i < end; ++i) run(whole, {static_cast<uint64_t>(i), static_cast<uint64_t>(threads)});
+    });
+  }
+  const int axis = axis_to_share(table);
+  if (axis < 0) return run(whole, {});
+  // Threads keep to their own cache lines.
+  const int64_t length = table.shape[axis], grain = std::max<int64_t>(1, 256 / (table.strides[axis] * size));
+  parallel_for((length + grain - 1) / grain, cost / length * grain, [&](int64_t begin, int64_t end) HWY_ATTR {
+    const auto part = [&](const Tensor& tensor) {
+      return part_of(tensor, axis, begin * grain, std::min(end * grain, length));
+    };
+    const Tensor parts[] = {part(values), part(index), part(table)};
+    run(Positions({&parts[kDense], &parts[kIndex], &parts[kTable]}, values.rank()), {});
+  });
+}
+
+}  // namespace
+}  // namespace uncanny::cpu::HWY_NAMESPACE::indexed
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace uncanny::cpu {
+namespace {
+
+HWY_EXPORT_T(scatters, indexed::scatter);
+
+void run(const prim::Scatter& scatter, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(scatters)(scatter.update, inputs[0], inputs[1], outputs[0]);
+}
+
+}  // namespace
+
+UNCANNY_IMPLEMENT(Scatter);
+
+}  // namespace uncanny::cpu
+#endif

@@ -1,0 +1,27 @@
+// Reading and writing through indices. The `table` has the shape of the index and one more dimension, the last, from
+// which each index chooses; strides of 0 make whole slices share an index, or many indices share a table. Indices are
+// INT32 or INT64, and one that is negative or too large is a fault. All operands may have any strides.
+#pragma once
+
+#include <cstdint>
+
+namespace uncanny::prim {
+
+// out[p] = table[p][index[p]]. Inputs: table, index. One output, of the table's dtype.
+struct Gather {
+  static constexpr const char* kName = "gather";
+  static constexpr bool kWorksInPlace = false;
+};
+
+// table[p][index[p]] takes in values[p], as if for each p in row-major order. Inputs: values, index. The output is the
+// table, of the values' dtype, which keeps what no index chooses.
+struct Scatter {
+  static constexpr const char* kName = "scatter";
+  static constexpr bool kWorksInPlace = false;
+
+  enum class Update : uint8_t { assign, add, multiply };
+
+  Update update = Update::assign;  // complex numbers and short floats can only be assigned
+};
+
+}  // namespace uncanny::prim

@@ -1,0 +1,160 @@
+"""Gathers and scatters. Of repeated indices the last wins, as it does in PyTorch on one thread."""
+
+import pytest
+import torch
+from cases import FAULT, FLOATS, INTEGERS, NOT_IMPLEMENTED, refused
+
+REALS = [*FLOATS, *INTEGERS, torch.float64, torch.bool]
+DTYPES = [*REALS, torch.complex64, torch.complex128]
+
+
+def assert_same(got, wanted):
+    torch.testing.assert_close(got, wanted, rtol=0, atol=0, equal_nan=True)
+
+
+def indices(cases, shape, length):
+    values = torch.randint(length, shape, generator=cases.generator)
+    return cases.laid_out(values.to(cases.choice([torch.int32, torch.int64])))
+
+
+def tables(cases, count=50, dtypes=DTYPES):
+    """Each with a dimension to index. The last are shared among threads, by rows and by columns."""
+    shapes = [cases.shape(1, 4) for _ in range(count)]
+    for shape, dim in [*((s, cases.randrange(-len(s), len(s))) for s in shapes), ([700, 333], 0), ([9, 40000], 0)]:
+        shape[dim] = max(shape[dim], 1)
+        yield cases.tensor(shape, cases.choice(dtypes)), dim
+
+
+def count_for(cases, x, dim):
+    return cases.randint(0, 2 * x.shape[dim] + 2)
+
+
+def test_gathers_of_slices(npu, cases):
+    for x, dim in tables(cases):
+        index = indices(cases, [count_for(cases, x, dim)], x.shape[dim])
+        wanted = x.index_select(dim, index)
+        out = cases.tensor(wanted.shape, x.dtype)
+        npu.IndexSelect(x, dim, index, out)
+        assert_same(out, wanted)
+
+        index = indices(cases, [cases.randint(1, 3) for _ in range(cases.randint(0, 3))], x.shape[dim])
+        wanted = x[(*[slice(None)] * (dim % x.dim()), index.long())]
+        out = cases.tensor(wanted.shape, x.dtype)
+        npu.GatherV2(x, dim, index, out)
+        assert_same(out, wanted)
+
+
+def test_one_index_and_no_dimensions(npu):
+    x, out = torch.arange(6.0).view(3, 2), torch.zeros(1, 2)
+    npu.IndexSelect(x, 0, torch.tensor(2), out)
+    assert out.tolist() == [[4, 5]]
+    one, zero, out = torch.tensor(7.0), torch.tensor(0), torch.tensor(0.0)
+    npu.IndexSelect(one, 0, zero[None], out)
+    npu.InplaceScatter(out, 0, zero, one, 1)
+    npu.Gather(out, -1, zero, one)
+    assert one.item() == 14
+
+
+def test_embedding(npu, cases):
+    # The last two outputs are written past the cache.
+    for width, shape in [
+        *((cases.length(), cases.shape(0, 2)[:2]) for _ in range(15)),
+        (1031, [4100]),
+        (16, [270_000]),
+    ]:
+        weight, index = cases.values([50, width], torch.float32), indices(cases, shape, 50)
+        if index.numel() * width > 5_000_000:
+            continue
+        out = torch.empty(*shape, width)
+        npu.Embedding(weight, index, out)
+        assert torch.equal(out, weight[index.long()])
+
+
+def element_indices(cases, x, dim):
+    shape = [length if cases.random() < 0.7 else cases.randint(0, length) for length in x.shape]
+    shape[dim] = count_for(cases, x, dim)
+    stored = [min(length, 1) if cases.random() < 0.25 else length for length in shape]
+    return indices(cases, stored, x.shape[dim]).expand(shape)
+
+
+def test_gather(npu, cases):
+    for x, dim in tables(cases):
+        index = element_indices(cases, x, dim)
+        out = cases.tensor(index.shape, x.dtype)
+        npu.Gather(x, dim, index, out)
+        assert_same(out, x.gather(dim, index.long()))
+
+
+def check_both_forms(cases, x, wanted, operator, in_place, *arguments):
+    out = cases.tensor(x.shape, x.dtype)
+    operator(x, *arguments, out)
+    assert_same(out, wanted)
+    in_place(x, *arguments)
+    assert_same(x, wanted)
+
+
+def test_index_copy(npu, cases):
+    for x, dim in tables(cases):
+        shape = [*x.shape]
+        shape[dim] = count_for(cases, x, dim)
+        index, source = indices(cases, [shape[dim]], x.shape[dim]), cases.tensor(shape, x.dtype)
+        wanted = x.clone()
+        for i, at in enumerate(index.tolist()):
+            wanted.select(dim, at).copy_(source.select(dim, i))
+        check_both_forms(cases, x, wanted, npu.IndexCopy, npu.InplaceIndexCopy, dim, index, source)
+
+
+def test_index_fill(npu, cases):
+    for x, dim in tables(cases, 30, [*FLOATS, torch.int32, torch.int64, torch.bool]):
+        index = [cases.randrange(-x.shape[dim], x.shape[dim]) for _ in range(count_for(cases, x, dim))]
+        value = cases.choice([-1.0, 0.3, 5])
+        wanted = x.index_fill(dim, torch.tensor(index, dtype=torch.int64), value)
+        check_both_forms(cases, x, wanted, npu.IndexFillTensor, npu.InplaceIndexFillTensor, dim, index, value)
+
+
+@pytest.mark.parametrize(("reduce", "options"), [(0, {}), (1, {"reduce": "add"}), (2, {"reduce": "multiply"})])
+@pytest.mark.filterwarnings("ignore:The reduce argument")
+def test_scatter(npu, cases, reduce, options):
+    for x, dim in tables(cases, 50, REALS if reduce else DTYPES):
+        index = element_indices(cases, x, dim)
+        src = cases.tensor([length + cases.choice([0, 0, 1]) for length in index.shape], x.dtype)
+        wanted = x.scatter(dim, index.long().contiguous(), src, **options)
+        check_both_forms(cases, x, wanted, npu.Scatter, npu.InplaceScatter, dim, index, src, reduce)
+
+
+@pytest.mark.parametrize("bad", [-1, 4, 2**32])
+def test_an_index_out_of_range_is_a_fault(npu, bad):
+    x, rows, index = torch.zeros(4, 32), torch.zeros(2, 32), torch.tensor([1, bad])
+    elements = index[:, None].repeat(1, 32)
+    for call in (
+        lambda: npu.IndexSelect(x, 0, index, rows),
+        lambda: npu.Gather(x, 0, elements, rows),
+        lambda: npu.InplaceIndexCopy(x, 0, index, rows),
+        lambda: npu.InplaceScatter(x, 0, elements, rows, 1),
+    ):
+        with refused(f"index {bad} is out of range", FAULT):
+            call()
+
+
+def test_refusals(npu):
+    x, index = torch.zeros(2, 3), torch.zeros(2, 3, dtype=torch.int64)
+    with refused("index is FLOAT"):
+        npu.Gather(x, 0, x, x.clone())
+    with refused("exceeds self"):
+        npu.Gather(x[:1], 1, index, x.clone())
+    with refused("out has the shape"):
+        npu.GatherV2(x, 0, index, x.clone())
+    with refused("dim is 2"):
+        npu.IndexSelect(x, 2, index[0], x.clone())
+    with refused("source has the shape"):
+        npu.InplaceIndexCopy(x, 0, index[0], x.clone())
+    with refused("is empty"):
+        npu.InplaceIndexCopy(x[:0], 0, index[0, :2], x.clone())
+    with refused("index holds 2"):
+        npu.InplaceIndexFillTensor(x, 0, [2], 1.0)
+    with refused("reduce is 3"):
+        npu.InplaceScatter(x, 0, index, x.clone(), 3)
+    with refused("within src"):
+        npu.InplaceScatter(x, 0, index, x[:1].clone(), 0)
+    with refused("COMPLEX64", NOT_IMPLEMENTED):
+        npu.InplaceScatter(x.cfloat(), 0, index, x.cfloat(), 1)
