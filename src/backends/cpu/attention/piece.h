@@ -1,0 +1,70 @@
+// What one thread does of an attention at a time: some queries that share a key head, against a range of its keys.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "primitives/dtype.h"
+
+namespace uncanny::cpu::attention {
+
+// Keys go in tiles that start at multiples of this, so that a word has a bit for each.
+inline constexpr int64_t kTileKeys = 64;
+
+inline constexpr int64_t kMostNarrowQueries = 16;
+inline constexpr int64_t kMostWideQueries = 256;
+
+struct Rows {
+  uint8_t* operator[](int64_t row) const { return first + row * pitch; }
+
+  uint8_t* first;
+  int64_t pitch;
+};
+
+// Which keys a query sees. Its rows of the bias and the mask are null where there is none.
+struct View {
+  bool operator==(const View&) const = default;
+
+  int64_t first_key, end_key;
+  uint8_t* bias;
+  uint8_t* mask;
+};
+
+// For each query, the highest score so far, the total of the weights exp(score - peak), and the weighted values' sums.
+class Tallies {
+ public:
+  static constexpr int64_t floats_for(int64_t value_width) {
+    return kHeader + ((value_width + kHeader - 1) & -kHeader);
+  }
+
+  Tallies(float* memory, int64_t value_width) : first_(memory), pitch_(floats_for(value_width)) {}
+
+  float& peak(int64_t query) const { return first_[query * pitch_]; }
+  float& total(int64_t query) const { return first_[query * pitch_ + 1]; }
+  // Aligned, with room for whole vectors.
+  float* sums(int64_t query) const { return first_ + query * pitch_ + kHeader; }
+
+ private:
+  static constexpr int64_t kHeader = 16;
+
+  float* first_;
+  int64_t pitch_;
+};
+
+struct Piece {
+  Dtype dtype;
+  float scale, bias_scale;
+  int64_t key_width, value_width;
+  std::span<uint8_t* const> queries;
+  std::span<const View> views;
+  Rows keys, values;
+  int64_t first_key, end_key;  // all views lie within these
+};
+
+// For a few queries, as in decoding: lanes run along the width, and keys are read where they lie.
+void attend_narrow(const Piece& piece, const Tallies& tallies);
+
+// For many: each lane is a query, and both products are those of matrices.
+void attend_wide(const Piece& piece, const Tallies& tallies);
+
+}  // namespace uncanny::cpu::attention

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+namespace uncanny::prim {
+
+// softmax(scale * query key^T + bias_scale * bias) value, over the keys that each query sees.
+//
+// The inputs, of which the last three may be absent:
+//   query    [batch, heads, queries, key width]       fp32, fp16 or bf16, as key, value, bias and the result are
+//   key      [batch, key heads, keys, key width]      consecutive heads share a key head
+//   value    [batch, key heads, keys, value width]
+//   bias     [batch, heads, queries, keys]            -inf hides a key
+//   mask     [batch, heads, queries, keys]            bytes; any but 0 hides a key
+//   lengths  [batch, 2]                               int64: the queries and the keys that count, at most all of them
+// The outputs, of which the last three may be absent:
+//   result                     [batch, heads, queries, value width]
+//   log-sum-exp, peak, total   [batch, heads, queries]    fp32; the total is that of exp(score - peak)
+// Operands of four dimensions have contiguous rows, and any other strides.
+//
+// A query that sees no key gives zeros, a total of 0, and -inf for the other two. Keys past their batch's length are
+// never read. Any other hidden value may be multiplied by 0, so it should be finite.
+struct Attention {
+  static constexpr const char* kName = "attention";
+  static constexpr bool kWorksInPlace = false;
+
+  float scale = 1;
+  float bias_scale = 1;
+  // Query i sees the keys from i - before to i + after. Either may be negative.
+  int64_t before = INT64_MAX, after = INT64_MAX;
+  // Whether that band is moved so that the last query lies at the last key.
+  bool aligns_ends = false;
+};
+
+}  // namespace uncanny::prim

@@ -1,0 +1,239 @@
+"""The attention operators, against the whole matrix of scores in float64."""
+
+import math
+
+import pytest
+import torch
+from cases import FLOATS, NOT_IMPLEMENTED, NULL_PARAMETER, assert_close, refused
+
+HALVES = [torch.float16, torch.bfloat16]
+FAR = 2**31 - 1
+TRIANGLE = torch.ones(2048, 2048, dtype=torch.bool).triu(1)
+
+
+def in_layout(tensor, layout):
+    """From [batch, heads, length, width]."""
+    if layout == "BNSD":
+        return tensor
+    turned = tensor.permute(2, 0, 1, 3) if layout == "SBH" else tensor.transpose(1, 2)
+    return turned.flatten(2) if layout.endswith("H") else turned
+
+
+def scores_of(query, key, scale):
+    return query.double() @ key.double().repeat_interleave(query.shape[1] // key.shape[1], 1).mT * scale
+
+
+def mixed(scores, value):
+    weights = scores.softmax(-1).where((scores != -math.inf).any(-1, keepdim=True), 0)
+    return weights @ value.double().repeat_interleave(scores.shape[1] // value.shape[1], 1)
+
+
+def out_of_band(shape, mode, before, after, queries, keys):
+    """For one batch, of which so many queries and keys count."""
+    row, column = torch.arange(shape[0])[:, None], torch.arange(shape[1])
+    distance = column - row - (keys - queries if mode in (3, 4) else 0)
+    before, after = {1: (FAR, FAR), 2: (FAR, 0), 3: (FAR, 0)}.get(mode, (before, after))
+    return (distance < -before) | (distance > after) | (row >= queries) | (column >= keys)
+
+
+def infer(npu, query, key, value, out, heads, layout="BNSD", **given):
+    named = dict.fromkeys(["pseShift", "attenMask", "actualSeqLengths", "actualSeqLengthsKv", "softmaxLse"])
+    named |= {"query": query, "key": key, "value": value, "attentionOut": out, "inputLayout": layout}
+    named |= {"numHeads": heads, "scaleValue": 1.0, "preTokens": FAR, "nextTokens": FAR} | given
+    named.setdefault("softmaxLseFlag", named["softmaxLse"] is not None)
+    parameters = npu.operators["FusedInferAttentionScoreV2"].parameters
+    assert named.keys() <= {each.name for each in parameters}
+    npu.FusedInferAttentionScoreV2(
+        *(named.get(each.name, 0 if each.kind == "int64_t" else None) for each in parameters)
+    )
+
+
+class Problem:
+    """Random operands as [batch, heads, length, width], with a sparse mode and its mask."""
+
+    def __init__(self, cases, dtype, queries, least_width=0):
+        self.batches, self.key_heads, group = (
+            cases.choice([1, 1, 2, 3]),
+            cases.choice([1, 2]),
+            cases.choice([1, 2, 3, 7]),
+        )
+        self.heads, self.queries = self.key_heads * group, queries
+        self.keys = cases.choice([0, 1, 5, 16, 63, 64, 65, 130, 257] + [1100, 1700] * (queries < 50))
+        widths = [least_width, 1, 7, 16, 33, 64, 80, 128, 150]
+        width = cases.choice(widths)
+        value_width = width if cases.random() < 0.5 else cases.choice(widths)
+        self.scale = cases.choice([1, 1, 3, -1]) / math.sqrt(max(width, 1))
+        self.query = cases.values([self.batches, self.heads, queries, width], dtype)
+        self.key, self.value = (
+            cases.values([self.batches, self.key_heads, self.keys, each], dtype) for each in (width, value_width)
+        )
+        self.out = cases.values([self.batches, self.heads, queries, value_width], dtype)
+
+        self.mode = cases.choice([0, 0, 0, 1, 2, 3, 4])
+        self.before, self.after = (cases.choice([FAR, 2**63 - 1, 100, 20, 0, -3]) for _ in range(2))
+        self.mask = TRIANGLE if self.mode > 1 else None
+        if self.mode == 1 or (self.mode == 0 and cases.random() < 0.5):
+            self.mask = self.pattern(cases, [cases.choice([1, self.batches]), 1])
+        self.bias = None
+        if cases.random() < 0.5:
+            hidden = self.pattern(cases, [cases.choice([1, self.batches]), cases.choice([1, self.heads])])
+            self.bias = (cases.values(hidden.shape, dtype) * cases.choice([0, 1])).masked_fill(hidden, -math.inf)
+
+    def pattern(self, cases, leading):
+        """Scattered, with whole rows and long runs of keys hidden."""
+        hidden = torch.rand([*leading, self.queries, self.keys], generator=cases.generator) < cases.choice([0, 0, 0.5])
+        for axis in (2, 3, 3):
+            start = cases.randint(0, hidden.shape[axis])
+            length = cases.randint(0, hidden.shape[axis] - start)
+            hidden.narrow(axis, start, length // 4 if axis == 2 else length).fill_(True)
+        return hidden
+
+    def hide(self, scores, mode, lengths):
+        if self.mask is not None and self.mask is not TRIANGLE:
+            scores = scores.masked_fill(self.mask, -math.inf)
+        mode = 1 if self.mask is None else mode
+        bands = [out_of_band(scores.shape[2:], mode, self.before, self.after, *each) for each in lengths]
+        return scores.masked_fill(torch.stack(bands)[:, None], -math.inf)
+
+
+def assert_mixture(out, scores, value, layout):
+    # In bfloat16 the weights may be rounded, as on the device.
+    ulps, scale = {torch.float32: (32, 1), torch.float16: (1, 0.02), torch.bfloat16: (1, 1)}[out.dtype]
+    assert_close(out, in_layout(mixed(scores, value), layout), ulps, scale)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("positions", [[1], [0, 2, 3, 5], [17, 40, 97, 300]], ids=["one", "few", "many"])
+def test_inference(npu, cases, dtype, positions):
+    for _ in range(25):
+        p = Problem(cases, dtype, cases.choice(positions))
+        layout = cases.choice(["BSH", "BSND", "BNSD", "BNSD_BSND"])
+        lengths = [
+            cases.choice([None, [cases.randint(0, most)], [cases.randint(0, most) for _ in range(p.batches + 1)]])
+            for most in (p.queries, p.keys)
+        ]
+        queries, keys = (
+            ((each or [most]) * p.batches)[: p.batches] for each, most in zip(lengths, (p.queries, p.keys))
+        )
+        mode = p.mode
+        if p.queries == 1:
+            queries, mode, p.mask = [1] * p.batches, 1, None if p.mask is TRIANGLE else p.mask
+        scores = scores_of(p.query, p.key, p.scale) + (0 if p.bias is None else p.bias)
+        scores, value = p.hide(scores, mode, zip(queries, keys)), p.value.clone()
+        for batch, length in enumerate(keys):
+            p.key[batch, :, length:] = p.value[batch, :, length:] = math.nan
+
+        mask, bias = p.mask, p.bias
+        if mask is not None and mask is not TRIANGLE:
+            mask = torch.nn.functional.pad(mask, (0, cases.choice([0, 9]))).to(cases.choice([torch.bool, torch.int8]))
+            mask = cases.laid_out(
+                cases.choice([mask, mask[:, 0]] + [mask.flatten(0, 2)] * (1 in (len(mask), p.queries)))
+            )
+        if bias is not None:
+            bias = cases.laid_out(torch.nn.functional.pad(bias, (0, cases.choice([0, 5]), 0, cases.choice([0, 2]))))
+        size = cases.choice([1, p.batches, p.batches])
+        key, values = (
+            [cases.laid_out(in_layout(part, layout[:4])) for part in t.split(size)] for t in (p.key, p.value)
+        )
+        out = cases.laid_out(in_layout(p.out, layout[-4:]))
+        lse = cases.choice([None, cases.tensor([p.batches, p.heads, p.queries, 1], torch.float32)])
+        infer(
+            npu,
+            *(cases.laid_out(in_layout(p.query, layout[:4])), key, values, out, p.heads, layout),
+            **{"pseShift": bias, "attenMask": mask, "actualSeqLengths": lengths[0], "actualSeqLengthsKv": lengths[1]},
+            **{"scaleValue": p.scale, "preTokens": p.before, "nextTokens": p.after, "sparseMode": p.mode},
+            **{"numKeyValueHeads": p.key_heads % p.heads, "softmaxLse": lse},
+        )
+        assert_mixture(out, scores, value, layout[-4:])
+        if lse is not None:
+            assert_close(lse, scores.logsumexp(-1, keepdim=True), 16, 1)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_training(npu, cases, dtype):
+    for _ in range(30):
+        p = Problem(cases, dtype, cases.choice([1, 1, 2, 4, 17, 70, 200]), least_width=1)
+        layout, scale = cases.choice(["BSH", "SBH", "BSND", "BNSD"]), abs(p.scale)
+        bias = None if p.bias is None else cases.choice([p.bias, p.bias[:, :, :1]])
+        scores = scores_of(p.query, p.key, scale) + (0 if bias is None else bias.double() * scale)
+        scores = p.hide(scores, p.mode, [(p.queries, p.keys)])
+        query, key, value, out = (cases.laid_out(in_layout(each, layout)) for each in (p.query, p.key, p.value, p.out))
+        peak, total = (cases.tensor([p.batches, p.heads, p.queries, 8], torch.float32) for _ in range(2))
+        options = (scale, 1.0, p.before, p.after, p.heads, layout, 0, p.mode)
+        npu.FlashAttentionScore(query, key, value, bias, None, None, p.mask, None, *options, peak, total, None, out)
+        assert_mixture(out, scores, p.value, layout)
+        highest = torch.nn.functional.pad(scores, (0, 1), value=-math.inf).amax(-1, keepdim=True)
+        assert_close(peak, highest.expand(peak.shape), 16, 1)
+        assert_close(total, (scores - highest).exp().nansum(-1, keepdim=True).expand(total.shape), 128)
+
+
+@pytest.mark.parametrize("queries", [1, 90])
+def test_a_padded_cache_as_llama_cpp_gives_it(npu, cases, queries):
+    used = 150
+    query, key, value = (cases.values([1, *each, 64], torch.float16) for each in ([8, queries], [2, 2048], [2, 2048]))
+    hidden = out_of_band((queries, 2048), 3, 0, 0, queries, used)
+    bias = torch.zeros(queries, 2048, dtype=torch.float16).masked_fill(hidden, -math.inf).expand(1, 8, -1, -1)
+    scores, values = scores_of(query, key, 0.125) + bias, value.clone()
+    # Tiles that are wholly hidden are skipped, so what they hold does not matter.
+    key[:, :, used:] = value[:, :, 256:] = math.nan
+    query, key, value = (in_layout(each, "BSND").contiguous() for each in (query, key, value))
+    out = torch.empty_like(query)
+    infer(npu, query, [key], [value], out, 8, "BSND", pseShift=bias, scaleValue=0.125, numKeyValueHeads=2)
+    assert_mixture(out, scores, values, "BSND")
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("queries", [6, 40])
+@pytest.mark.parametrize("keys", [100, 1200])
+def test_extreme_scores_stay_in_their_rows(npu, cases, dtype, queries, keys):
+    query, key, value = (cases.values([1, 1, length, 16], dtype) for length in (queries, keys, keys))
+    bias = torch.zeros(1, 1, queries, keys, dtype=dtype)
+    query[0, 0, 0, 3] = bias[0, 0, 1, 70] = math.nan
+    bias[0, 0, 2, 5], bias[0, 0, 3, keys - 1], bias[0, 0, 4, 1:] = math.inf, 60000, -60000
+    out = torch.empty_like(query)
+    infer(npu, query, [key], [value], out, 1, pseShift=bias)
+    assert_mixture(out, scores_of(query, key, 1) + bias, value, "BNSD")
+
+
+def test_inference_refuses(npu):
+    x = torch.zeros(2, 4, 3, 16, dtype=torch.float16)
+
+    def call(query=x, key=(x,), value=(x,), out=None, heads=4, **given):
+        infer(npu, query, key, value, x.clone() if out is None else out, heads, **given)
+
+    for name in ["blockTable", "quantScale2", "keyAntiquantScale", "kvPaddingSize", "keySharedPrefix"]:
+        with refused(f"{name} is not implemented", NOT_IMPLEMENTED):
+            call(**{name: x})
+    with refused("softmaxLse is null", NULL_PARAMETER):
+        call(softmaxLseFlag=True)
+    for words, given in {
+        "query is FLOAT;": {"query": x.float()},
+        "value is BFLOAT16": {"value": [x.bfloat16()]},
+        "null tensor": {"key": [None]},
+        "hold 2 and 1 tensors": {"key": [x, x]},
+        "inputLayout is SBH": {"layout": "SBH"},
+        "not in the layout BSH": {"layout": "BSH"},
+        "not one of 2 heads": {"heads": 2},
+        "4 heads and 3 key heads": {"numKeyValueHeads": 3},
+        "key is .* it must be": {"key": [x[..., :8]]},
+        "value is .* it must be": {"value": [x[:, :, :2]]},
+        "attentionOut is .* it must be": {"out": x[:1].clone()},
+        "pseShift covers 2 queries": {"pseShift": x[:, :, :2]},
+        "pseShift .* does not broadcast": {"pseShift": x[:, :2]},
+        "sparseMode is 5": {"sparseMode": 5},
+        "needs attenMask": {"sparseMode": 3},
+        "attenMask has the shape": {"sparseMode": 2, "attenMask": TRIANGLE[:3, :3]},
+        "actualSeqLengthsKv holds 4": {"actualSeqLengthsKv": [1, 4]},
+        "actualSeqLengths holds -1": {"actualSeqLengths": [-1]},
+        "softmaxLse has the shape": {"softmaxLse": torch.zeros(2, 4, 3)},
+    }.items():
+        with refused(words):
+            call(**given)
+
+
+def test_training_refuses_dropout_and_prefixes(npu):
+    x = torch.zeros(1, 1, 4, 8)
+    for keep, mode, words in [(0.9, 0, "dropout"), (1.0, 5, "sparseMode 5")]:
+        with refused(words, NOT_IMPLEMENTED):
+            options = (1.0, keep, FAR, FAR, 1, "BNSD", 0, mode)
+            npu.FlashAttentionScore(x, x, x, *[None] * 5, *options, x.clone(), x.clone(), None, x.clone())
