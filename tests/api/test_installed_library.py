@@ -49,6 +49,19 @@ def test_links_with_the_system_compiler(tmp_path, compiler, flags):
     assert printed == "aaa 0.5 107001 aclrtSetDevice: there is no device 9; there are 8\n"
 
 
+@pytest.mark.parametrize(("compiler", "language"), [("gcc", "-xc -std=c99"), ("g++", "-xc++ -std=c++11")])
+def test_each_aclnn_header_compiles_alone_and_with_the_rest(tmp_path, compiler, language):
+    headers = sorted(TOOLKIT.glob("include/aclnn*/**/*.h"))
+    assert TOOLKIT / "include/aclnnop/aclnn_copy.h" in headers
+    sources = {tmp_path / f"{index}.c": [header] for index, header in enumerate(headers)} | {
+        tmp_path / "all.c": headers
+    }
+    for source, included in sources.items():
+        source.write_text("".join(f'#include "{header}"\n' for header in included))
+    flags = f"{language} -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I{TOOLKIT}/include"
+    output(system(compiler), *flags.split(), *sources)
+
+
 @pytest.mark.parametrize("first", ["libm.so.6", "libstdc++.so.6"])
 def test_loads_into_the_system_python_with_nothing_from_the_build(first):
     script = f"""
@@ -66,8 +79,8 @@ print(open("/proc/self/maps").read())
 
 def test_exports_what_the_headers_declare_and_no_dependency():
     symbols = output(system("nm"), "-DC", "--defined-only", "-fjust-symbols", LIB64 / "libuncanny.so").splitlines()
-    headers = "".join(header.read_text() for header in (TOOLKIT / "include/acl").glob("*.h"))
-    declared = set(re.findall(r"^ACL_FUNC_VISIBILITY [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
+    headers = "".join(header.read_text() for header in TOOLKIT.glob("include/acl*/**/*.h"))
+    declared = set(re.findall(r"^(?:ACL_FUNC_VISIBILITY|ACLNN_API) [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
     assert declared == {symbol for symbol in symbols if symbol.startswith("acl")}
     assert [
         symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::(?!initializer_list)", symbol)

@@ -77,6 +77,7 @@ Tensor Binder::optional_out(const char* name, const aclTensor* handle) {
 
 ops::InOut Binder::in_out(const char* name, const aclTensor* handle) { return both(name, handle, Layout::plain); }
 ops::InOut Binder::packed_in_out(const char* name, const aclTensor* handle) {
+  to_be_packed_ = const_cast<aclTensor*>(handle);
   return both(name, handle, Layout::may_be_packed);
 }
 
@@ -89,6 +90,14 @@ std::vector<Tensor> Binder::optional_tensors(const char* name, const aclTensorLi
 }
 std::vector<Tensor> Binder::out_tensors(const char* name, const aclTensorList* handle) {
   return list(name, handle, Role::output);
+}
+
+// Callers pass the same handle on to a matrix product.
+void Binder::finish() {
+  plan.finish();
+  if (to_be_packed_ == nullptr) return;
+  to_be_packed_->format = ACL_FORMAT_FRACTAL_NZ;
+  to_be_packed_->view.format = Format::fractal_nz;
 }
 
 Scalar Binder::scalar(const char* name, const aclScalar* handle) { return given(name, handle).value; }

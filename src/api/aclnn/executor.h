@@ -32,6 +32,9 @@ class Binder {
   static Dtype dtype(const char* name, aclDataType value);
   static ops::Text text(const char* name, const char* value);
 
+  // Once the operator has accepted its arguments.
+  void finish();
+
   Plan& plan;
 
  private:
@@ -46,6 +49,7 @@ class Binder {
 
   std::vector<Executor::Argument>& arguments_;
   int32_t parameter_ = -1;
+  aclTensor* to_be_packed_ = nullptr;
 };
 
 template <typename Operator>
@@ -58,7 +62,7 @@ aclnnStatus prepare(const char* name, uint64_t* workspace_size, aclOpExecutor** 
         OwnExecutor executor = new_executor(name);
         Binder binder(*executor);
         plan_operator(binder);
-        executor->plan.finish();
+        binder.finish();
         *workspace_size = executor->plan.workspace_bytes();
         *result = hand_out(std::move(executor));
       },
