@@ -37,6 +37,8 @@ function(bundle source destination)
   execute_process(COMMAND "${PATCHELF}" ${edits} "${draft}" COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND "${PATCHELF}" --set-rpath "$ORIGIN/${lib64}/uncanny:$ORIGIN/${lib64}" "${draft}"
                   COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND "${ENVIRONMENT_LIB}/../bin/python3" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/drop_unique_symbols.py"
+                          "${draft}" COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND touch -r "${source}" "${draft}" COMMAND_ERROR_IS_FATAL ANY)
   file(RENAME "${draft}" "${root}/${destination}")
 endfunction()

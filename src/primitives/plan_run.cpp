@@ -1,6 +1,7 @@
 // Binds a plan to memory, and runs it.
 #include <memory>
 
+#include "base/float_mode.h"
 #include "primitives/plan.h"
 #include "runtime/memory.h"
 
@@ -85,6 +86,7 @@ bool Plan::is_overwritten_too_soon(int32_t input) const {
 }
 
 void Plan::run() {
+  const DefaultFloatMode float_mode;
   std::vector<std::unique_ptr<uint8_t[]>> saved;
   for (const int32_t index : inputs_to_save_) {
     const Buffer& input = buffers_[index];

@@ -46,3 +46,13 @@ def test_bad_tensors_are_refused(npu):
         npu.InplaceCopy(x, Described(x, strides=[-8, 1]))
     with refused("2\\^48", status=0):
         npu.InplaceCopy(x, Described(x, shape=[1 << 40, 1 << 40]))
+
+
+def test_the_hosts_float_mode_has_no_effect(npu):
+    tiny, out = torch.full([8], 1e-40), torch.zeros(8, dtype=torch.float64)
+    torch.set_flush_denormal(True)
+    try:
+        npu.InplaceCopy(out, tiny)
+    finally:
+        torch.set_flush_denormal(False)
+    assert torch.equal(out, tiny.double())

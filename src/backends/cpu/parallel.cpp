@@ -8,6 +8,7 @@
 #include <exception>
 #include <new>
 
+#include "base/float_mode.h"
 #include "runtime/per_thread.h"
 #include "runtime/pool.h"
 
@@ -30,6 +31,7 @@ class Loop final : public ThreadPool::Job {
 
   // Each piece is half of what is left of a share, so there are few, and the last are small enough to even things out.
   void help(uint32_t worker) noexcept override {
+    const DefaultFloatMode float_mode;
     try {
       for (uint32_t i = 0; i < shares_; ++i) {
         Cursor& cursor = cursors_[(worker + i) % shares_];
