@@ -13,13 +13,15 @@ namespace {
 
 class Threads final : public dnnl::threadpool_interop::threadpool_iface {
  public:
-  int get_num_threads() const override { return thread_count(); }
+  explicit Threads(int count) : count_(count) {}
+
+  int get_num_threads() const override { return count_; }
   bool get_in_parallel() const override { return is_inside_; }
   uint64_t get_flags() const override { return 0; }
   void wait() override {}
 
   void parallel_for(int count, const std::function<void(int, int)>& body) override {
-    cpu::parallel_for(count, kLeastSharedCost, [&](int64_t begin, int64_t end) {
+    cpu::parallel_for(count, count_ > 1 ? kLeastSharedCost : 0, [&](int64_t begin, int64_t end) {
       const bool was_inside = std::exchange(is_inside_, true);
       for (int64_t i = begin; i < end; ++i) body(static_cast<int>(i), count);
       is_inside_ = was_inside;
@@ -28,19 +30,31 @@ class Threads final : public dnnl::threadpool_interop::threadpool_iface {
 
  private:
   static inline thread_local bool is_inside_ = false;
+  int count_;
 };
 
 // Each thread has its own, so nothing is locked. When `recent` fills it becomes `older`, and what was there is dropped.
-struct Session {
+struct ThreadState {
   static constexpr size_t kGeneration = 256;
 
-  // oneDNN shares out a primitive's work when it makes it.
-  Session() { dnnl_threadpool_interop_set_max_concurrency(thread_count()); }
-
-  Threads threads;
-  dnnl::stream stream = dnnl::threadpool_interop::make_stream(engine(), &threads);
+  Threads all{thread_count()}, one{1};
+  dnnl::stream stream = dnnl::threadpool_interop::make_stream(engine(), &all);
+  dnnl::stream serial_stream = dnnl::threadpool_interop::make_stream(engine(), &one);
   std::unordered_map<std::string, Primitive> recent, older;
 };
+
+Primitive& find(const Key& key, const std::function<dnnl::primitive_desc_base()>& describe_it, bool is_serial) {
+  ThreadState& state = runtime::per_thread<ThreadState>();
+  if (const auto found = state.recent.find(key.bytes()); found != state.recent.end()) return found->second;
+  auto known = state.older.extract(key.bytes());
+  if (!known) {
+    // Describing one primitive may ask for another, so the map waits until that is over.
+    Primitive made(describe_it, is_serial);
+    known = state.older.extract(state.older.try_emplace(key.bytes(), std::move(made)).first);
+  }
+  if (state.recent.size() >= ThreadState::kGeneration) state.older = std::exchange(state.recent, {});
+  return state.recent.insert(std::move(known)).position->second;
+}
 
 }  // namespace
 
@@ -93,11 +107,15 @@ void Key::add(const Tensor& tensor) {
   add(tensor.strides);
 }
 
-Primitive::Primitive(const dnnl::primitive_desc_base& description) : description_(description) {
+Primitive::Primitive(const std::function<dnnl::primitive_desc_base()>& describe_it, bool is_serial)
+    : is_serial_(is_serial) {
+  // oneDNN shares out a primitive's work when it makes it.
+  dnnl_threadpool_interop_set_max_concurrency(is_serial ? 1 : thread_count());
+  description_ = describe_it();
   if (!description_) return;
   primitive_ = dnnl::primitive(description_.get());
   scratch_bytes_ = description_.scratchpad_desc().get_size();
-  is_fast_ = !std::string_view(description_.impl_info_str()).starts_with("ref");
+  is_fast_ = std::string_view(description_.impl_info_str()).find("ref") == std::string_view::npos;
 }
 
 dnnl::memory::desc Primitive::layout_of(int role) const {
@@ -125,18 +143,18 @@ void Primitive::run(std::initializer_list<Argument> arguments) {
     if (data != nullptr) bind(role, data);
   }
   if (scratch_bytes_ != 0) bind(DNNL_ARG_SCRATCHPAD, scratch.as<void>());
-  const dnnl::stream& stream = runtime::per_thread<Session>().stream;
+  const ThreadState& state = runtime::per_thread<ThreadState>();
+  const dnnl::stream& stream = is_serial_ ? state.serial_stream : state.stream;
   dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive_.get(), stream.get(), count, bound.data()),
                           "oneDNN could not run a primitive");
 }
 
 Primitive& primitive_for(const Key& key, const std::function<dnnl::primitive_desc_base()>& describe_it) {
-  Session& session = runtime::per_thread<Session>();
-  if (const auto found = session.recent.find(key.bytes()); found != session.recent.end()) return found->second;
-  auto known = session.older.extract(key.bytes());
-  if (session.recent.size() >= Session::kGeneration) session.older = std::exchange(session.recent, {});
-  if (known) return session.recent.insert(std::move(known)).position->second;
-  return session.recent.try_emplace(key.bytes(), describe_it()).first->second;
+  return find(key, describe_it, false);
+}
+
+Primitive& serial_primitive_for(const Key& key, const std::function<dnnl::primitive_desc_base()>& describe_it) {
+  return find(key, describe_it, true);
 }
 
 }  // namespace uncanny::cpu::onednn

@@ -45,7 +45,7 @@ class Primitive {
     const void* data;  // left out if null
   };
 
-  explicit Primitive(const dnnl::primitive_desc_base& description);
+  Primitive(const std::function<dnnl::primitive_desc_base()>& describe_it, bool is_serial);
 
   // False if oneDNN has no code for the description, or only its reference loops.
   bool is_fast() const { return is_fast_; }
@@ -60,11 +60,16 @@ class Primitive {
   dnnl::primitive primitive_;
   size_t scratch_bytes_ = 0;
   bool is_fast_ = false;
+  bool is_serial_;
   std::vector<std::pair<int, dnnl::memory>> memories_;
 };
 
 // Calls `describe_it` only if this thread has not met the key lately. The description may be empty. The result lasts
 // until this thread has asked for a hundred others.
 Primitive& primitive_for(const Key& key, const std::function<dnnl::primitive_desc_base()>& describe_it);
+
+// The same, for a primitive that runs on the calling thread alone, so that its sums do not depend on the thread count.
+// Its keys must differ from the others'.
+Primitive& serial_primitive_for(const Key& key, const std::function<dnnl::primitive_desc_base()>& describe_it);
 
 }  // namespace uncanny::cpu::onednn
