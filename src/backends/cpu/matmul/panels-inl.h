@@ -1,0 +1,127 @@
+// The loops of a product of many rows. A piece of the left factor stays in L2 while panels of the right one pass by.
+//
+// An Arithmetic is made from the product and the room that it asks for, and has
+//   kDepth, kDepthUnit, kColumns        the most of K and of N in a pass
+//   kRoomWords
+//   take_left(block), take_right(block)
+//   multiply<rows, vectors>(row, sums, adds)   a tile of what it has taken, into rows of kTileColumns sums
+#if defined(UNCANNY_CPU_MATMUL_PANELS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef UNCANNY_CPU_MATMUL_PANELS_INL_H
+#undef UNCANNY_CPU_MATMUL_PANELS_INL_H
+#else
+#define UNCANNY_CPU_MATMUL_PANELS_INL_H
+#endif
+
+#include "backends/cpu/matmul/pack-inl.h"
+#include "backends/cpu/parallel.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::cpu::matmul::HWY_NAMESPACE {
+
+// Brings a block of a factor to L2, a share at a time, so that arithmetic hides the wait.
+class Prefetcher {
+ public:
+  Prefetcher(const Factor& factor, const Block& block, int64_t shares) {
+    if (block.rows <= 0 || block.columns <= 0) return;
+    const Block stored = factor.lines_are_columns ? block.transposed() : block;
+    const int64_t bits = bits_of(factor.dtype);
+    const bool by_lines = factor.has_whole_lines();
+    next_ = factor.at(stored.row, stored.column);
+    runs_ = by_lines ? stored.rows : pieces_of(stored.columns, Factor::kStrip);
+    run_bytes_ = (by_lines ? stored.columns : stored.rows * Factor::kStrip) * bits / 8;
+    run_pitch_ = (by_lines ? factor.pitch : factor.strip_pitch) * bits / 8;
+    share_ = pieces_of(runs_, shares);
+  }
+
+  void fetch_share() {
+    for (int64_t i = 0; i < share_ && runs_ > 0; ++i, --runs_, next_ += run_pitch_) {
+      for (int64_t byte = 0; byte < run_bytes_; byte += 64) __builtin_prefetch(next_ + byte, 0, 2);
+    }
+  }
+
+ private:
+  const uint8_t* next_ = nullptr;
+  int64_t runs_ = 0, run_bytes_ = 0, run_pitch_ = 0, share_ = 0;
+};
+
+template <class Arithmetic>
+void multiply_panels(const Product& product, const Block& block) {
+  const int64_t depth = even_piece(product.k, Arithmetic::kDepth, Arithmetic::kDepthUnit);
+  const int64_t width = even_piece(block.columns, Arithmetic::kColumns, kColumnUnit);
+  const int64_t tiles = pieces_of(block.rows, kTileRows);
+  const int64_t last_column = block.column + block.columns;
+  const bool keeps_sums = depth < product.k;
+  const Scratch room((Arithmetic::kRoomWords + (keeps_sums ? block.rows * width : kTileRows * kTileColumns)) * 4);
+  Arithmetic arithmetic(product, room.as<float>());
+  const auto panel_at = [&](int64_t k, int64_t column) {
+    return Block{k, std::min(depth, product.k - k), column, std::min(kTileColumns, last_column - column)};
+  };
+  for (int64_t first = block.column; first < last_column; first += width) {
+    const int64_t end = std::min(first + width, last_column);
+    for (int64_t k = 0; k < product.k; k += depth) {
+      const bool is_last = k + depth >= product.k;
+      if (keeps_sums || first == block.column)
+        arithmetic.take_left({block.row, block.rows, k, std::min(depth, product.k - k)});
+      float* sums = room.as<float>() + Arithmetic::kRoomWords;
+      for (int64_t column = first; column < end; column += kTileColumns) {
+        const Block panel = panel_at(k, column);
+        arithmetic.take_right(panel);
+        const Block next = column + kTileColumns < end ? panel_at(k, column + kTileColumns)
+                           : is_last                   ? panel_at(0, end)
+                                                       : panel_at(k + depth, first);
+        Prefetcher prefetcher(product.right, next, tiles);
+        for (int64_t row = 0; row < block.rows; row += kTileRows) {
+          const Block tile = {block.row + row, std::min<int64_t>(kTileRows, block.rows - row), column, panel.columns};
+          prefetcher.fetch_share();
+          with_constant<kTileVectors>(pieces_of(tile.columns, kLanes), [&]<int vectors>() HWY_ATTR {
+            with_constant<kTileRows>(tile.rows, [&]<int rows>() HWY_ATTR {
+              arithmetic.template multiply<rows, vectors>(row, sums, k != 0);
+            });
+          });
+          if (is_last) write_out(product, tile, sums, kTileColumns);
+          if (keeps_sums) sums += tile.rows * kTileColumns;
+        }
+      }
+    }
+  }
+}
+
+// For factors that are both copied to words, with `Packing::kPerWord` steps along K in each.
+template <class Packing>
+class CopiedWords {
+ public:
+  static constexpr int64_t kSteps = 256;
+  static constexpr int64_t kDepthUnit = 16 * Packing::kPerWord;
+  static constexpr int64_t kDepth = kSteps * Packing::kPerWord;
+  static constexpr int64_t kColumns = 384;
+  static constexpr int64_t kLeftPitch = kSteps + 16;
+  static constexpr int64_t kRoomWords = kSteps * kTileColumns + kMostPanelRows * kLeftPitch;
+
+  CopiedWords(const Product& product, float* room)
+      : product_(product), panel_(room), left_(room + kSteps * kTileColumns) {}
+
+  void take_left(const Block& block) { Packing::left(product_, block, left_, kLeftPitch); }
+  void take_right(const Block& block) {
+    steps_ = pieces_of(block.rows, Packing::kPerWord);
+    Packing::right(product_, block, panel_, kTileColumns);
+  }
+
+  template <int rows, int vectors>
+  HWY_NOINLINE void multiply(int64_t row, float* sums, bool adds) const {
+    Tile<typename Packing::Products, rows, vectors> tile;
+    tile.multiply(left_ + row * kLeftPitch, kLeftPitch, steps_, [panel = panel_](int64_t step, int vector) HWY_ATTR {
+      return hn::Load(Floats(), panel + step * kTileColumns + vector * kLanes);
+    });
+    tile.store(sums, kTileColumns, adds);
+  }
+
+ private:
+  const Product& product_;
+  float *panel_, *left_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace uncanny::cpu::matmul::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
