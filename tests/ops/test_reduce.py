@@ -9,7 +9,7 @@ from cases import FLOATS, INTEGERS, NOT_IMPLEMENTED, assert_close, refused, wide
 REALS = [*FLOATS, torch.float64]
 NUMBERS = REALS + INTEGERS
 # Rows of several pieces, columns of several pieces and tiles, and more rows than a tile.
-LARGE = [([3, 40_001], 1), ([70_001, 3], 0), ([2, 300, 1100], 1), ([2500, 9], 1)]
+LARGE = [([3, 40_001], 1), ([70_001, 3], 0), ([2, 300, 2100], 1), ([2500, 9], 1)]
 
 
 def some_axes(cases, shape):
@@ -125,7 +125,12 @@ def test_running_sums(npu, cases):
         wanted, scale = wide(x.to(dtype)).cumsum(axis), largest(size_of(x).sum(axis))
         out = x if dtype == x.dtype and cases.random() < 0.3 else cases.tensor(shape, dtype)
         npu.Cumsum(x, axis, dtype, out)
-        assert_close(out, wanted, ulps=1, scale=scale * (2 if dtype == torch.float64 else 1e-6))
+        assert_close(
+            out,
+            wanted,
+            ulps=1,
+            scale=scale * (2 if dtype == torch.float64 else 1e-6 if dtype == torch.float32 else 1e-3),
+        )
 
 
 @pytest.mark.parametrize("axis", [0, 1])

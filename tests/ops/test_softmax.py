@@ -25,7 +25,11 @@ def test_any_axis(npu, cases):
 
 @pytest.mark.parametrize("dtype", [*FLOATS, torch.float64])
 def test_masked_and_far_off_rows(npu, cases, dtype):
-    x = (cases.values([40, 40], torch.float64) + 1000).masked_fill(torch.ones(40, 40).triu() > 0, -math.inf).to(dtype)
+    x = (
+        (cases.values([150, 150], torch.float64) + 1000)
+        .masked_fill(torch.ones(150, 150).triu() > 0, -math.inf)
+        .to(dtype)
+    )
     for axis in [0, 1]:
         check(npu, x, axis, torch.empty_like(x))
 

@@ -81,6 +81,8 @@ class Lookahead {
  public:
   HWY_INLINE Lookahead(const Matrix& matrix, size_t row, size_t length, size_t rows_ahead)
       : first_(matrix.first + (row + (length * sizeof(T) <= kLongestRowBytes ? rows_ahead : 0)) * matrix.pitch) {}
+  // For a single pass, it fetches a page ahead, since the CPU stops at a page's end.
+  HWY_INLINE Lookahead(const Matrix& matrix, size_t row) : first_(matrix.first + row * matrix.pitch + 4096) {}
 
   HWY_INLINE void fetch(auto at) const {
     if (at.ahead * sizeof(T) % 64 == 0) hwy::Prefetch(first_ + (at.index + at.ahead) * sizeof(T));

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = prim::Reduce::Kind;
 
-constexpr int64_t kTile = 1024;  // results worked on at once
+constexpr int64_t kTile = 2048;  // results worked on at once
 constexpr int64_t kRowPiece = 16384, kColumnPiece = 256;
 
 template <class Tag>
@@ -116,7 +116,11 @@ void fold_along(const prim::Reduce& reduce, const Block& given, void* results) {
     const Batch batch{first, std::min(n, block.rows - first)};
     const auto folded = batch.reduce<Fold>([&](size_t row) UNCANNY_IN_LOOP {
       const RowOf<T> x(block.src, first + row);
-      return pass.fold<Fold>([&](auto total, auto at) UNCANNY_IN_LOOP { return Fold::join(term(x.get(at)), total); });
+      const Lookahead<T> next(block.src, first + row);
+      return pass.fold<Fold>([&](auto total, auto at) UNCANNY_IN_LOOP {
+        next.fetch(at);
+        return Fold::join(term(x.get(at)), total);
+      });
     });
     hn::Store(folded, LanesOf<T>(), totals + first);
     if (block.indices != nullptr) {
@@ -131,8 +135,10 @@ void fold_down(const prim::Reduce& reduce, const Block& given, void* results) {
   const Block block = given;
   auto* totals = static_cast<Computed<T>*>(results);
   const Term term(reduce);
-  fold_columns<Fold>(totals, block.rows, block.columns,
-                     [&](size_t row, auto at) UNCANNY_IN_LOOP { return term(RowOf<T>(block.src, row).get(at)); });
+  fold_columns<Fold>(totals, block.rows, block.columns, [&](size_t row, auto at) UNCANNY_IN_LOOP {
+    Lookahead<T>(block.src, row, block.columns, 4).fetch(at);
+    return term(RowOf<T>(block.src, row).get(at));
+  });
   if (block.indices != nullptr) locate_in_columns<T>(reduce, block, totals);
 }
 

@@ -13,13 +13,14 @@ namespace {
 
 constexpr int64_t kTile = 1024;
 
+// Twice as wide as the elements, unless they have 64 bits already.
 template <typename T>
-using Total = std::conditional_t<lanes::is_real<T>, double, int64_t>;
+using Total = std::conditional_t<std::is_same_v<T, float>, double, Computed<T>>;
 
-// Applies `step(values, offset)` in 64-bit lanes, to each half of a vector of floats in turn.
-template <class V, class Step>
+// Applies `step(values, offset)` in lanes of totals, which for floats means to each half in turn.
+template <typename T, class V, class Step>
 HWY_INLINE V in_wide_lanes(V x, const Step& step) {
-  if constexpr (std::is_same_v<V, Vector>) {
+  if constexpr (std::is_same_v<T, float>) {
     constexpr hn::ScalableTag<double> wide;
     constexpr hn::Half<Floats> half;
     const auto low = step(hn::PromoteLowerTo(wide, x), 0);
@@ -30,18 +31,34 @@ HWY_INLINE V in_wide_lanes(V x, const Step& step) {
   }
 }
 
+template <size_t gap = 1, class V>
+HWY_INLINE V running_sums(V x) {
+  constexpr hn::DFromV<V> d;
+  if constexpr (gap >= hn::MaxLanes(d)) {
+    return x;
+  } else if constexpr (HWY_TARGET > HWY_AVX3) {
+    return running_sums<2 * gap>(hn::Add(x, hn::SlideUpLanes(d, x, gap)));
+  } else {
+    // Highway slides with VEXPAND here, which takes several times as long.
+    constexpr hn::RebindToUnsigned<decltype(d)> du;
+    const auto from = hn::And(hn::Iota(du, hn::MaxLanes(d) - gap), hn::Set(du, hn::MaxLanes(d) - 1));
+    const auto turned = hn::TableLookupLanes(x, hn::IndicesFromVec(d, from));
+    return running_sums<2 * gap>(hn::IfThenElse(hn::FirstN(d, gap), x, hn::Add(x, turned)));
+  }
+}
+
 template <typename T>
 void scan_rows(Matrix src, Matrix dst, size_t rows, size_t length, bool streams) {
   constexpr hn::ScalableTag<Total<T>> d;
   constexpr size_t n = hn::MaxLanes(d);
   for (size_t row = 0; row < rows; ++row) {
     const RowOf<T> x(src, row);
+    const Lookahead<T> next(src, row);
     auto carried = hn::Zero(d);
     write_row<T>(dst.first + row * dst.pitch, length, streams, [&](auto at) UNCANNY_IN_LOOP {
-      return in_wide_lanes(x.get(at), [&](auto sums, size_t) UNCANNY_IN_LOOP {
-        sums = hn::Add(sums, hn::Slide1Up(d, sums));
-        if constexpr (n > 2) sums = hn::Add(sums, hn::SlideUpLanes(d, sums, 2));
-        if constexpr (n > 4) sums = hn::Add(sums, hn::SlideUpLanes(d, sums, 4));
+      next.fetch(at);
+      return in_wide_lanes<T>(x.get(at), [&](auto sums, size_t) UNCANNY_IN_LOOP {
+        sums = running_sums(sums);
         const auto before = carried;
         carried = hn::Add(carried, hn::BroadcastLane<n - 1>(sums));
         return hn::Add(before, sums);
@@ -61,7 +78,7 @@ void scan_columns(Matrix src, Matrix dst, size_t rows, size_t columns, bool stre
     const Lookahead<T> next(src, row, columns, 2);
     write_row<T>(dst.first + row * dst.pitch, columns, streams, [&](auto at) UNCANNY_IN_LOOP {
       next.fetch(at);
-      return in_wide_lanes(x.get(at), [&](auto values, size_t offset) UNCANNY_IN_LOOP {
+      return in_wide_lanes<T>(x.get(at), [&](auto values, size_t offset) UNCANNY_IN_LOOP {
         Total<T>* total = totals + at.index + at.ahead + offset;
         const auto sums = hn::Add(hn::LoadU(d, total), values);
         hn::StoreU(sums, d, total);
@@ -79,7 +96,7 @@ void scan_as(int axis, const Tensor& input, const Tensor& output) {
   const bool streams = lines.streams_to(output);
   if (lines.width == 1) {
     const size_t pitch = lines.matrix_bytes();
-    return share_runs(walk, 12 * lines.length, [&](const auto& at, int64_t first, int64_t count) {
+    return share_runs(walk, 16 * lines.length, [&](const auto& at, int64_t first, int64_t count) {
       scan_rows<T>({at[0], static_cast<size_t>(walk.steps()[0])}, {output.data + first * pitch, pitch}, count,
                    lines.length, streams);
     });

@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::HWY_NAMESPACE::folds {
 namespace {
 
-constexpr int64_t kTile = 512;
+constexpr int64_t kTile = 1024;
 constexpr size_t kMostStaged = 160 << 10;  // a longer row's exponentials are computed twice rather than kept
 
 using Doubles = hn::ScalableTag<double>;
@@ -21,8 +21,8 @@ HWY_INLINE Vector logarithm(Vector x) { return lanes::logarithm(x); }
 HWY_NOINLINE hn::Vec<Doubles> exponential(hn::Vec<Doubles> x) {
   return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(Doubles(), x));
 }
-HWY_NOINLINE hn::Vec<Doubles> logarithm(hn::Vec<Doubles> x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Log(Doubles(), x));
+HWY_NOINLINE hn::Vec<Doubles> logarithm(hn::Vec<Doubles> sum) {
+  return hn::IfThenElse(hn::Gt(sum, hn::Zero(Doubles())), hn::Log(Doubles(), sum), hn::NaN(Doubles()));
 }
 
 // Cheaper than a true maximum. A NaN that it misses still reaches every result, by way of the sum.
@@ -144,19 +144,45 @@ template <typename T>
 void down_columns(const Job& given) {
   using D = LanesOf<T>;
   const Job job = given;
-  HWY_ALIGN Computed<T> maxima[kTile + kLanes], sums[kTile + kLanes];
-  const RowOf<Computed<T>> max(reinterpret_cast<Byte*>(maxima)), sum(reinterpret_cast<Byte*>(sums));
+  constexpr size_t kBand = 64;  // rows that stay in the cache from the first pass to the second
+  constexpr D d;
+  HWY_ALIGN Computed<T> room[3][kTile + kLanes];
+  const auto row_of = [](Computed<T>* first) { return RowOf<Computed<T>>(reinterpret_cast<Byte*>(first)); };
+  const auto max = row_of(room[0]), sum = row_of(room[1]), band = row_of(room[2]);
+  const auto each_vector = [&](const auto& visit) UNCANNY_IN_LOOP {
+    for (Whole at{0}; at.index < job.columns; at.index += hn::MaxLanes(d)) visit(at);
+  };
   const auto shifted = [&](size_t row, auto at)
                            UNCANNY_IN_LOOP { return hn::Sub(RowOf<T>(job.x, row).get(at), max.get(at)); };
-  fold_columns<RoughMaximum<D>>(maxima, job.rows, job.columns,
-                                [&](size_t row, auto at) UNCANNY_IN_LOOP { return RowOf<T>(job.x, row).get(at); });
-  fold_columns<SumIn<D>>(sums, job.rows, job.columns,
-                         [&](size_t row, auto at) UNCANNY_IN_LOOP { return exponential(shifted(row, at)); });
-  for (Whole at{0}; at.index < job.columns; at.index += hn::MaxLanes(D())) {
-    sum.put(at, job.gives_logarithms ? logarithm(sum.get(at)) : hn::Div(hn::Set(D(), 1), sum.get(at)));
+
+  // The maxima start finite, or a band of -inf would make NaN of the sums.
+  each_vector([&](Whole at) UNCANNY_IN_LOOP {
+    max.put(at, hn::Set(d, hwy::LowestValue<Computed<T>>()));
+    sum.put(at, hn::Zero(d));
+  });
+  for (size_t first = 0; first < job.rows; first += kBand) {
+    const size_t rows = std::min(kBand, job.rows - first);
+    fold_columns<RoughMaximum<D>>(room[2], rows, job.columns, [&](size_t row, auto at) UNCANNY_IN_LOOP {
+      return RowOf<T>(job.x, first + row).get(at);
+    });
+    each_vector([&](Whole at) UNCANNY_IN_LOOP {
+      const auto raised = hn::Max(max.get(at), band.get(at));
+      if (first != 0) sum.put(at, hn::Mul(sum.get(at), exponential(hn::Sub(max.get(at), raised))));
+      max.put(at, raised);
+    });
+    fold_columns<SumIn<D>>(room[2], rows, job.columns, [&](size_t row, auto at) UNCANNY_IN_LOOP {
+      Lookahead<T>(job.x, first + row, job.columns, rows).fetch(at);
+      return exponential(shifted(first + row, at));
+    });
+    each_vector([&](Whole at) UNCANNY_IN_LOOP { sum.put(at, hn::Add(sum.get(at), band.get(at))); });
   }
+  each_vector([&](Whole at) UNCANNY_IN_LOOP {
+    sum.put(at, job.gives_logarithms ? logarithm(sum.get(at)) : hn::Div(hn::Set(d, 1), sum.get(at)));
+  });
   for (size_t row = 0; row < job.rows; ++row) {
+    const Lookahead<T> next(job.x, row, job.columns, 4);
     write_row<T>(job.y.first + row * job.y.pitch, job.columns, job.streams, [&](auto at) UNCANNY_IN_LOOP {
+      next.fetch(at);
       const auto x = shifted(row, at);
       return job.gives_logarithms ? hn::Sub(x, sum.get(at)) : hn::Mul(exponential(x), sum.get(at));
     });

@@ -1,6 +1,6 @@
 // The norms: a pass for each row's moments, and one to normalise it, which fetches the rows that come next.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/folds/row_norm.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/folds/dots/row_norm.cpp"
 #include "primitives/row_norm.h"
 
 #include <hwy/foreach_target.h>
