@@ -61,6 +61,12 @@ def test_long_sums_stay_accurate(npu, cases, shape, axis):
     assert_close(out, x.double().norm(2, axis), ulps=6)
 
 
+def test_more_than_two_to_the_31_elements(npu):
+    x, out = torch.arange(4096).remainder(4).half().expand(2**19 + 1, 4096), torch.zeros([])
+    npu.Mean(x, [], False, torch.float32, out)
+    assert_close(out, torch.tensor(1.5))
+
+
 def test_products(npu, cases):
     for _ in range(60):
         dtype = cases.choice(NUMBERS)

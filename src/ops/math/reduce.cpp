@@ -1,6 +1,7 @@
 #include "primitives/reduce.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "ops/lines.h"
 
@@ -36,6 +37,13 @@ class Axes {
     return shape;
   }
 
+  Axes permuted(const Dims& order) const {
+    Axes axes = *this;
+    axes.bits_ = 0;
+    for (int axis = 0; axis < order.size(); ++axis) axes.bits_ |= uint32_t{has(static_cast<int>(order[axis]))} << axis;
+    return axes;
+  }
+
  private:
   uint32_t bits_;
 };
@@ -51,9 +59,11 @@ std::pair<int, int> run_before(int end, const Dims& shape, const Axes& axes) {
 
 // Takes a step for each run of neighbouring axes. The outputs' shapes have been checked.
 void add_steps(Plan& plan, prim::Reduce reduce, const Tensor& self, const Axes& axes, const Tensor& values,
-               const Tensor& indices = {}) {
+               const Tensor& indices) {
   const Dtype total = kFloats.has(self.dtype) ? Dtype::f32 : self.dtype == Dtype::f64 ? Dtype::f64 : Dtype::i64;
   auto [first, end] = run_before(self.rank(), self.shape, axes);
+  // Gaps within the run cost a second step, which is less than a copy.
+  while (first + 1 < end && !is_dense_from(self, first) && is_dense_from(self, end - 1)) ++first;
   Tensor input = dense_from(plan, self, first, widened(self.dtype));
   for (;;) {
     const auto [next_first, next_end] = run_before(first, input.shape, axes);
@@ -69,6 +79,23 @@ void add_steps(Plan& plan, prim::Reduce reduce, const Tensor& self, const Axes& 
            {plan.contiguous_output(values, written), plan.contiguous_output(indices, Dtype::i64)});
 }
 
+// Reorders the axes as memory has them, so that a transposed input needs no copy.
+void reduce_axes(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, const Tensor& values,
+                 const Tensor& indices = {}) {
+  if (self.is_contiguous()) return add_steps(plan, reduce, self, axes, values, indices);
+  Dims order = self.shape;
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(self.strides[axis] != 0, -self.strides[axis]); });
+  const auto reordered = [&](Tensor output) {
+    if (!output) return output;
+    for (int axis = 0; output.rank() < self.rank(); ++axis) {
+      if (axes.has(axis)) output = output.unsqueezed(axis);
+    }
+    return output.permuted(order);
+  };
+  add_steps(plan, reduce, self.permuted(order), axes.permuted(order), reordered(values), reordered(indices));
+}
+
 // Converts only where that could change the result: integers wrap alike before and after.
 void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, bool keeps, Dtype dtype,
                 const Out& out) {
@@ -76,7 +103,7 @@ void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, cons
   require_shape(out, axes.result_shape(self, keeps));
   const bool is_exact =
       dtype == Dtype::f32 ? kFloats.has(self.dtype) : kIntegers.has(dtype) && (kIntegers | kBool).has(self.dtype);
-  add_steps(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(out, dtype));
+  reduce_axes(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(out, dtype));
 }
 
 void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool keeps, const Tensor& values,
@@ -89,7 +116,7 @@ void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool ke
   require_shape(values, shape);
   require_shape(indices, shape);
   require(axes.count_in(self) != 0, "self of shape {} has no elements to choose from", self.shape);
-  add_steps(plan, {kind}, self, axes, values, indices);
+  reduce_axes(plan, {kind}, self, axes, values, indices);
 }
 
 // For results of one element, which clients give either no dimensions or one.
@@ -126,7 +153,7 @@ ACLNN(Norm, norm)(Plan& plan, const Tensor& self, const Scalar& p_scalar, Ints d
           self.shape, p);
   prim::Reduce reduce{.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
   if (std::isinf(p)) reduce = {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
-  add_steps(plan, reduce, self, axes, out);
+  reduce_axes(plan, reduce, self, axes, out);
 }
 
 ACLNN(Amax, amax)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, const Out& out) {

@@ -127,7 +127,12 @@ HWY_INLINE void write_row(Byte* first, size_t length, bool streams, const Comput
   };
   if (streams) {
     write_parts_to(std::min(length, -reinterpret_cast<uintptr_t>(first) % 64 / sizeof(T)));
-    write_pairs([&](auto value, auto* to) UNCANNY_IN_LOOP { hn::Stream(value, stored, to); });
+    write_pairs([&](auto value, auto* to) UNCANNY_IN_LOOP {
+#if HWY_TARGET <= HWY_AVX3
+      asm("" : "+v"(value.raw));  // clang makes an ordinary store of it if it can see that the lanes are bfloat16
+#endif
+      hn::Stream(value, stored, to);
+    });
   } else {
     write_pairs([&](auto value, auto* to) UNCANNY_IN_LOOP { hn::StoreU(value, stored, to); });
   }

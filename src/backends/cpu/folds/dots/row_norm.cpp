@@ -47,7 +47,7 @@ void standardize(const Job& job) {
   simd::Pacer pacer;
   const Pass pass{job.length, pacer};
   const Weights<W> weights(job.gamma, job.beta);
-  Batch::for_each(job.rows, job.length, [&](Batch batch) UNCANNY_IN_LOOP {
+  Batch::for_each(job.rows, job.length * sizeof(T) / sizeof(float), [&](Batch batch) UNCANNY_IN_LOOP {
     const Moments moments = moments_of(job.length, [&](Vector origins) UNCANNY_IN_LOOP {
       const PerRow origin_of(origins);
       return batch.reduce<TwoSums>([&](size_t row) UNCANNY_IN_LOOP {
@@ -98,15 +98,30 @@ HWY_NOINLINE void write_staged_sum(const Job& job, size_t row, Byte* staged, siz
   });
 }
 
+// Its lanes add up to the row's sum of squares.
+template <typename T>
+HWY_INLINE Vector squares_of(Byte* first, size_t length) {
+  simd::Pacer pacer;
+  const Row<T> x(first);
+  if constexpr (std::is_same_v<T, BF16>) {
+    const Row<float> pairs(first);
+    const Vector odd_one = length % 2 != 0 ? x.get(Part{length - 1, 1}) : all(0);
+    const Vector sums = Pass{length / 2, pacer}.fold<Sum>([&](Vector sum, auto at) UNCANNY_IN_LOOP {
+      const auto both = hn::BitCast(hn::ScalableTag<BF16>(), pairs.get(at));
+      return hn::Add(sum, hn::WidenMulPairwiseAdd(Floats(), both, both));
+    });
+    return hn::MulAdd(odd_one, odd_one, sums);
+  } else {
+    return Pass{length, pacer}.fold<Sum>([&](Vector sum, auto at)
+                                             UNCANNY_IN_LOOP { return hn::MulAdd(x.get(at), x.get(at), sum); });
+  }
+}
+
 // `src` has the batch's first row as its row 0.
 template <typename T, typename W>
 HWY_NOINLINE void divide_by_rms(const Job& job, Batch batch, Matrix src) {
-  simd::Pacer pacer;
-  const Pass pass{job.length, pacer};
-  const Vector squares = batch.reduce<Sum>([&](size_t row) UNCANNY_IN_LOOP {
-    const Row<T> x(src, row);
-    return pass.fold<Sum>([&](Vector sum, auto at) UNCANNY_IN_LOOP { return hn::MulAdd(x.get(at), x.get(at), sum); });
-  });
+  const Vector squares =
+      batch.reduce<Sum>([&](size_t row) UNCANNY_IN_LOOP { return squares_of<T>(start_of(src, row), job.length); });
   const Vector rstds = Moments{all(0), all(0), hn::Div(squares, all(job.length))}.rstd(job.epsilon);
   const PerRow rstd_of(rstds);
   const Weights<W> weights(job.gamma, nullptr);
@@ -124,7 +139,7 @@ HWY_NOINLINE void divide_by_rms(const Job& job, Batch batch, Matrix src) {
 
 template <typename T, typename W>
 void rms(const Job& job) {
-  Batch::for_each(job.rows, job.length, [&](Batch batch) HWY_ATTR {
+  Batch::for_each(job.rows, job.length * sizeof(T) / sizeof(float), [&](Batch batch) HWY_ATTR {
     if (job.sum.first == nullptr) return divide_by_rms<T, W>(job, batch, {start_of(job.x, batch.first), job.x.pitch});
     // Sums that stream cannot be read back cheaply, and gamma must not be overwritten before it is read.
     const bool stages = job.streams || job.sum.first == job.gamma;
