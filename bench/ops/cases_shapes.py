@@ -46,7 +46,7 @@ def gather_elements(new: Maker, shape: Shape, dtype: torch.dtype) -> Work:
 
 def scatter_rows(new: Maker, shape: Shape, dtype: torch.dtype) -> Work:
     x, index, out = new(shape, dtype), rows_of(new, shape[0]), new(shape, dtype)
-    others = peers.ggml(lambda g: g.set_rows(g.tensor(out), g.tensor(x), g.tensor(index)), dtype == torch.float32)
+    others = peers.ggml(lambda g: g.set_rows(g.tensor(out), g.tensor(x), g.tensor(index.int())), dtype == torch.float32)
     return Work("InplaceIndexCopy", [out, 0, index, x], out, lambda: out.index_copy_(0, index, x), others)
 
 
@@ -89,9 +89,11 @@ def resample(new: Maker, shape: Shape, dtype: torch.dtype) -> Work:
 
 def convolution(new: Maker, shape: Shape, window: Shape, stride: int, groups: int, dtype: torch.dtype) -> Work:
     terms, padding = math.prod(window[1:]), window[2] // 2
-    x, weight = new(shape, dtype), new(window, dtype, torch.randn(window) / math.sqrt(terms))
+    # Whole numbers make the sums exact in any order.
+    x, weight = new(shape, dtype).round_(), new(window, dtype).round_()
     out = new([shape[0], window[0], shape[2] // stride, shape[3] // stride], dtype)
-    others = peers.onnx_runtime("Conv", [x, weight], [out], strides=[stride] * 2, pads=[padding] * 4, group=groups)
+    # ONNX Runtime packs constant weights beforehand, which aclnn gives no chance to do.
+    others = peers.onnx_runtime("Conv", [x], [out], [weight], strides=[stride] * 2, pads=[padding] * 4, group=groups)
     # PyTorch has no fast way in fp16, so it is timed in fp32 instead.
     computed = [x.float(), weight.float()] if dtype == torch.float16 else [x, weight]
 

@@ -3,35 +3,15 @@
 #include "primitives/convolution.h"
 
 #include "backends/cpu/image/tiling.h"
+#include "backends/cpu/image/weights.h"
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/onednn.h"
-#include "backends/cpu/sweep.h"
+#include "backends/cpu/parts.h"
 
 namespace uncanny::cpu {
 namespace {
 
 using dnnl::memory;
-
-// Unlike Tensor::sliced, this moves the address.
-Tensor part_of(Tensor tensor, int axis, int64_t start, int64_t length) {
-  tensor.data += start * tensor.strides[axis] * bytes_of(tensor.dtype);
-  tensor.shape[axis] = length;
-  return tensor;
-}
-
-void copy(const Tensor& from, const Tensor& to) {
-  const Sweep<2> sweep({&to, &from});
-  sweep.run(sizeof(float),
-            [](const auto& planes, int64_t rows, int64_t columns) { copy_plane(planes[0], planes[1], rows, columns); });
-}
-
-Tensor dense(const Dims& shape, Dtype dtype, void* data = nullptr) {
-  return {.shape = shape,
-          .strides = dense_strides(shape),
-          .data = static_cast<uint8_t*>(data),
-          .buffer = 0,
-          .dtype = dtype};
-}
 
 Tensor channels_last(const Dims& shape, Dtype dtype, void* data = nullptr) {
   return dense(shape.without(1) + Dims{shape[1]}, dtype, data).moved(shape.size() - 1, 1);
@@ -52,7 +32,8 @@ class Convolver {
   }
 
   void run() const {
-    const int64_t chunk_bytes = (primitive().layout_of(DNNL_ARG_WEIGHTS).get_size() + 63) & -size_t{64};
+    const WeightLayout layout(primitive().layout_of(DNNL_ARG_WEIGHTS), 5 - tile_.axis);
+    const int64_t chunk_bytes = (layout.bytes() + 63) & -int64_t{64};
     const int64_t tiles = tile_.tiles_per_chunk();
     const int64_t tile_cost = tile_.products / 2 + (tile_.x.product() + tile_.y.product()) * 4 * sizeof(float);
     // Weights that one tile uses are best packed just before it.
@@ -60,7 +41,7 @@ class Convolver {
     if (tiles > 1) {
       parallel_for(tile_.chunks, 8 * chunk_bytes, [&](int64_t begin, int64_t end) {
         for (int64_t chunk = begin; chunk < end; ++chunk)
-          pack_weights(chunk, shared.as<uint8_t>() + chunk * chunk_bytes);
+          pack_weights(weights_of(chunk), layout, dtype_, shared.as<uint8_t>() + chunk * chunk_bytes);
       });
     }
     parallel_for(tile_.chunks * tiles, tile_cost, [&](int64_t begin, int64_t end) {
@@ -68,7 +49,7 @@ class Convolver {
       onednn::Primitive& convolution = primitive();
       for (int64_t i = begin; i < end; ++i) {
         const int64_t chunk = i / tiles;
-        if (tiles == 1) pack_weights(chunk, own.as<uint8_t>());
+        if (tiles == 1) pack_weights(weights_of(chunk), layout, dtype_, own.as<uint8_t>());
         convolve(convolution, tiles > 1 ? shared.as<uint8_t>() + chunk * chunk_bytes : own.as<uint8_t>(), chunk,
                  i % tiles / tile_.bands, i % tile_.bands);
       }
@@ -82,20 +63,16 @@ class Convolver {
     return onednn::describe(tensor.restrided(trimmed(tensor.shape), trimmed(tensor.strides)));
   }
 
+  // With the axes of WeightLayout.
   Tensor weights_of(int64_t chunk) const {
-    const int axis = tile_.convolution.transposed && !cuts_groups_ ? 1 : 0;
-    const int64_t length = weights_.shape[axis] / tile_.chunks;
-    return part_of(weights_, axis, chunk * length, length);
-  }
-
-  // As oneDNN orders them: groups if there are several, outputs, inputs.
-  Tensor by_groups(Tensor weights) const {
-    if (const int64_t groups = tile_.convolution.groups; groups > 1) {
-      const int64_t each = weights.shape[0] / groups;
-      weights = weights.restrided(weights.shape.with(0, each).inserted(0, groups),
-                                  weights.strides.inserted(0, each * weights.strides[0]));
-    }
-    return tile_.convolution.transposed ? weights.transposed(-5, -4) : weights;
+    const int64_t groups = cuts_groups_ ? tile_.convolution.groups * tile_.chunks : 1,
+                  each = weights_.shape[0] / groups;
+    Tensor all = weights_.restrided(weights_.shape.with(0, each).inserted(0, groups),
+                                    weights_.strides.inserted(0, each * weights_.strides[0]));
+    if (tile_.convolution.transposed) all = all.transposed(WeightLayout::kOutputs, WeightLayout::kInputs);
+    const int axis = cuts_groups_ ? WeightLayout::kGroups : WeightLayout::kOutputs;
+    const int64_t length = all.shape[axis] / tile_.chunks;
+    return part_of(all, axis, chunk * length, length);
   }
 
   dnnl::primitive_desc_base describe_convolution() const {
@@ -106,7 +83,8 @@ class Convolver {
       before.push_back(window.before);
       after.push_back(window.after);
     }
-    const Dims shape = trimmed(by_groups(weights_of(0)).shape);
+    Dims shape = trimmed(weights_of(0).shape);
+    if (tile_.convolution.groups == 1) shape = shape.without(WeightLayout::kGroups);
     const memory::desc weights({shape.begin(), shape.end()}, onednn::type_of(dtype_), memory::format_tag::any);
     const memory::desc bias = bias_ ? onednn::describe(dense({tile_.y[1]}, Dtype::f32)) : memory::desc();
     const auto make = [&]<typename Description>(dnnl::algorithm algorithm) -> dnnl::primitive_desc_base {
@@ -120,38 +98,16 @@ class Convolver {
                : make.operator()<dnnl::convolution_forward::primitive_desc>(dnnl::algorithm::convolution_direct);
   }
 
-  template <typename... Parts>
-  onednn::Key key(const char* kind, const Parts&... parts) const {
+  // The calling thread's.
+  onednn::Primitive& primitive() const {
     const auto fields = [&](int axis) {
       const prim::Window& window = tile_.convolution.windows[axis];
       return Dims{window.size, window.stride, window.dilation, window.before, window.after};
     };
     const Dims options = {tile_.convolution.groups, tile_.convolution.transposed, static_cast<int64_t>(dtype_),
                           static_cast<bool>(bias_), tile_.axis};
-    return onednn::Key(kind, tile_.x, tile_.y, fields(0), fields(1), fields(2), options, parts...);
-  }
-
-  // The calling thread's.
-  onednn::Primitive& primitive() const {
-    return onednn::primitive_for(key("convolution"), [this] { return describe_convolution(); });
-  }
-
-  void pack_weights(int64_t chunk, uint8_t* packed) const {
-    Tensor weights = weights_of(chunk);
-    const bool needs_copy = weights.dtype != dtype_ || !weights_.is_contiguous();
-    const Scratch scratch(needs_copy ? weights.count() * bytes_of(dtype_) : 0);
-    if (needs_copy) {
-      weights = dense(weights.shape, dtype_, scratch.as<void>());
-      copy(weights_of(chunk), weights);
-    } else {
-      weights.strides = dense_strides(weights_.shape);
-    }
-    const auto describe_reorder = [&] {
-      return dnnl::reorder::primitive_desc(onednn::engine(), describe(by_groups(weights)), onednn::engine(),
-                                           primitive().layout_of(DNNL_ARG_WEIGHTS), onednn::attributes());
-    };
-    onednn::primitive_for(key("convolution's weights", weights), describe_reorder)
-        .run({{DNNL_ARG_FROM, weights.data}, {DNNL_ARG_TO, packed}});
+    const onednn::Key key("convolution", tile_.x, tile_.y, fields(0), fields(1), fields(2), options);
+    return onednn::primitive_for(key, [this] { return describe_convolution(); });
   }
 
   void convolve(onednn::Primitive& convolution, const uint8_t* weights, int64_t chunk, int64_t batch,

@@ -71,7 +71,8 @@ Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& 
   } else {
     const bool is_narrow = x[0] * positions < 2 * kLeastPositions;
     const int64_t for_threads = is_narrow ? x[0] * image_products() / kTileProducts : 1;
-    chunks = even_pieces(y[1], kChannelBlock, std::max(for_threads, ceiling_of(y[1] * x[1] * taps, kChunkWeights)));
+    const int64_t unit = kChannelBlock * x[1] * taps > kChunkWeights ? kChannelBlock / 2 : kChannelBlock;
+    chunks = even_pieces(y[1], unit, std::max(for_threads, ceiling_of(y[1] * x[1] * taps, kChunkWeights)));
   }
   y[1] /= chunks;
 

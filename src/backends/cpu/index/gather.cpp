@@ -30,7 +30,7 @@ void gather_rows(const Positions& walk, Choices choices, const Tensor& out) {
 
 template <typename T, typename Index>
 HWY_INLINE void gather_run(Positions::Pointers at, Positions::Steps steps, int64_t length, Choices choices) {
-  HWY_UNROLL(4)
+  HWY_UNROLL(8)
   for (int64_t i = 0; i < length; ++i) {
     const int64_t offset = choices.offset_of<Index>(at[kIndex] + i * steps[kIndex]);
     std::memcpy(at[kDense] + i * steps[kDense], at[kTable] + i * steps[kTable] + offset, sizeof(T));
@@ -40,9 +40,10 @@ HWY_INLINE void gather_run(Positions::Pointers at, Positions::Steps steps, int64
 template <typename T, typename Index>
 void gather_elements(const Positions& walk, Choices choices) {
   constexpr Positions::Steps kAlongRow = {sizeof(T), sizeof(Index), 0};
+  const bool is_along_row = walk.steps() == kAlongRow && choices.step() == sizeof(T);
   parallel_for(walk.count(), kLookUpCost, [&](int64_t begin, int64_t end) HWY_ATTR {
     walk.for_each_run(begin, end, [&](const Positions::Pointers& at, int64_t length) HWY_ATTR {
-      if (walk.steps() == kAlongRow) return gather_run<T, Index>(at, kAlongRow, length, choices);
+      if (is_along_row) return gather_run<T, Index>(at, kAlongRow, length, choices.with_step(sizeof(T)));
       gather_run<T, Index>(at, walk.steps(), length, choices);
     });
   });

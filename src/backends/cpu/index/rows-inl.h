@@ -32,6 +32,14 @@ class Choices {
  public:
   explicit Choices(const Tensor& table) : count_(table.shape[-1]), step_(table.strides[-1] * bytes_of(table.dtype)) {}
 
+  int64_t step() const { return step_; }
+  // Tells the compiler what the step is known to be.
+  HWY_INLINE Choices with_step(int64_t step) const {
+    Choices same = *this;
+    same.step_ = step;
+    return same;
+  }
+
   // In bytes.
   template <typename Index>
   HWY_INLINE int64_t offset_of(const uint8_t* index) const {
@@ -106,10 +114,13 @@ class RowQueue {
     const bool streams = streams_;
     int64_t done = -reinterpret_cast<intptr_t>(to) & (kLine - 1);
     if (done != 0) copy_line(to, from, false);
-    for (; done + kLine <= bytes; done += kLine) {
-      if (done < kMostBytesToFetch) hwy::Prefetch(later + done + kLine - 1);
+    const int64_t fetched = std::min(bytes, streams ? kMostBytesToFetch : kMostBytesToFetch / 8);
+    for (; done + kLine <= fetched; done += kLine) {
+      hwy::Prefetch(later + done + kLine - 1);
       copy_line(to + done, from + done, streams);
     }
+    HWY_UNROLL(4)
+    for (; done + kLine <= bytes; done += kLine) copy_line(to + done, from + done, streams);
     if (done != bytes) copy_line(to + bytes - kLine, from + bytes - kLine, false);
   }
 

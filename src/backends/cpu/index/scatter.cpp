@@ -1,5 +1,6 @@
 // Each element of the table is written by one thread, in the order of the positions, so repeated indices give one
 // result.
+#include "backends/cpu/parts.h"
 #include "primitives/gather.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -53,6 +54,15 @@ HWY_INLINE void take_in_row(uint8_t* HWY_RESTRICT row, const uint8_t* HWY_RESTRI
   }
 }
 
+template <typename T, typename Index, Update update>
+HWY_INLINE void take_in_run(Positions::Pointers at, Positions::Steps steps, int64_t length, Choices choices) {
+  HWY_UNROLL(update == Update::assign ? 4 : 1)
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t offset = choices.offset_of<Index>(at[kIndex] + i * steps[kIndex]);
+    take_in<T, update>(at[kTable] + i * steps[kTable] + offset, at[kDense] + i * steps[kDense]);
+  }
+}
+
 template <typename Index>
 void assign_rows(const Job& job) {
   RowQueue queue(job.streams);
@@ -75,10 +85,11 @@ void update_runs(const Job& job) {
       if (!job.shard.owns(offset)) return;
       if (by_rows) return take_in_row<T, update>(at[kTable] + offset, at[kDense], steps[kDense], length);
     }
-    for (int64_t i = 0; i < length; ++i) {
-      const int64_t offset = choices.offset_of<Index>(at[kIndex] + i * steps[kIndex]);
-      take_in<T, update>(at[kTable] + i * steps[kTable] + offset, at[kDense] + i * steps[kDense]);
+    constexpr Positions::Steps kAlongRow = {sizeof(T), sizeof(Index), 0};
+    if (steps == kAlongRow && choices.step() == sizeof(T)) {
+      return take_in_run<T, Index, update>(at, kAlongRow, length, choices.with_step(sizeof(T)));
     }
+    take_in_run<T, Index, update>(at, steps, length, choices);
   });
 }
 
@@ -99,12 +110,6 @@ void scatter_by(const Job& job, Update update, Dtype dtype) {
   if (update == Update::multiply) return reduce<Index, Update::multiply>(job, dtype);
   if (moves_rows(job.walk, job.element_bytes)) return assign_rows<Index>(job);
   with_size(job.element_bytes, [&]<typename T>(T) HWY_ATTR { update_runs<T, Index, Update::assign>(job); });
-}
-
-Tensor part_of(Tensor tensor, int axis, int64_t begin, int64_t end) {
-  tensor.data += begin * tensor.strides[axis] * bytes_of(tensor.dtype);
-  tensor.shape[axis] = end - begin;
-  return tensor;
 }
 
 // The outermost dimension along which positions never meet in the table and that has work for all, or else the longest.
@@ -142,7 +147,7 @@ void scatter(Update update, const Tensor& values, const Tensor& index, const Ten
   const int64_t length = table.shape[axis], grain = std::max<int64_t>(1, 256 / (table.strides[axis] * size));
   parallel_for((length + grain - 1) / grain, cost / length * grain, [&](int64_t begin, int64_t end) HWY_ATTR {
     const auto part = [&](const Tensor& tensor) {
-      return part_of(tensor, axis, begin * grain, std::min(end * grain, length));
+      return part_of(tensor, axis, begin * grain, std::min(end * grain, length) - begin * grain);
     };
     const Tensor parts[] = {part(values), part(index), part(table)};
     run(Positions({&parts[kDense], &parts[kIndex], &parts[kTable]}, values.rank()), {});
