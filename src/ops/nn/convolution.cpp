@@ -9,9 +9,13 @@ namespace {
 
 using prim::Window;
 
-Tensor with_three_dimensions(Tensor tensor) {
-  while (tensor.rank() < 5) tensor = tensor.unsqueezed(2);
-  return tensor;
+Tensor with_three_dimensions(const Tensor& tensor) {
+  const auto padded = [](const Dims& dims) {
+    Dims five = {dims[0], dims[1], 1, 1, 1};
+    std::copy_backward(dims.begin() + 2, dims.end(), five.end());
+    return five;
+  };
+  return tensor.restrided(padded(tensor.shape), padded(tensor.strides));
 }
 
 // Output padding takes back some of the padding at the end.

@@ -2,6 +2,8 @@
 // all within its cache. So there are no large temporaries, and the number of threads does not change the sums' order.
 #include "primitives/convolution.h"
 
+#include <thread>
+
 #include "backends/cpu/image/tiling.h"
 #include "backends/cpu/image/weights.h"
 #include "backends/cpu/kernel.h"
@@ -14,7 +16,10 @@ namespace {
 using dnnl::memory;
 
 Tensor channels_last(const Dims& shape, Dtype dtype, void* data = nullptr) {
-  return dense(shape.without(1) + Dims{shape[1]}, dtype, data).moved(shape.size() - 1, 1);
+  Tensor tensor = {.shape = shape, .strides = shape, .data = static_cast<uint8_t*>(data), .buffer = 0, .dtype = dtype};
+  int64_t stride = 1;
+  for (const int axis : {1, 4, 3, 2, 0}) tensor.strides[axis] = std::exchange(stride, stride * shape[axis]);
+  return tensor;
 }
 
 class Convolver {
@@ -28,11 +33,15 @@ class Convolver {
         cuts_groups_(whole.groups > 1) {
     const bool is_bf16 = x_.dtype == Dtype::bf16 && weights_.dtype == Dtype::bf16 && y.dtype == Dtype::bf16;
     dtype_ = is_bf16 ? Dtype::bf16 : Dtype::f32;
-    if (is_bf16 && !primitive().is_fast()) dtype_ = Dtype::f32;
+    callers_ = &primitive();
+    if (is_bf16 && !callers_->is_fast()) {
+      dtype_ = Dtype::f32;
+      callers_ = &primitive();
+    }
   }
 
   void run() const {
-    const WeightLayout layout(primitive().layout_of(DNNL_ARG_WEIGHTS), 5 - tile_.axis);
+    const WeightLayout layout(callers_->layout_of(DNNL_ARG_WEIGHTS), 5 - tile_.axis);
     const int64_t chunk_bytes = (layout.bytes() + 63) & -int64_t{64};
     const int64_t tiles = tile_.tiles_per_chunk();
     const int64_t tile_cost = tile_.products / 2 + (tile_.x.product() + tile_.y.product()) * 4 * sizeof(float);
@@ -44,19 +53,25 @@ class Convolver {
           pack_weights(weights_of(chunk), layout, dtype_, shared.as<uint8_t>() + chunk * chunk_bytes);
       });
     }
+    const std::thread::id caller = std::this_thread::get_id();
     parallel_for(tile_.chunks * tiles, tile_cost, [&](int64_t begin, int64_t end) {
-      const Scratch own(tiles > 1 ? 0 : chunk_bytes);
-      onednn::Primitive& convolution = primitive();
+      const Scratch own(tiles > 1 ? 0 : chunk_bytes), x(tile_.x.product() * bytes_of(dtype_));
+      onednn::Primitive& convolution = std::this_thread::get_id() == caller ? *callers_ : primitive();
       for (int64_t i = begin; i < end; ++i) {
-        const int64_t chunk = i / tiles;
-        if (tiles == 1) pack_weights(weights_of(chunk), layout, dtype_, own.as<uint8_t>());
-        convolve(convolution, tiles > 1 ? shared.as<uint8_t>() + chunk * chunk_bytes : own.as<uint8_t>(), chunk,
-                 i % tiles / tile_.bands, i % tile_.bands);
+        const Place place = {.chunk = i / tiles, .batch = i % tiles / tile_.bands, .band = i % tile_.bands};
+        uint8_t* weights = tiles > 1 ? shared.as<uint8_t>() + place.chunk * chunk_bytes : own.as<uint8_t>();
+        if (tiles == 1) pack_weights(weights_of(place.chunk), layout, dtype_, weights);
+        if (i == begin || tiles > 1 || cuts_groups_) load_input(place, x.as<uint8_t>());
+        convolve(convolution, place, x.as<uint8_t>(), weights);
       }
     });
   }
 
  private:
+  struct Place {
+    int64_t chunk, batch, band;
+  };
+
   // Leaves out the trivial dimensions.
   Dims trimmed(const Dims& dims) const { return dims.first(dims.size() - 3) + dims.last(5 - tile_.axis); }
   memory::desc describe(const Tensor& tensor) const {
@@ -67,8 +82,9 @@ class Convolver {
   Tensor weights_of(int64_t chunk) const {
     const int64_t groups = cuts_groups_ ? tile_.convolution.groups * tile_.chunks : 1,
                   each = weights_.shape[0] / groups;
-    Tensor all = weights_.restrided(weights_.shape.with(0, each).inserted(0, groups),
-                                    weights_.strides.inserted(0, each * weights_.strides[0]));
+    const Dims &shape = weights_.shape, &strides = weights_.strides;
+    Tensor all = weights_.restrided({groups, each, shape[1], shape[2], shape[3], shape[4]},
+                                    {each * strides[0], strides[0], strides[1], strides[2], strides[3], strides[4]});
     if (tile_.convolution.transposed) all = all.transposed(WeightLayout::kOutputs, WeightLayout::kInputs);
     const int axis = cuts_groups_ ? WeightLayout::kGroups : WeightLayout::kOutputs;
     const int64_t length = all.shape[axis] / tile_.chunks;
@@ -107,41 +123,46 @@ class Convolver {
     const Dims options = {tile_.convolution.groups, tile_.convolution.transposed, static_cast<int64_t>(dtype_),
                           static_cast<bool>(bias_), tile_.axis};
     const onednn::Key key("convolution", tile_.x, tile_.y, fields(0), fields(1), fields(2), options);
-    return onednn::primitive_for(key, [this] { return describe_convolution(); });
+    return onednn::serial_primitive_for(key, [this] { return describe_convolution(); });
   }
 
-  void convolve(onednn::Primitive& convolution, const uint8_t* weights, int64_t chunk, int64_t batch,
-                int64_t band) const {
+  void load_input(Place place, uint8_t* memory) const {
+    const Tensor x = channels_last(tile_.x, dtype_, memory);
     const int axis = tile_.axis;
-    const int64_t images = tile_.x[0], outputs = tile_.y[1], x_bytes = tile_.x.product() * bytes_of(dtype_);
-    const Scratch x_memory(x_bytes), y_memory(tile_.y.product() * bytes_of(dtype_)), bias(outputs * sizeof(float));
-    const Tensor x = channels_last(tile_.x, dtype_, x_memory.as<void>());
-    const Tensor y = channels_last(tile_.y, dtype_, y_memory.as<void>());
-
-    const int64_t start = tile_.origin + band * tile_.advance, first = std::max<int64_t>(start, 0);
-    const int64_t length = std::min(start + x.shape[axis], x_.shape[axis]) - first;
-    if (length < x.shape[axis]) std::memset(x.data, 0, x_bytes);
-    if (length > 0) {
-      const Tensor source =
-          part_of(part_of(x_, 0, batch * images, images), 1, cuts_groups_ ? chunk * x.shape[1] : 0, x.shape[1]);
-      copy(part_of(source, axis, first, length), part_of(x, axis, first - start, length));
+    const int64_t images = x.shape[0], inputs = x.shape[1], rows = x.shape[axis];
+    const int64_t start = tile_.origin + place.band * tile_.advance;
+    const int64_t top = std::clamp<int64_t>(-start, 0, rows), bottom = std::clamp(x_.shape[axis] - start, top, rows);
+    const int64_t row_bytes = x.strides[axis] * bytes_of(dtype_);
+    for (int64_t image = 0; image < images; ++image, memory += rows * row_bytes) {
+      std::memset(memory, 0, top * row_bytes);
+      std::memset(memory + bottom * row_bytes, 0, (rows - bottom) * row_bytes);
     }
-    if (bias_) copy(part_of(bias_, 0, chunk * outputs, outputs), dense({outputs}, Dtype::f32, bias.as<void>()));
+    if (top == bottom) return;
+    const Tensor source =
+        part_of(part_of(x_, 0, place.batch * images, images), 1, cuts_groups_ ? place.chunk * inputs : 0, inputs);
+    copy(part_of(source, axis, start + top, bottom - top), part_of(x, axis, top, bottom - top));
+  }
 
-    convolution.run({{DNNL_ARG_SRC, x.data},
+  void convolve(onednn::Primitive& convolution, Place place, const uint8_t* x, const uint8_t* weights) const {
+    const int axis = tile_.axis;
+    const int64_t images = tile_.y[0], outputs = tile_.y[1];
+    const Scratch memory(tile_.y.product() * bytes_of(dtype_)), bias(outputs * sizeof(float));
+    const Tensor y = channels_last(tile_.y, dtype_, memory.as<void>());
+    if (bias_) copy(part_of(bias_, 0, place.chunk * outputs, outputs), dense({outputs}, Dtype::f32, bias.as<void>()));
+    convolution.run({{DNNL_ARG_SRC, x},
                      {DNNL_ARG_WEIGHTS, weights},
                      {DNNL_ARG_BIAS, bias_ ? bias.as<void>() : nullptr},
                      {DNNL_ARG_DST, y.data}});
-
-    const int64_t done = band * y.shape[axis], kept = std::min(y.shape[axis], y_.shape[axis] - done);
-    const Tensor target = part_of(part_of(y_, 0, batch * images, images), 1, chunk * outputs, outputs);
+    const int64_t done = place.band * y.shape[axis], kept = std::min(y.shape[axis], y_.shape[axis] - done);
+    const Tensor target = part_of(part_of(y_, 0, place.batch * images, images), 1, place.chunk * outputs, outputs);
     copy(part_of(y, axis, 0, kept), part_of(target, axis, done, kept));
   }
 
   const Tensor &x_, &weights_, &bias_, &y_;
   Tiling tile_;
   bool cuts_groups_;
-  Dtype dtype_;  // that oneDNN computes on
+  Dtype dtype_;                 // that oneDNN computes on
+  onednn::Primitive* callers_;  // each thread has its own
 };
 
 void run(const prim::Convolution& convolution, Operands inputs, Operands outputs) {

@@ -37,49 +37,54 @@ template <typename T>
 class Strip {
  public:
   Strip(Source source, int64_t first, int64_t width) : width_(width), row_length_(source.last + 1) {
-    const int64_t padded = (width + kLanes - 1) & -kLanes;
-    for (int64_t x = 0; x < padded; ++x) columns_[x] = source(first + std::min(x, width - 1));
-    for (int64_t x = 0; x < padded; x += kLanes) {
+    for (int64_t x = 0; x < std::max(width, kLanes); ++x) columns_[x] = source(first + std::min(x, width - 1));
+    for (int64_t x = 0; x < width; x += kLanes) {
+      // The last vector overlaps the one before it, and each load must end within the row.
+      const int64_t* columns = columns_ + std::max<int64_t>(0, std::min(x, width - kLanes));
       int64_t least = INT64_MAX, most = 0;
-      for (int64_t i = x; i < x + kLanes; ++i) least = std::min(least, columns_[i]), most = std::max(most, columns_[i]);
-      // The load must end within the row.
+      for (int64_t i = 0; i < kLanes; ++i) least = std::min(least, columns[i]), most = std::max(most, columns[i]);
       const int64_t start = starts_[x / kLanes] = std::max<int64_t>(0, std::min(least, row_length_ - kLanes));
-      for (int64_t i = x; i < x + kLanes; ++i) lanes_[i] = static_cast<T>(columns_[i] - start);
+      for (int64_t i = 0; i < kLanes; ++i) lanes_[x + i] = static_cast<T>(columns[i] - start);
       shuffles_ = shuffles_ && most - start < kLanes;
     }
   }
 
-  HWY_INLINE void fill(const T* row, T* to, bool may_stream) const {
+  // Writes the same to `copies` rows, `pitch` apart.
+  HWY_INLINE void fill(const T* row, T* to, int64_t copies, int64_t pitch, bool streams) const {
     const int64_t width = width_;
     if (!shuffles_) {
       HWY_UNROLL(4)
       for (int64_t x = 0; x < width; ++x) to[x] = row[columns_[x]];
-    } else if (row_length_ < kLanes) {
-      const auto whole = hn::LoadN(D(), row, row_length_);
-      shuffle(to, may_stream, [&](int64_t /*x*/) HWY_ATTR { return whole; });
-    } else {
-      shuffle(to, may_stream, [&](size_t x) HWY_ATTR { return hn::LoadU(D(), row + starts_[x / kLanes]); });
+      for (int64_t copy = 1; copy < copies; ++copy) std::memcpy(to + copy * pitch, to, width * sizeof(T));
+      return;
     }
+    const bool is_short = row_length_ < kLanes;
+    const auto result = [&](size_t x) HWY_ATTR {
+      const auto source = is_short ? hn::LoadN(D(), row, row_length_) : hn::LoadU(D(), row + starts_[x / kLanes]);
+      return hn::TableLookupLanes(source, hn::IndicesFromVec(D(), hn::Load(D(), lanes_ + x)));
+    };
+    if (width < kLanes) {
+      HWY_UNROLL(1)
+      for (int64_t copy = 0; copy < copies; ++copy) hn::StoreN(result(0), D(), to + copy * pitch, width);
+      return;
+    }
+    const auto put = [&](int64_t count, bool past_cache) HWY_ATTR __attribute__((always_inline)) {
+      HWY_UNROLL(1)
+      for (int64_t x = 0; x < width; x += kLanes) {
+        const auto value = result(x);
+        T* place = to + std::min(x, width - kLanes);
+        for (int64_t copy = 0; copy < count; ++copy, place += pitch) {
+          past_cache ? hn::Stream(value, D(), place) : hn::StoreU(value, D(), place);
+        }
+      }
+    };
+    for (; copies >= 2; copies -= 2, to += 2 * pitch) streams ? put(2, true) : put(2, false);
+    if (copies != 0) streams ? put(1, true) : put(1, false);
   }
 
  private:
   using D = hn::ScalableTag<T>;
   static constexpr int64_t kLanes = hn::MaxLanes(D());
-
-  template <class Load>
-  HWY_INLINE void shuffle(T* to, bool may_stream, const Load& load) const {
-    const auto result = [&](int64_t x) HWY_ATTR {
-      return hn::TableLookupLanes(load(x), hn::IndicesFromVec(D(), hn::Load(D(), lanes_ + x)));
-    };
-    const int64_t width = width_;
-    int64_t x = 0;
-    if (may_stream) {
-      for (; x + kLanes <= width; x += kLanes) hn::Stream(result(x), D(), to + x);
-    } else {
-      for (; x + kLanes <= width; x += kLanes) hn::StoreU(result(x), D(), to + x);
-    }
-    if (x < width) hn::StoreN(result(x), D(), to + x, width - x);
-  }
 
   HWY_ALIGN T lanes_[kStripColumns];
   int64_t columns_[kStripColumns];
@@ -105,7 +110,14 @@ void resample_as(const Resample& resample, const Tensor& in, const Tensor& out) 
     T* to = out.as<T>() + begin * width + column;
     for (int64_t row = begin; row < end; y = 0, plane += (z = z + 1 == depth ? 0 : z + 1) == 0) {
       const T* layer = in.as<T>() + (plane * in_depth + layer_of(z)) * in_height * in_width;
-      for (; y < height && row < end; ++y, ++row, to += width) strip.fill(layer + row_of(y) * in_width, to, streams);
+      const int64_t last = std::min(height, y + end - row);
+      row += last - y;
+      for (int64_t source = row_of(y), next = source; y < last; source = next) {
+        int64_t copies = 1;
+        while (++y < last && (next = row_of(y)) == source) ++copies;
+        strip.fill(layer + source * in_width, to, copies, width, streams);
+        to += copies * width;
+      }
     }
   };
   parallel_for(strips * rows, row_bytes / strips + 64, [&](int64_t begin, int64_t end) HWY_ATTR {

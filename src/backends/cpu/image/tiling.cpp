@@ -4,10 +4,12 @@ namespace uncanny::cpu {
 namespace {
 
 // A tile's input and output should stay in the second cache, beside its weights.
-constexpr int64_t kTileElements = 64 << 10;
+constexpr int64_t kTileElements = 128 << 10;
 constexpr int64_t kChunkWeights = 160 << 10;
-// A tile costs a few microseconds to start, and reads all its weights.
-constexpr int64_t kTileProducts = 8 << 20;
+// A tile costs a few microseconds to start and reads all its weights, so large ones are quicker. Smaller ones are made
+// only to give a few threads one each.
+constexpr int64_t kTileProducts = 32 << 20, kLeastTileProducts = 1 << 20;
+constexpr int64_t kFewTiles = 8;
 constexpr int64_t kLeastPositions = 192;
 // The channels that oneDNN's widest kernels take at once.
 constexpr int64_t kChannelBlock = 64;
@@ -58,8 +60,10 @@ Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& 
     return y[1] * group_inputs * taps * (whole.transposed ? in_positions : positions);
   };
   const auto image_pieces = [&] {
-    return std::max(static_cast<double>(x[1] * in_positions + y[1] * positions) / kTileElements,
-                    static_cast<double>(image_products()) / kTileProducts);
+    const auto work = static_cast<double>(image_products());
+    const double for_threads = std::min(static_cast<double>(kFewTiles) / (x[0] * chunks), work / kLeastTileProducts);
+    return std::max({static_cast<double>(x[1] * in_positions + y[1] * positions) / kTileElements, work / kTileProducts,
+                     for_threads});
   };
 
   if (whole.groups > 1) {
@@ -70,7 +74,7 @@ Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& 
     x[1] /= chunks;
   } else {
     const bool is_narrow = x[0] * positions < 2 * kLeastPositions;
-    const int64_t for_threads = is_narrow ? x[0] * image_products() / kTileProducts : 1;
+    const int64_t for_threads = is_narrow ? static_cast<int64_t>(x[0] * image_pieces()) : 1;
     const int64_t unit = kChannelBlock * x[1] * taps > kChunkWeights ? kChannelBlock / 2 : kChannelBlock;
     chunks = even_pieces(y[1], unit, std::max(for_threads, ceiling_of(y[1] * x[1] * taps, kChunkWeights)));
   }
@@ -79,7 +83,8 @@ Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& 
   const double pieces = std::min(image_pieces(), static_cast<double>(positions) / kLeastPositions);
   if (pieces >= 2) {
     const int64_t unit = whole.transposed ? windows[axis - 2].stride : 1;
-    const int64_t length = ceiling_of(y[axis], static_cast<int64_t>(pieces) * unit) * unit;
+    // An even number of them, if the length allows.
+    const int64_t length = ceiling_of(y[axis], static_cast<int64_t>(pieces) / 2 * 2 * unit) * unit;
     bands = ceiling_of(y[axis], length);
     if (bands > 1) cut_bands(*this, ceiling_of(y[axis], bands * unit) * unit);
   }
