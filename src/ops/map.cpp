@@ -46,9 +46,7 @@ Dtype check_terms(std::initializer_list<Term> terms, Dtypes allowed, const Tenso
     all_have_outs_shape &= term.tensor->shape == out.shape;
   }
   for (const Term& term : terms) {
-    if (term.tensor != nullptr) continue;
-    require_implemented(!kComplex.has(term.scalar.dtype), "arithmetic on a complex scalar");
-    dtype = promoted(dtype, term.scalar);
+    if (term.tensor == nullptr) dtype = promoted(dtype, term.scalar);
   }
   if (!all_have_outs_shape) {
     Tensor all = *first;

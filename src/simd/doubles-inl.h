@@ -31,11 +31,11 @@ HWY_INLINE DoubleLanes logarithm(DoubleLanes x) { return mended(hn::Log(Doubles(
 HWY_INLINE DoubleLanes sine(DoubleLanes x) { return mended(hn::Sin(Doubles(), x), -39000, 39000, std::sin, x); }
 HWY_INLINE DoubleLanes cosine(DoubleLanes x) { return mended(hn::Cos(Doubles(), x), -39000, 39000, std::cos, x); }
 
-HWY_INLINE DoubleLanes hyperbolic_tangent(DoubleLanes x) {
-  return mended(hn::Tanh(Doubles(), x), -1e300, 1e300, std::tanh, x);
-}
+HWY_INLINE DoubleLanes plain_tanh(DoubleLanes x) { return mended(hn::Tanh(Doubles(), x), -1e300, 1e300, std::tanh, x); }
 
-HWY_INLINE DoubleLanes sigmoid(DoubleLanes x) { return hn::Div(all(1.0), hn::Add(exponential(hn::Neg(x)), all(1.0))); }
+HWY_INLINE DoubleLanes plain_gated(DoubleLanes y, DoubleLanes x) {
+  return hn::Div(y, hn::Add(exponential(hn::Neg(x)), all(1.0)));
+}
 
 // All the library's, since it needs a logarithm with more bits than a lane has.
 inline HWY_NOINLINE DoubleLanes power(DoubleLanes base, DoubleLanes exponent) {

@@ -12,17 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::simd::HWY_NAMESPACE::rough {
 
-// For NaN, and from -126 to 128, where it is infinite.
 HWY_INLINE FloatLanes power_of_two(FloatLanes x) {
-  const auto whole = hn::Floor(x);
-  const auto series = polynomial(hn::Sub(x, whole), 1.0F, 0.69304484F, 0.24128021F, 0.052242458F, 0.013426695F);
-#if HWY_TARGET <= HWY_AVX3
-  return hn::MulByFloorPow2(series, x);
-#else
-  // The sum has the biased exponent in its low bits.
-  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), hn::Add(whole, all(0x1p23F + 127)));
-  return hn::Mul(series, hn::BitCast(Floats(), hn::ShiftLeft<23>(bits)));
-#endif
+  return power_of_two_by(x, 0.69304484F, 0.24128021F, 0.052242458F, 0.013426695F);
 }
 
 // y sigmoid(x)
@@ -37,8 +28,8 @@ HWY_INLINE FloatLanes tanh_gelu(FloatLanes x) { return gated(x, hn::Mul(x, tanh_
 
 HWY_INLINE FloatLanes gelu(FloatLanes x) {
   return gelu_from_tail(x, [](FloatLanes size) HWY_ATTR {
-    return power_of_two(polynomial(size, -1.0F, -1.1504804F, -0.46086356F, -0.051418595F, 0.0072603463F,
-                                   -0.00061973836F, 2.343319e-05F));
+    return power_of_two(paired_polynomial(size, -1.0F, -1.1504804F, -0.46086356F, -0.051418595F, 0.0072603463F,
+                                          -0.00061973836F, 2.343319e-05F));
   });
 }
 

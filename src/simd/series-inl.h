@@ -30,6 +30,19 @@ HWY_INLINE V polynomial(V x, hn::TFromV<V> constant, Higher... higher) {
   }
 }
 
+// The same, as a polynomial in the square: one more operation, in a chain of half the length.
+template <class V, typename... Higher>
+HWY_INLINE V paired_polynomial(V x, hn::TFromV<V> constant, hn::TFromV<V> linear, Higher... higher) {
+  const V pair = hn::MulAdd(all(linear), x, all(constant));
+  if constexpr (sizeof...(higher) == 0) {
+    return pair;
+  } else if constexpr (sizeof...(higher) == 1) {
+    return hn::MulAdd(all(higher...), hn::Mul(x, x), pair);
+  } else {
+    return hn::MulAdd(paired_polynomial(x, higher...), hn::Mul(x, x), pair);
+  }
+}
+
 // Computes each half of the lanes in double, and rounds once.
 template <auto compute, class... V>
 HWY_INLINE FloatLanes in_doubles(V... x) {

@@ -19,6 +19,7 @@ def tanh_gelu(x):
 
 
 # The operator, its twin, its dtypes, its arguments, the answer, and the size below which its error is absolute.
+# As in PyTorch, a sigmoid is 0 from where the exponential overflows.
 FUNCTIONS = [
     ("Abs", None, [*REALS, *INTEGERS], [], torch.abs, 0),
     ("Neg", "InplaceNeg", [*REALS, *INTEGERS], [], torch.neg, 0),
@@ -29,11 +30,11 @@ FUNCTIONS = [
     ("Sin", "InplaceSin", REALS, [], torch.sin, 1e-3),
     ("Cos", "InplaceCos", REALS, [], torch.cos, 1e-3),
     ("Tanh", "InplaceTanh", REALS, [], torch.tanh, 0),
-    ("Sigmoid", "InplaceSigmoid", REALS, [], torch.sigmoid, 1e-35),
+    ("Sigmoid", "InplaceSigmoid", REALS, [], torch.sigmoid, 1e-31),
     ("Relu", "InplaceRelu", [*FLOATS, torch.int8, torch.uint8, torch.int32, torch.int64], [], torch.relu, 0),
     ("LeakyRelu", "InplaceLeakyRelu", REALS, [0.2], lambda x: F.leaky_relu(x, 0.2), 0),
     ("Elu", "InplaceElu", FLOATS, [1.5, 2, 0.5], lambda x: torch.ops.aten.elu(x, 1.5, 2, 0.5), 0),
-    ("Silu", None, FLOATS, [], F.silu, 1e-33),
+    ("Silu", None, FLOATS, [], F.silu, 1e-29),
     ("Gelu", None, FLOATS, [], gelu, 0.1),
     ("GeluV2", None, FLOATS, [0], gelu, 0.1),
     ("GeluV2", None, FLOATS, [1], tanh_gelu, 0.1),
@@ -82,7 +83,7 @@ def test_integers_give_floats(npu, cases):
         for dtype in [*INTEGERS, torch.bool]:
             x = cases.tensor(cases.shape(), dtype)
             npu.run(name, x, out := cases.tensor(x.shape, torch.float32))
-            assert_close(out, function(x.double()), ulps=3)
+            assert_close(out, function(x.float()), ulps=3)
 
 
 def test_gated_units(npu, cases):

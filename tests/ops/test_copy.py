@@ -48,7 +48,7 @@ def test_copies_broadcast_with_any_strides(npu, cases):
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64])
 def test_transposes(npu, cases, dtype):
     for _ in range(30):
-        rows, columns = (cases.choice([2, 3, 4, 8, 17, 64, 65, 100, 256, 321]) for _ in range(2))
+        rows, columns = (cases.choice([2, 3, 4, 8, 17, 64, 65, 100, 256, 321, 1024]) for _ in range(2))
         x = cases.values([2, columns, rows], dtype).mT
         out = cases.values([2, rows, columns], cases.choice([dtype, dtype, torch.bfloat16]))
         npu.InplaceCopy(out, x)

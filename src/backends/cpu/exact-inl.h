@@ -71,10 +71,13 @@ struct PartVector {
   size_t index, count;
 };
 
-// Calls `body(at)` for each vector of a run that it writes to `out`, in elements of `size` bytes. The whole vectors of
-// a long run start on a cache line.
-template <size_t lanes, size_t size, size_t unroll, class Body>
-HWY_INLINE void for_each_vector(const uint8_t* out, size_t count, bool streams, const Body& body) {
+// Writes a run of `count` elements: `compute(at)` gives each vector. The whole vectors of a long run start on a cache
+// line.
+template <size_t unroll, class Compute>
+HWY_INLINE void write_vectors(uint8_t* out, size_t count, bool streams, const Compute& compute) {
+  using V = decltype(compute(WholeVector{}));
+  constexpr size_t lanes = hn::MaxLanes(hn::DFromV<V>());
+  constexpr size_t size = sizeof(hn::TFromV<V>);
   const size_t gap = -reinterpret_cast<uintptr_t>(out) % 64;
   const bool aligns = count * size >= 1024 && gap % size == 0;
   streams &= aligns || (gap == 0 && count * size % 64 == 0);
@@ -82,18 +85,24 @@ HWY_INLINE void for_each_vector(const uint8_t* out, size_t count, bool streams, 
   HWY_UNROLL(1)
   for (size_t parts_end = aligns ? gap / size : 0;; parts_end = count) {
     HWY_UNROLL(1)
-    for (; i < parts_end; i += lanes) body(PartVector{i, HWY_MIN(lanes, parts_end - i)});
+    for (; i < parts_end; i += lanes) {
+      const PartVector at{i, HWY_MIN(lanes, parts_end - i)};
+      at.store(compute(at), out);
+    }
     if (parts_end == count) return;
     i = parts_end;
     if constexpr (unroll > 1) {
       HWY_UNROLL(1)
       for (; i + unroll * lanes <= count; i += unroll * lanes) {
+        V values[unroll];
         HWY_UNROLL(4)
-        for (size_t k = 0; k < unroll; ++k) body(WholeVector{i + k * lanes, streams});
+        for (size_t k = 0; k < unroll; ++k) values[k] = compute(WholeVector{i + k * lanes, streams});
+        HWY_UNROLL(4)
+        for (size_t k = 0; k < unroll; ++k) WholeVector{i + k * lanes, streams}.store(values[k], out);
       }
     }
     HWY_UNROLL(1)
-    for (; i + lanes <= count; i += lanes) body(WholeVector{i, streams});
+    for (; i + lanes <= count; i += lanes) WholeVector{i, streams}.store(compute(WholeVector{i, streams}), out);
   }
 }
 

@@ -50,7 +50,7 @@ class Sweep {
     const int64_t rows = axes_[1].length;
     if (rank_ == 2 && count_ * element_cost < kLeastSharedCost) return visit(origin_, rows, columns);
     const int64_t width = std::min(columns, transposes_ ? 256 : kTileElements);
-    const int64_t height = transposes_ && width > 16 ? 64 : kTileElements / width;
+    const int64_t height = transposes_ && width > 16 ? 128 : kTileElements / width;
     const int64_t across = (columns + width - 1) / width;
     const int64_t down = (rows + height - 1) / height;
     const int64_t tiles = count_ / (rows * columns) * across * down;

@@ -80,8 +80,8 @@ void convert(uint8_t* to, const uint8_t* from, int64_t count, bool streams) {
   constexpr bool is_wide = sizeof(To) == 8 || sizeof(From) == 8 || std::is_same_v<To, uint32_t>;
   const hn::Rebind<Stored<From>, hn::ScalableTag<std::conditional_t<is_wide, double, float>>> d;
   constexpr size_t unroll = !is_wide && is_real<To> && is_real<From> ? 4 : 1;
-  for_each_vector<hn::MaxLanes(d), sizeof(To), unroll>(
-      to, count, streams, [&](auto at) UNCANNY_VECTOR_BODY { at.store(converted<To, From>(at.load(d, from)), to); });
+  write_vectors<unroll>(to, count, streams,
+                        [&](auto at) UNCANNY_VECTOR_BODY { return converted<To, From>(at.load(d, from)); });
 }
 
 using Table = std::array<std::array<Converter, 32>, 32>;

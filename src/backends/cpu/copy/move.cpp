@@ -19,9 +19,12 @@ void copy_rows(Plane to, Plane from, int64_t rows, int64_t bytes, bool streams) 
   for (; bytes < 64 && rows != 0; --rows, to = to.from(1, 0), from = from.from(1, 0)) {
     copy_few(to.data, from.data, bytes);
   }
+  // The C library knows when this CPU has a quicker instruction for long runs.
+  for (; bytes >= 32 << 10 && !streams && rows != 0; --rows, to = to.from(1, 0), from = from.from(1, 0)) {
+    std::memcpy(to.data, from.data, bytes);
+  }
   for (; rows != 0; --rows, to = to.from(1, 0), from = from.from(1, 0)) {
-    for_each_vector<hn::MaxLanes(d), 1, 4>(
-        to.data, bytes, streams, [&](auto at) UNCANNY_VECTOR_BODY { at.store(at.load(d, from.data), to.data); });
+    write_vectors<4>(to.data, bytes, streams, [&](auto at) UNCANNY_VECTOR_BODY { return at.load(d, from.data); });
   }
 }
 
@@ -32,8 +35,7 @@ void fill_rows(Plane to, Plane from, int64_t rows, int64_t columns, bool streams
     T element;
     std::memcpy(&element, from.data, sizeof element);
     const auto value = hn::Set(d, element);
-    for_each_vector<hn::MaxLanes(d), sizeof(T), 4>(to.data, columns, streams,
-                                                   [&](auto at) UNCANNY_VECTOR_BODY { at.store(value, to.data); });
+    write_vectors<4>(to.data, columns, streams, [&](auto /*at*/) UNCANNY_VECTOR_BODY { return value; });
   }
 }
 
@@ -114,20 +116,42 @@ void transpose_tile(D d, Plane to, Plane from, int64_t rows, int64_t columns, bo
   }
 }
 
+// Each dense column of a tile, of a vector's length at least, is read once and whole. `next` is where the next tile is.
+Plane gathered(uint8_t* buffer, const Plane& from, int64_t bytes, int64_t columns, int64_t next) {
+  const hn::ScalableTag<uint8_t> d;
+  constexpr int64_t n = hn::MaxLanes(d);
+  for (int64_t column = 0; column < columns; ++column) {
+    const uint8_t* source = from.from(0, column).data;
+    for (int64_t i = 0; i < bytes; i += n) {
+      const int64_t at = std::min(i, bytes - n);
+      if (next != 0) __builtin_prefetch(source + at + next, 0, 2);
+      lanes::store(lanes::load(d, source, at), d, buffer, column * bytes + at);
+    }
+  }
+  return {buffer, from.dtype, bytes, from.row_step};
+}
+
 template <typename T>
 void transpose(const Plane& to, const Plane& from, int64_t rows, int64_t columns, bool streams) {
-  constexpr int64_t side = 64;
   constexpr int64_t size = sizeof(T);
+  constexpr int64_t side = std::min<int64_t>(256 / size, 128);
+  alignas(64) uint8_t buffer[side * side * size];
+  // Columns that are a large power of two apart would drive each other out of the cache before they were used up.
+  const bool gathers = streams || (from.step % 1024 == 0 && columns > 8);
   for (int64_t row = 0; row < rows; row += side) {
     for (int64_t column = 0; column < columns; column += side) {
       const int64_t height = std::min(side, rows - row);
       const int64_t width = std::min(side, columns - column);
+      Plane source = from.from(row, column);
+      if (gathers && height * size >= HWY_MAX_BYTES) {
+        source = gathered(buffer, source, height * size, width, streams ? side * from.step : 0);
+      }
       if (height * size < 16 || width * size < 16) {
-        move_singly<size>(to.from(row, column), from.from(row, column), height, width);
+        move_singly<size>(to.from(row, column), source, height, width);
       } else if (width * size < HWY_MAX_BYTES) {
-        transpose_tile(hn::Full128<T>(), to.from(row, column), from.from(row, column), height, width, false);
+        transpose_tile(hn::Full128<T>(), to.from(row, column), source, height, width, false);
       } else {
-        transpose_tile(hn::ScalableTag<T>(), to.from(row, column), from.from(row, column), height, width, streams);
+        transpose_tile(hn::ScalableTag<T>(), to.from(row, column), source, height, width, streams);
       }
     }
   }

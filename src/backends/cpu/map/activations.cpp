@@ -14,19 +14,19 @@ namespace {
 void define_all(FormulaTable& table) {
   // clang-format off
   define<Formula::sigmoid, {.types = reals, .cost = 8}>(table,
-    UNCANNY_FORMULA(auto x) { return sigmoid(x); },
+    UNCANNY_FORMULA(auto x) { return plain_gated(like(x, 1), x); },
     UNCANNY_FORMULA(auto x) { return rough::sigmoid(x); });
   define<Formula::silu, {.cost = 8}>(table,
-    UNCANNY_FORMULA(auto x) { return silu(x); },
+    UNCANNY_FORMULA(auto x) { return plain_gated(x, x); },
     UNCANNY_FORMULA(auto x) { return rough::silu(x); });
   define<Formula::swiglu, {.tensors = 2, .cost = 8}>(table,
-    UNCANNY_FORMULA(auto a, auto b) { return hn::Mul(silu(a), b); },
+    UNCANNY_FORMULA(auto a, auto b) { return hn::Mul(plain_gated(a, a), b); },
     UNCANNY_FORMULA(auto a, auto b) { return hn::Mul(rough::silu(a), b); });
   define<Formula::gelu, {.cost = 10}>(table,
     UNCANNY_FORMULA(auto x) { return gelu(x); },
     UNCANNY_FORMULA(auto x) { return rough::gelu(x); });
   define<Formula::tanh_gelu, {.cost = 10}>(table,
-    UNCANNY_FORMULA(auto x) { return tanh_gelu(x); },
+    UNCANNY_FORMULA(auto x) { return plain_gated(x, hn::Mul(x, tanh_gelu_beta(x))); },
     UNCANNY_FORMULA(auto x) { return rough::tanh_gelu(x); });
 
   define<Formula::leaky_relu, {.types = reals, .scalars = 1}>(table,

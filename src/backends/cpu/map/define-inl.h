@@ -8,6 +8,8 @@
 #define UNCANNY_CPU_MAP_DEFINE_INL_H
 #endif
 
+#include <hwy/cache_control.h>
+
 #include "backends/cpu/exact-inl.h"
 #include "backends/cpu/map/formulas.h"
 
@@ -53,6 +55,7 @@ class Operands {
       const auto bytes = hn::PromoteTo(wide, at.load(hn::Rebind<uint8_t, D>(), rows_[k]));
       return hn::RebindMask(D(), hn::Ne(bytes, hn::Zero(wide)));
     } else {
+      look_ahead<k>(at);
       return varies_[k] ? widen<T>(D(), at.load(hn::Rebind<Stored<T>, D>(), rows_[k])) : constants_[k];
     }
   }
@@ -61,12 +64,19 @@ class Operands {
   template <size_t k>
   HWY_INLINE std::array<hn::Vec<D>, 2> get_alternate(auto at) const {
     if (!varies_[k]) return {constants_[k], constants_[k]};
+    look_ahead<k>(at);
     const hn::RebindToUnsigned<D> wide;
     const auto bits = hn::BitCast(wide, at.load(hn::ScalableTag<uint16_t>(), rows_[k]));
     return {hn::BitCast(D(), hn::ShiftLeft<16>(bits)), hn::BitCast(D(), hn::And(bits, hn::Set(wide, 0xffff0000)))};
   }
 
  private:
+  // A long formula fills the CPU's window with too few loads to keep memory busy.
+  template <size_t k>
+  HWY_INLINE void look_ahead(auto at) const {
+    if constexpr (traits.cost != 0 && k < traits.tensors) hwy::Prefetch(rows_[k] + at.index * sizeof(T) + 4096);
+  }
+
   const uint8_t* rows_[count];
   hn::Vec<D> constants_[count];
   bool varies_[count];
@@ -93,21 +103,20 @@ void map_rows(const MapPlanes& planes, int64_t rows, int64_t columns, bool strea
     uint8_t* const out = planes[0].from(row, 0).data;
     const In in(planes, row);
     if constexpr (traits.decides) {
-      for_each_vector<hn::MaxLanes(d), 1, unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
+      write_vectors<unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
         const hn::RebindToUnsigned<decltype(d)> wide;
         const auto ones =
             hn::IfThenElseZero(hn::RebindMask(wide, function(in.template get<k>(at)...)), hn::Set(wide, 1));
-        at.store(hn::TruncateTo(hn::Rebind<uint8_t, decltype(d)>(), ones), out);
+        return hn::TruncateTo(hn::Rebind<uint8_t, decltype(d)>(), ones);
       });
     } else if constexpr (std::is_same_v<T, BF16> && !traits.selects) {
-      for_each_vector<2 * hn::MaxLanes(d), 2, (unroll + 1) / 2>(
-          out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
-            const std::array<hn::Vec<Floats>, 2> pairs[] = {in.template get_alternate<k>(at)...};
-            at.store(alternate_to_bf16(function(pairs[k][0]...), function(pairs[k][1]...)), out);
-          });
+      write_vectors<(unroll + 1) / 2>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
+        const std::array<hn::Vec<Floats>, 2> pairs[] = {in.template get_alternate<k>(at)...};
+        return alternate_to_bf16(function(pairs[k][0]...), function(pairs[k][1]...));
+      });
     } else {
-      for_each_vector<hn::MaxLanes(d), sizeof(T), unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
-        at.store(narrow<T>(d, function(in.template get<k>(at)...)), out);
+      write_vectors<unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
+        return narrow<T>(d, function(in.template get<k>(at)...));
       });
     }
   }

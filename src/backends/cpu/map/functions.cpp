@@ -18,7 +18,7 @@ void define_all(FormulaTable& table) {
   define<Formula::exp, {.types = reals, .cost = 6}>(table, UNCANNY_FORMULA(auto x) { return exponential(x); });
   define<Formula::log, {.types = reals, .cost = 12}>(table, UNCANNY_FORMULA(auto x) { return logarithm(x); });
   define<Formula::tanh, {.types = reals, .cost = 8}>(table,
-    UNCANNY_FORMULA(auto x) { return hyperbolic_tangent(x); },
+    UNCANNY_FORMULA(auto x) { return plain_tanh(x); },
     UNCANNY_FORMULA(auto x) { return rough::hyperbolic_tangent(x); });
 
   constexpr Traits circular = {.types = reals, .cost = 12, .has_short_loops = false};

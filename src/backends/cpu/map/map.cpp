@@ -53,7 +53,7 @@ class Mapper {
     const bool flattens = columns < kLeastColumns && rows > 1;
     unsigned staged = 0;
     for (int i = 0; i < count_; ++i) {
-      planes[places_[i]] = given[i];
+      planes[places_[i]] = given[i].from(0, 0);  // by fields, as they were stored: a wide load would stall
       if (!suits(places_[i], given[i], flattens ? columns : 0)) staged |= 1U << places_[i];
     }
     if (staged == 0)

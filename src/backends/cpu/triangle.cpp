@@ -1,34 +1,13 @@
-#include "primitives/patterns.h"
-
 #include <hwy/cache_control.h>
 
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/planes.h"
 #include "backends/cpu/walk.h"
+#include "primitives/patterns.h"
 
 namespace uncanny::cpu {
 namespace {
-
-// Integers are unsigned, so that they wrap. The indices are added as T, which the compiler vectorises.
-template <typename T>
-void write_ramp(const Tensor& out, T start, T step) {
-  const Dtype computed = std::is_integral_v<T> ? Dtype::i64 : Dtype::f64;
-  const Plane whole = {out.data, out.dtype, out.strides[0] * bytes_of(out.dtype)};
-  parallel_for(out.shape[0], 16, [&](int64_t begin, int64_t end) {
-    alignas(64) T values[kTileElements];
-    for (; begin < end; begin += kTileElements) {
-      const auto count = static_cast<int32_t>(std::min(kTileElements, end - begin));
-      for (int32_t i = 0; i < count; ++i) values[i] = start + (static_cast<T>(begin) + static_cast<T>(i)) * step;
-      copy_plane(whole.from(0, begin), Plane::dense(values, computed, count), 1, count);
-    }
-  });
-}
-
-void run(const prim::Ramp& ramp, Operands /*inputs*/, Operands outputs) {
-  if (kReals.has(outputs[0].dtype)) return write_ramp(outputs[0], ramp.start.real, ramp.step.real);
-  write_ramp<uint64_t>(outputs[0], ramp.start.integer, ramp.step.integer);
-}
 
 void run(const prim::Triangle& triangle, Operands inputs, Operands outputs) {
   const Tensor& out = outputs[0];
@@ -57,7 +36,6 @@ void run(const prim::Triangle& triangle, Operands inputs, Operands outputs) {
 
 }  // namespace
 
-UNCANNY_IMPLEMENT(Ramp);
 UNCANNY_IMPLEMENT(Triangle);
 
 }  // namespace uncanny::cpu
