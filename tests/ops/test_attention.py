@@ -54,7 +54,7 @@ class Problem:
     def __init__(self, cases, dtype, queries, least_width=0):
         self.batches, self.key_heads, group = (
             cases.choice([1, 1, 2, 3]),
-            cases.choice([1, 2]),
+            cases.choice([1, 2] + [6, 8] * (queries < 6)),
             cases.choice([1, 2, 3, 7]),
         )
         self.heads, self.queries = self.key_heads * group, queries

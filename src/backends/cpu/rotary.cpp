@@ -8,6 +8,7 @@
 #include "backends/cpu/float_rows-inl.h"
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/parallel.h"
+#include "backends/cpu/planes.h"
 #include "backends/cpu/walk.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,8 +16,6 @@ namespace uncanny::cpu::HWY_NAMESPACE::float_rows {
 namespace {
 
 using Pairs = prim::Rotary::Pairs;
-
-constexpr int64_t kLeastStreamedBytes = 16 << 20;
 
 template <typename T, bool streams>
 struct Turn {
@@ -52,6 +51,9 @@ struct Turn {
       } else if constexpr (pairs == Pairs::neighbours) {
         const Vector own = Row<T>(x).get(at);
         put(mixed(own, hn::Xor(hn::Reverse2(d, own), hn::OddEven(all(0), hn::SignBit(d))), at, 0), at, 0);
+      } else if constexpr (std::is_same_v<decltype(at), Whole>) {
+        const Vector low = Row<T>(x).get(Whole{2 * at.index}), high = Row<T>(x).get(Whole{2 * at.index, kLanes});
+        to_halves(evens(low, high), odds(low, high), at, half);
       } else {
         const size_t first = 2 * at.index, second = std::min<size_t>(first + kLanes, length);
         const Vector low = Row<T>(x).get(Part{first, length - first});

@@ -76,28 +76,29 @@ class Job {
     blocks_ = heads * head_blocks_;
     parts_ = std::clamp<int64_t>(keys / kLeastPartKeys, 1, divided_up(kEnoughPieces, blocks_));
     part_size_ = divided_up(keys, parts_ * kTileKeys) * kTileKeys;
+    floats_ = block_size_ * Tallies::floats_for(value_.shape[3]);
   }
 
   void run() const {
-    const int64_t floats = block_size_ * Tallies::floats_for(value_.shape[3]);
-    const int64_t cost = (part_size_ + 8) * (key_.shape[3] + value_.shape[3]) * (block_size_ + 2);
+    const int64_t bundle = bundle_size(), bundles = blocks_ / bundle;
+    const int64_t cost = bundle * (part_size_ + 8) * (key_.shape[3] + value_.shape[3]) * (block_size_ + 2);
     if (parts_ == 1) {
-      return parallel_for(blocks_, cost, [&](int64_t begin, int64_t end) {
-        const Scratch scratch(floats * sizeof(float));
-        for (int64_t index = begin; index < end; ++index) {
-          const Block block = block_at(index);
-          attend(block, 0, scratch.as<float>());
-          finish(block, scratch.as<float>(), 0);
+      return parallel_for(bundles, cost, [&](int64_t begin, int64_t end) {
+        const Scratch scratch(bundle * floats_ * sizeof(float));
+        for (int64_t first = begin * bundle; first < end * bundle; first += bundle) {
+          attend(first, bundle, 0, scratch.as<float>());
+          for (int64_t i = 0; i < bundle; ++i) finish(block_at(first + i), scratch.as<float>() + i * floats_);
         }
       });
     }
-    const Scratch scratch(parts_ * blocks_ * floats * sizeof(float));
-    parallel_for(parts_ * blocks_, cost, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i)
-        attend(block_at(i % blocks_), i / blocks_, scratch.as<float>() + i * floats);
+    const Scratch scratch(parts_ * blocks_ * floats_ * sizeof(float));
+    parallel_for(parts_ * bundles, cost, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin * bundle; i < end * bundle; i += bundle) {
+        attend(i % blocks_, bundle, i / blocks_, scratch.as<float>() + i * floats_);
+      }
     });
-    parallel_for(blocks_, parts_ * floats * 4, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) finish(block_at(i), scratch.as<float>() + i * floats, blocks_ * floats);
+    parallel_for(blocks_, parts_ * floats_ * 4, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) finish(block_at(i), scratch.as<float>() + i * floats_);
     });
   }
 
@@ -105,6 +106,20 @@ class Job {
   struct Block {
     int64_t batch, key_head, first, count;
   };
+
+  // Where a cache holds a key's heads side by side, memory is read fastest if one thread takes several of them
+  // together. That changes no result, so it may depend on the threads.
+  int64_t bundle_size() const {
+    if (queries_ > kMostNarrowQueries || key_.strides[1] != key_.shape[3] || value_.strides[1] != value_.shape[3]) {
+      return 1;
+    }
+    const int64_t threads = thread_count();
+    for (int64_t size = kMostBundled; size > 1; --size) {
+      const int64_t tasks = parts_ * blocks_ / size;
+      if (key_.shape[1] % size == 0 && (tasks % threads == 0 || tasks >= 4 * threads)) return size;
+    }
+    return 1;
+  }
 
   // A head's last come first, since under a causal limit they take longest.
   Block block_at(int64_t index) const {
@@ -126,7 +141,20 @@ class Job {
     return lengths_.as<int64_t>()[batch * lengths_.strides[0] + side * lengths_.strides[1]];
   }
 
-  void attend(const Block& block, int64_t part, float* memory) const {
+  void attend(int64_t first_block, int64_t count, int64_t part, float* memory) const {
+    static_assert(kMostBundled * kMostNarrowQueries <= kMostWideQueries);
+    uint8_t* queries[kMostWideQueries];
+    View views[kMostWideQueries];
+    Piece pieces[kMostBundled];
+    for (int64_t i = 0; i < count; ++i) {
+      pieces[i] = piece_of(block_at(first_block + i), part, queries + i * block_size_, views + i * block_size_);
+      pieces[i].tallies = Tallies(memory + i * floats_, value_.shape[3]);
+    }
+    std::ssize(pieces[0].queries) > kMostNarrowQueries ? attend_wide(pieces[0])
+                                                       : attend_narrow(std::span(pieces, count));
+  }
+
+  Piece piece_of(const Block& block, int64_t part, uint8_t** queries, View* views) const {
     constexpr int64_t kFar = int64_t{1} << 60;
     const int64_t batch = block.batch, positions = length_of(batch, 0), keys = length_of(batch, 1);
     const int64_t shift = attention_.aligns_ends ? keys - positions : 0;
@@ -134,8 +162,6 @@ class Job {
     const int64_t to = shift + std::clamp(attention_.after, -kFar, kFar) + 1;
     const int64_t part_first = part * part_size_, part_end = std::min(keys, part_first + part_size_);
 
-    uint8_t* queries[kMostWideQueries];
-    View views[kMostWideQueries];
     int64_t first_key = kFar, end_key = 0;
     for_each_query(block, [&](int64_t i, int64_t head, int64_t position) {
       queries[i] = address_in(query_, batch, head, position);
@@ -151,23 +177,23 @@ class Job {
     const auto rows_of = [&](const Tensor& tensor) {
       return Rows{address_in(tensor, batch, block.key_head, 0), tensor.strides[2] * bytes_of(tensor.dtype)};
     };
-    const Piece piece = {.dtype = query_.dtype,
-                         .scale = attention_.scale,
-                         .bias_scale = attention_.bias_scale,
-                         .key_width = key_.shape[3],
-                         .value_width = value_.shape[3],
-                         .queries = std::span(queries, block.count),
-                         .views = std::span(views, block.count),
-                         .keys = rows_of(key_),
-                         .values = rows_of(value_),
-                         .first_key = first_key,
-                         .end_key = end_key};
-    (block.count <= kMostNarrowQueries ? attend_narrow : attend_wide)(piece, Tallies(memory, piece.value_width));
+    return {.dtype = query_.dtype,
+            .scale = attention_.scale,
+            .bias_scale = attention_.bias_scale,
+            .key_width = key_.shape[3],
+            .value_width = value_.shape[3],
+            .queries = std::span(queries, block.count),
+            .views = std::span(views, block.count),
+            .keys = rows_of(key_),
+            .values = rows_of(value_),
+            .first_key = first_key,
+            .end_key = end_key,
+            .tallies = {}};
   }
 
-  void finish(const Block& block, float* memory, int64_t part_pitch) const {
+  void finish(const Block& block, float* memory) const {
     const int64_t width = value_.shape[3];
-    const auto tallies_of = [&](int64_t part) { return Tallies(memory + part * part_pitch, width); };
+    const auto tallies_of = [&](int64_t part) { return Tallies(memory + part * blocks_ * floats_, width); };
     const auto write = HWY_DYNAMIC_POINTER(write_mixture);
     for_each_query(block, [&](int64_t i, int64_t head, int64_t position) {
       float peak = -INFINITY, total = 0, factors[kEnoughPieces];
@@ -197,6 +223,7 @@ class Job {
   int64_t group_, queries_;  // the heads and the queries that share a key head
   int64_t block_size_ = kMostWideQueries, head_blocks_, blocks_;
   int64_t part_size_, parts_;
+  int64_t floats_;  // of a piece's tallies
 };
 
 void run(const prim::Attention& attention, Operands inputs, Operands outputs) { Job(attention, inputs, outputs).run(); }

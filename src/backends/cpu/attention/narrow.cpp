@@ -1,5 +1,5 @@
-// Attention for a few queries. It is bound by memory, so each tile of keys and values is fetched once for all of them,
-// and ahead of its use: the values while the keys are multiplied, and the next keys while the values are.
+// Attention for a few queries. It is bound by memory, so each tile of keys and values is read once for all of them, and
+// the next is prefetched meanwhile, in the order in which it lies.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/attention/narrow.cpp"
 #include <hwy/foreach_target.h>
@@ -15,9 +15,32 @@ namespace {
 constexpr int64_t kMostInGroup = HWY_REGISTERS >= 32 ? 4 : 2;
 constexpr int64_t kSums = 4;
 
-HWY_INLINE void prefetch(const uint8_t* first, int64_t bytes) {
-  for (int64_t i = 0; i < bytes; i += 64) __builtin_prefetch(first + i, 0, 2);
-}
+// Prefetches rows a few cache lines at a time, and stays at the last.
+class Fetcher {
+ public:
+  Fetcher(const Rows& rows, int64_t first, int64_t end, int64_t bytes)
+      : row_(rows[std::min(first, end - 1)]), last_(rows[end - 1]), pitch_(rows.pitch), bytes_(bytes) {}
+
+  template <int64_t bytes>
+  HWY_INLINE void fetch() {
+    for (int64_t i = 0; i < bytes; i += 64) __builtin_prefetch(row_ + done_ + i);
+    if ((done_ += bytes) < bytes_) return;
+    done_ = 0;
+    row_ = std::min(row_ + pitch_, last_);
+  }
+
+  void fetch_rows(int64_t count) {
+    for (int64_t lines = count * ((bytes_ + 63) / 64); lines != 0; --lines) fetch<64>();
+  }
+
+ private:
+  const uint8_t *row_, *last_;
+  int64_t pitch_, bytes_, done_ = 0;
+};
+
+struct Fetchers {
+  Fetcher keys, values;
+};
 
 // Halves the lanes of both by adding neighbours.
 HWY_INLINE Vector joined(Vector low, Vector high) { return hn::Add(evens(low, high), odds(low, high)); }
@@ -26,7 +49,7 @@ HWY_INLINE Vector joined(Vector low, Vector high) { return hn::Add(evens(low, hi
 template <typename T, int64_t count>
 struct Group {
   const Piece& piece;
-  const Tallies& tallies;
+  Fetchers& ahead;
   const Sight<kMostNarrowQueries>& sight;
   const float* all_queries;
   int64_t tile, first_query;
@@ -34,20 +57,22 @@ struct Group {
   HWY_NOINLINE void absorb() const {
     HWY_ALIGN float weights[count][kTileKeys];
     const int64_t first = sight.first & -kLanes;
-    for (int64_t key = first; key < sight.end; key += kLanes) score(key, weights);
+    Fetcher keys = ahead.keys, values = ahead.values;  // so that they stay in registers
+    for (int64_t key = first; key < sight.end; key += kLanes) score(key, weights, keys);
 
     float rescales[count];
     for (int64_t q = 0; q < count; ++q) rescales[q] = weigh(first_query + q, first, weights[q]);
 
     const size_t width = piece.value_width;
     size_t i = 0;
-    for (; i + kSums * kLanes <= width; i += kSums * kLanes) add_values<kSums>(Whole{i}, weights, rescales);
-    for (; i + 2 * kLanes <= width; i += 2 * kLanes) add_values<2>(Whole{i}, weights, rescales);
-    for (; i < width; i += kLanes) add_values<1>(Part{i, width - i}, weights, rescales);
+    for (; i + kSums * kLanes <= width; i += kSums * kLanes) add_values<kSums>(Whole{i}, weights, rescales, values);
+    for (; i + 2 * kLanes <= width; i += 2 * kLanes) add_values<2>(Whole{i}, weights, rescales, values);
+    for (; i < width; i += kLanes) add_values<1>(Part{i, width - i}, weights, rescales, values);
+    ahead = {keys, values};
   }
 
   // Of one vector of keys. Those out of sight are stood in for by the nearest within it.
-  HWY_INLINE void score(int64_t first_key, float (&scores)[count][kTileKeys]) const {
+  HWY_INLINE void score(int64_t first_key, float (&scores)[count][kTileKeys], Fetcher& fetcher) const {
     const int64_t pitch = in_whole_vectors(piece.key_width);
     const float* queries = all_queries + first_query * pitch;
     Vector partials[count][kLanes / kSums];
@@ -58,9 +83,9 @@ struct Group {
       for (int64_t k = 0; k < kSums; ++k) {
         const int64_t key = tile + std::clamp(first_key + step * kSums + k, sight.first, sight.end - 1);
         keys[k] = piece.keys[key];
-        if (first_query == 0) prefetch(piece.values[key], piece.value_width * sizeof(T));
       }
       for_vectors(piece.key_width, [&](auto at) UNCANNY_IN_LOOP {
+        fetcher.fetch<kSums * kLanes * sizeof(T)>();
         for (int64_t k = 0; k < kSums; ++k) {
           const Vector key = Row<T>(keys[k]).get(at);
           for (int64_t q = 0; q < count; ++q) {
@@ -83,6 +108,7 @@ struct Group {
   // Turns scores into weights. Returns the factor by which the earlier ones shrink.
   HWY_INLINE float weigh(int64_t query, int64_t first, float* scores) const {
     const Floats d;
+    const Tallies& tallies = piece.tallies;
     const uint64_t in_sight = bits_between(sight.first, sight.end);
     const Vector old_peak = all(tallies.peak(query));
     Vector peak = old_peak;
@@ -111,15 +137,13 @@ struct Group {
   }
 
   template <int64_t vectors>
-  HWY_INLINE void add_values(auto at, const float (&weights)[count][kTileKeys], const float* rescales) const {
+  HWY_INLINE void add_values(auto at, const float (&weights)[count][kTileKeys], const float* rescales,
+                             Fetcher& fetcher) const {
     Vector sums[count][vectors] = {};
     const Rows values = {piece.values[tile], piece.values.pitch};
-    // Where there is nothing to fetch, the values themselves serve.
-    const bool fetches = first_query == 0 && tile + kTileKeys < piece.end_key;
-    const Rows ahead = fetches ? Rows{piece.keys[tile + kTileKeys], piece.keys.pitch} : values;
     HWY_UNROLL(1)
     for (int64_t key = sight.first, end = sight.end; key < end; ++key) {
-      prefetch(ahead[key] + at.index * sizeof(T), vectors * kLanes * sizeof(T));
+      fetcher.fetch<vectors * kLanes * sizeof(T)>();
       for (int64_t v = 0; v < vectors; ++v) {
         const Vector value = Row<T>(values[key] + v * kLanes * sizeof(T)).get(at);
         for (int64_t q = 0; q < count; ++q) sums[q][v] = hn::MulAdd(value, all(weights[q][key]), sums[q][v]);
@@ -127,7 +151,7 @@ struct Group {
     }
     for (int64_t q = 0; q < count; ++q) {
       for (int64_t v = 0; v < vectors; ++v) {
-        float* earlier = tallies.sums(first_query + q) + at.index + v * kLanes;
+        float* earlier = piece.tallies.sums(first_query + q) + at.index + v * kLanes;
         store(hn::MulAdd(load(earlier), all(rescales[q]), sums[q][v]), earlier);
       }
     }
@@ -135,33 +159,57 @@ struct Group {
 };
 
 template <typename T, int64_t most = kMostInGroup>
-HWY_INLINE void absorb(int64_t count, const auto&... members) {
+HWY_INLINE void absorb(int64_t count, auto&&... members) {
   if (count >= most) return Group<T, most>{members...}.absorb();
   if constexpr (most > 1) absorb<T, most - 1>(count, members...);
 }
 
 template <typename T>
-void attend_as(const Piece& piece, const Tallies& tallies) {
-  const int64_t count = std::ssize(piece.queries), pitch = in_whole_vectors(piece.key_width);
-  const Scratch scratch(count * pitch * sizeof(float));
-  auto* const queries = scratch.as<float>();
-  for (int64_t query = 0; query < count; ++query) {
-    widen_row<T>(piece.queries[query], piece.key_width, queries + query * pitch);
-    tallies.peak(query) = -INFINITY;
-    tallies.total(query) = 0;
-    std::fill_n(tallies.sums(query), in_whole_vectors(piece.value_width), 0.0F);
+void attend_as(std::span<const Piece> bundle) {
+  const Piece& lead = bundle[0];
+  const int64_t count = std::ssize(lead.queries), pitch = in_whole_vectors(lead.key_width), heads = std::ssize(bundle);
+  const Scratch scratch(heads * count * pitch * sizeof(float));
+  const auto queries_of = [&](int64_t head) { return scratch.as<float>() + head * count * pitch; };
+  for (int64_t head = 0; head < heads; ++head) {
+    const Piece& piece = bundle[head];
+    for (int64_t query = 0; query < count; ++query) {
+      widen_row<T>(piece.queries[query], piece.key_width, queries_of(head) + query * pitch);
+      piece.tallies.peak(query) = -INFINITY;
+      piece.tallies.total(query) = 0;
+      std::fill_n(piece.tallies.sums(query), in_whole_vectors(piece.value_width), 0.0F);
+    }
   }
+  const auto fetchers_from = [&](int64_t key) {
+    const int64_t end = std::min(key + kTileKeys, lead.end_key), size = heads * sizeof(T);
+    return Fetchers{{lead.keys, key, end, lead.key_width * size}, {lead.values, key, end, lead.value_width * size}};
+  };
+
   Sight<kMostNarrowQueries> sight;
-  for (int64_t tile = piece.first_key & -kTileKeys; tile < piece.end_key; tile += kTileKeys) {
-    if (!sight.look<T>(piece, piece.views, tile)) continue;
-    for (int64_t query = 0; query < count; query += kMostInGroup) {
-      absorb<T>(count - query, piece, tallies, sight, queries, tile, query);
+  bool was_foreseen = false;
+  for (int64_t tile = lead.first_key & -kTileKeys; tile < lead.end_key; tile += kTileKeys) {
+    Fetchers ahead = fetchers_from(tile + kTileKeys);
+    bool is_fetched = std::exchange(was_foreseen, false), sees = false;
+    for (int64_t head = 0; head < heads; ++head) {
+      const Piece& piece = bundle[head];
+      if (head == 0 || !std::ranges::equal(piece.views, bundle[head - 1].views)) {
+        sees = sight.look<T>(piece, piece.views, tile);
+      }
+      if (!sees) continue;
+      if (!std::exchange(is_fetched, true)) {
+        Fetchers now = fetchers_from(tile + sight.first);
+        now.keys.fetch_rows(sight.end - sight.first);
+        now.values.fetch_rows(sight.end - sight.first);
+      }
+      was_foreseen = true;
+      for (int64_t query = 0; query < count; query += kMostInGroup) {
+        absorb<T>(count - query, piece, ahead, sight, queries_of(head), tile, query);
+      }
     }
   }
 }
 
-void narrow(const Piece& piece, const Tallies& tallies) {
-  with_float(piece.dtype, [&]<typename T>(T) HWY_ATTR { attend_as<T>(piece, tallies); });
+void narrow(std::span<const Piece> bundle) {
+  with_float(bundle[0].dtype, [&]<typename T>(T) HWY_ATTR { attend_as<T>(bundle); });
 }
 
 }  // namespace
@@ -171,6 +219,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace uncanny::cpu::attention {
 HWY_EXPORT(narrow);
-void attend_narrow(const Piece& piece, const Tallies& tallies) { HWY_DYNAMIC_DISPATCH(narrow)(piece, tallies); }
+void attend_narrow(std::span<const Piece> bundle) { HWY_DYNAMIC_DISPATCH(narrow)(bundle); }
 }  // namespace uncanny::cpu::attention
 #endif

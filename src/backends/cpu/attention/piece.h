@@ -12,6 +12,7 @@ namespace uncanny::cpu::attention {
 inline constexpr int64_t kTileKeys = 64;
 
 inline constexpr int64_t kMostNarrowQueries = 16;
+inline constexpr int64_t kMostBundled = 8;
 inline constexpr int64_t kMostWideQueries = 256;
 
 struct Rows {
@@ -37,6 +38,7 @@ class Tallies {
     return kHeader + ((value_width + kHeader - 1) & -kHeader);
   }
 
+  Tallies() = default;
   Tallies(float* memory, int64_t value_width) : first_(memory), pitch_(floats_for(value_width)) {}
 
   float& peak(int64_t query) const { return first_[query * pitch_]; }
@@ -59,12 +61,14 @@ struct Piece {
   std::span<const View> views;
   Rows keys, values;
   int64_t first_key, end_key;  // all views lie within these
+  Tallies tallies;
 };
 
-// For a few queries, as in decoding: lanes run along the width, and keys are read where they lie.
-void attend_narrow(const Piece& piece, const Tallies& tallies);
+// For a few queries, as in decoding: lanes run along the width, and keys are read where they lie. The pieces of a
+// bundle are those of key heads whose rows follow one another in memory, over one range of keys.
+void attend_narrow(std::span<const Piece> bundle);
 
 // For many: each lane is a query, and both products are those of matrices.
-void attend_wide(const Piece& piece, const Tallies& tallies);
+void attend_wide(const Piece& piece);
 
 }  // namespace uncanny::cpu::attention

@@ -77,10 +77,11 @@ HWY_INLINE Vector paired(Vector first, Vector second) {
 template <typename T>
 HWY_INLINE void to_words(uint8_t* row, int64_t length, float* words) {
   if constexpr (kPacked<T> == 1) return widen_row<T>(row, length, words);
-  for (int64_t i = 0; i < length; i += 2 * kLanes) {
-    const auto halves = hn::LoadN(hn::ScalableTag<uint16_t>(), reinterpret_cast<uint16_t*>(row) + i, length - i);
-    store(as<float>(halves), words + i / 2);
-  }
+  const hn::ScalableTag<uint16_t> d;
+  const auto* halves = reinterpret_cast<const uint16_t*>(row);
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= length; i += 2 * kLanes) store(as<float>(hn::LoadU(d, halves + i)), words + i / 2);
+  if (i < length) store(as<float>(hn::LoadN(d, halves + i, length - i)), words + i / 2);
 }
 
 // A tile of keys and values, as words. Those of a key run along its width, and those of the values across keys.
@@ -210,7 +211,7 @@ HWY_NOINLINE void write_tallies(const Panel& panel, int64_t value_width, const T
 }
 
 template <typename T>
-void attend_as(const Piece& piece, const Tallies& tallies) {
+void attend_as(const Piece& piece) {
   const int64_t queries = std::ssize(piece.queries), panel_count = (queries + kPanel - 1) / kPanel;
   const int64_t key_words = in_whole_vectors((piece.key_width + kPacked<T> - 1) / kPacked<T>);
   const int64_t value_words = in_whole_vectors(piece.value_width);
@@ -247,11 +248,11 @@ void attend_as(const Piece& piece, const Tallies& tallies) {
       Step<kPacked<T>>{piece, tile, sight, panel}.absorb();
     }
   }
-  for (int64_t p = 0; p < panel_count; ++p) write_tallies(panels[p], piece.value_width, tallies, p * kPanel);
+  for (int64_t p = 0; p < panel_count; ++p) write_tallies(panels[p], piece.value_width, piece.tallies, p * kPanel);
 }
 
-void wide(const Piece& piece, const Tallies& tallies) {
-  with_float(piece.dtype, [&]<typename T>(T) HWY_ATTR { attend_as<T>(piece, tallies); });
+void wide(const Piece& piece) {
+  with_float(piece.dtype, [&]<typename T>(T) HWY_ATTR { attend_as<T>(piece); });
 }
 
 }  // namespace
@@ -261,6 +262,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace uncanny::cpu::attention {
 HWY_EXPORT(wide);
-void attend_wide(const Piece& piece, const Tallies& tallies) { HWY_DYNAMIC_DISPATCH(wide)(piece, tallies); }
+void attend_wide(const Piece& piece) { HWY_DYNAMIC_DISPATCH(wide)(piece); }
 }  // namespace uncanny::cpu::attention
 #endif
