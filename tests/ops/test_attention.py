@@ -113,13 +113,13 @@ def test_inference(npu, cases, dtype, positions):
             for most in (p.queries, p.keys)
         ]
         queries, keys = (
-            ((each or [most]) * p.batches)[: p.batches] for each, most in zip(lengths, (p.queries, p.keys))
+            ((each or [most]) * p.batches)[: p.batches] for each, most in zip(lengths, (p.queries, p.keys), strict=True)
         )
         mode = p.mode
         if p.queries == 1:
             queries, mode, p.mask = [1] * p.batches, 1, None if p.mask is TRIANGLE else p.mask
         scores = scores_of(p.query, p.key, p.scale) + (0 if p.bias is None else p.bias)
-        scores, value = p.hide(scores, mode, zip(queries, keys)), p.value.clone()
+        scores, value = p.hide(scores, mode, zip(queries, keys, strict=True)), p.value.clone()
         for batch, length in enumerate(keys):
             p.key[batch, :, length:] = p.value[batch, :, length:] = math.nan
 
@@ -140,9 +140,16 @@ def test_inference(npu, cases, dtype, positions):
         infer(
             npu,
             *(cases.laid_out(in_layout(p.query, layout[:4])), key, values, out, p.heads, layout),
-            **{"pseShift": bias, "attenMask": mask, "actualSeqLengths": lengths[0], "actualSeqLengthsKv": lengths[1]},
-            **{"scaleValue": p.scale, "preTokens": p.before, "nextTokens": p.after, "sparseMode": p.mode},
-            **{"numKeyValueHeads": p.key_heads % p.heads, "softmaxLse": lse},
+            pseShift=bias,
+            attenMask=mask,
+            actualSeqLengths=lengths[0],
+            actualSeqLengthsKv=lengths[1],
+            scaleValue=p.scale,
+            preTokens=p.before,
+            nextTokens=p.after,
+            sparseMode=p.mode,
+            numKeyValueHeads=p.key_heads % p.heads,
+            softmaxLse=lse,
         )
         assert_mixture(out, scores, value, layout[-4:])
         if lse is not None:

@@ -11,7 +11,7 @@ def rotated(x, cos, sin, mode):
         turned = torch.stack([-x[..., 1::2], x[..., ::2]], -1).flatten(-2)
     else:
         parts = x.tensor_split(4 if mode == 2 else 2, -1)
-        turned = torch.cat([each for a, b in zip(parts[::2], parts[1::2]) for each in (-b, a)], -1)
+        turned = torch.cat([each for a, b in zip(parts[::2], parts[1::2], strict=True) for each in (-b, a)], -1)
     return x * cos + turned * sin
 
 

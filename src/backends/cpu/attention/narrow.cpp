@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/attention/tile-inl.h"
+#include "backends/cpu/matmul/tile-inl.h"
 #include "backends/cpu/parallel.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -158,12 +159,6 @@ struct Group {
   }
 };
 
-template <typename T, int64_t most = kMostInGroup>
-HWY_INLINE void absorb(int64_t count, auto&&... members) {
-  if (count >= most) return Group<T, most>{members...}.absorb();
-  if constexpr (most > 1) absorb<T, most - 1>(count, members...);
-}
-
 template <typename T>
 void attend_as(std::span<const Piece> bundle) {
   const Piece& lead = bundle[0];
@@ -202,7 +197,9 @@ void attend_as(std::span<const Piece> bundle) {
       }
       was_foreseen = true;
       for (int64_t query = 0; query < count; query += kMostInGroup) {
-        absorb<T>(count - query, piece, ahead, sight, queries_of(head), tile, query);
+        matmul::HWY_NAMESPACE::with_constant<kMostInGroup>(count - query, [&]<int size>() HWY_ATTR {
+          Group<T, size>{piece, ahead, sight, queries_of(head), tile, query}.absorb();
+        });
       }
     }
   }

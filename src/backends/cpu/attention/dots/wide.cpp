@@ -6,8 +6,8 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/attention/tile-inl.h"
+#include "backends/cpu/matmul/tile-inl.h"
 #include "backends/cpu/parallel.h"
-#include "simd/cube/words-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::attention::HWY_NAMESPACE {
@@ -26,7 +26,7 @@ constexpr int64_t kPacked = std::is_same_v<T, BF16> && lanes::Bfloat16Words::kPa
 
 using Sums = Vector[kRows][kVectors];
 
-// Adds the product of kRows rows of words and a panel.
+// Adds the product of kRows rows of words and a panel. Unlike matmul::Tile, it can read those rows down a column.
 template <int64_t packed>
 HWY_INLINE void multiply(const float* rows, int64_t row_step, int64_t depth_step, const float* panel, int64_t depth,
                          Sums& sums) {
@@ -45,17 +45,10 @@ HWY_INLINE void multiply(const float* rows, int64_t row_step, int64_t depth_step
 
 // Transposes the square whose rows `get` gives, and hands its new rows to `put`.
 HWY_INLINE void transpose(const auto& get, const auto& put) {
-  Vector rows[kLanes], next[kLanes];
-  for (int64_t i = 0; i < kLanes; ++i) rows[i] = get(i);
-  HWY_UNROLL(4)
-  for (int64_t round = 1; round < kLanes; round *= 2) {
-    for (int64_t i = 0; i < kLanes / 2; ++i) {
-      next[i] = evens(rows[2 * i], rows[2 * i + 1]);
-      next[kLanes / 2 + i] = odds(rows[2 * i], rows[2 * i + 1]);
-    }
-    for (int64_t i = 0; i < kLanes; ++i) rows[i] = next[i];
-  }
-  for (int64_t i = 0; i < kLanes; ++i) put(i, rows[i]);
+  lanes::Words square[kLanes];
+  for (int64_t i = 0; i < kLanes; ++i) square[i] = as<uint32_t>(get(i));
+  matmul::HWY_NAMESPACE::transpose(square);
+  for (int64_t i = 0; i < kLanes; ++i) put(i, as<float>(square[i]));
 }
 
 // From a row for each query to a panel. Lanes past `count` repeat the last query.
