@@ -81,7 +81,7 @@ def solve(new: Maker, shape: tuple[int, int, int], dtype: torch.dtype) -> Work:
         "TriangularSolve",
         [b, a, False, False, False, x, m],
         x,
-        lambda: torch.linalg.solve_triangular(a, b, upper=False),
+        lambda: torch.linalg.solve_triangular(m.copy_(a), b, upper=False),
         peers.ggml(lambda g: g.solve_tri(g.tensor(a), g.tensor(b), True, True, False)),
         operations=batches * order * order * columns,
     )

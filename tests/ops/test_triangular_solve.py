@@ -27,6 +27,13 @@ def test_triangular_solve(npu, cases, dtype):
         assert_close(m, a.expand(m.shape), 0)
 
 
+def test_many_small_terms_lose_no_digits(npu, cases):
+    a, b = (cases.values([1000, 1000], torch.float32) / 1000).tril() + torch.eye(1000), torch.ones(1000, 2)
+    x = torch.empty_like(b)
+    npu.TriangularSolve(b, a, False, False, False, x, torch.empty_like(a))
+    assert_close(x, torch.linalg.solve_triangular(a.double(), b.double(), upper=False), 2)
+
+
 def test_triangular_solve_refuses(npu):
     a, b = torch.eye(3), torch.zeros(3, 2)
 

@@ -46,15 +46,13 @@ struct Panel {
 
   template <int64_t rows, int64_t vectors>
   HWY_INLINE void solve_rows(int64_t first) const {
-    hn::Vec<decltype(d)> rest[rows][vectors];
-    for (int64_t r = 0; r < rows; ++r) {
-      for (int64_t v = 0; v < vectors; ++v) rest[r][v] = hn::LoadN(d, &b(first + r, v * kLanes), columns - v * kLanes);
-    }
+    // Summed apart from b, or each small term would be rounded to its last place.
+    hn::Vec<decltype(d)> sums[rows][vectors] = {};
     const auto eliminate = [&](int64_t known, int64_t from) HWY_ATTR __attribute__((always_inline)) {
       for (int64_t r = from; r < rows; ++r) {
         for (int64_t v = 0; v < vectors; ++v) {
           const auto value = hn::Load(d, solved + (known * vectors + v) * kLanes);
-          rest[r][v] = hn::NegMulAdd(hn::Set(d, a(first + r, known)), value, rest[r][v]);
+          sums[r][v] = hn::MulAdd(hn::Set(d, a(first + r, known)), value, sums[r][v]);
         }
       }
     };
@@ -63,7 +61,8 @@ struct Panel {
     for (int64_t r = 0; r < rows; ++r) {
       const int64_t row = first + r;
       for (int64_t v = 0; v < vectors; ++v) {
-        const auto value = has_unit_diagonal ? rest[r][v] : hn::Div(rest[r][v], hn::Set(d, a(row, row)));
+        const auto rest = hn::Sub(hn::LoadN(d, &b(row, v * kLanes), columns - v * kLanes), sums[r][v]);
+        const auto value = has_unit_diagonal ? rest : hn::Div(rest, hn::Set(d, a(row, row)));
         hn::Store(value, d, solved + (row * vectors + v) * kLanes);
         hn::StoreN(value, d, &x(row, v * kLanes), columns - v * kLanes);
       }
