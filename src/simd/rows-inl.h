@@ -142,15 +142,16 @@ struct Pass {
   Pacer& pacer;
   uint32_t cost = 1;
 
-  // Folds with `partial = step(partial, at)`. Each stretch starts afresh, which keeps a long sum accurate.
+  // Folds with `partial = step(partial, at)`. Each stretch, and each leg of many, starts afresh, which keeps a long
+  // sum accurate.
   template <class Fold, class Step>
   HWY_INLINE auto fold(const Step& step) const {
     constexpr typename Fold::D tag;
     constexpr size_t n = hn::MaxLanes(tag);
-    constexpr size_t kStretch = 512;
+    constexpr size_t kStretch = 512, kLeg = 128 * kStretch;
     const size_t count = length;
     const size_t unrolled = count & -(4 * n);
-    auto total = Fold::none();
+    auto total = Fold::none(), earlier_legs = total;
     size_t i = 0;
     while (i < unrolled) {
       const size_t end = std::min(unrolled, i + kStretch);
@@ -166,6 +167,10 @@ struct Pass {
         i += 4 * n;
       } while (i < end);
       total = Fold::join(total, Fold::join(Fold::join(a, b), Fold::join(c, d)));
+      if (i >= kLeg) [[unlikely]] {
+        if (i % kLeg == 0 || i == unrolled) earlier_legs = Fold::join(earlier_legs, std::exchange(total, Fold::none()));
+        if (i == unrolled) total = earlier_legs;
+      }
     }
     if (i == count) return total;
     pacer.add((count - i) * sizeof(float) * cost);

@@ -87,6 +87,13 @@ def test_rms_norms(npu, cases):
         check_rms(wanted, gamma, x, rstd)
 
 
+def test_a_long_row_stays_accurate(npu):
+    """Equal terms round the same way each time, so their errors add up."""
+    x, rstd = torch.full([1, 3_000_001], 1.1), torch.zeros(1)
+    npu.RmsNorm(x, x[0], 0.0, torch.empty_like(x), rstd)
+    assert_close(rstd, 1 / x[:, 0].double(), ulps=16)
+
+
 def test_the_sum_may_take_the_place_of_gamma(npu, cases):
     x, residual, gamma, y = (cases.values([50], torch.float32) for _ in range(4))
     total, rstd = gamma.clone(), torch.zeros(1)

@@ -41,7 +41,7 @@ def test_sums_and_means(npu, cases):
             dtype = cases.choice([dtype, torch.int64, torch.int8])
         x = cases.tensor(cases.shape(), source, special=cases.random() < 0.2)
         axes, keeps = some_axes(cases, x.shape), cases.random() < 0.5
-        operators = [(npu.ReduceSum, torch.sum)] + [(npu.Mean, torch.mean)] * dtype.is_floating_point
+        operators = [(npu.ReduceSum, torch.sum)] + [(npu.Mean, torch.mean)] * (dtype in REALS and source in NUMBERS)
         for operator, reference in operators:
             wanted = reference(wide(x.to(dtype)), axes, keeps)
             out = cases.tensor(wanted.shape, dtype)
@@ -114,13 +114,14 @@ def test_the_first_extreme_is_found(npu, cases):
         keeps = cases.random() < 0.5
         for index_only, both, reference in [(npu.ArgMax, npu.MaxDim, torch.max), (npu.ArgMin, npu.MinDim, torch.min)]:
             wanted = reference(wide(x), axis, keeps)
-            values = cases.tensor(wanted.values.shape, x.dtype)
-            indices = [cases.tensor(values.shape, cases.choice([torch.int32, torch.int64])) for _ in range(2)]
-            index_only(x, axis, keeps, indices[0])
-            both(x, axis, keeps, values, indices[1])
-            assert_close(values, wanted.values, ulps=0)
-            for each in indices:
-                assert_close(each, wanted.indices)
+            indices = cases.tensor(wanted.indices.shape, cases.choice([torch.int32, torch.int64]))
+            index_only(x, axis, keeps, indices)
+            assert_close(indices, wanted.indices)
+            if x.dtype in [*FLOATS, torch.int64]:
+                values = cases.tensor(indices.shape, x.dtype)
+                both(x, axis, keeps, values, indices.fill_(-1))
+                assert_close(values, wanted.values, ulps=0)
+                assert_close(indices, wanted.indices)
 
 
 def test_running_sums(npu, cases):
@@ -163,6 +164,8 @@ def test_refusals(npu):
         npu.Norm(x.double(), 2.0, [1], False, out.double())
     with refused("out is FLOAT"):
         npu.ArgMax(x, 1, False, out)
+    with refused("self is INT32"):
+        npu.MaxDim(x.int(), 1, False, out.int(), out.long())
     with refused("no elements"):
         npu.Amax(x[:, :0], [1], False, out)
     with refused("out has the shape"):

@@ -66,7 +66,7 @@ def test_refusals(npu):
     with refused("out is INT32"):
         npu.Argsort(x, 1, False, indices.int())
     with refused("valuesOut is FLOAT16"):
-        npu.Sort(x, True, 1, False, x.half(), indices)
+        npu.Topk(x, 8, 1, True, True, x.half(), indices)
     with refused("k is 9"):
         npu.Topk(x, 9, 1, True, True, x.clone(), indices)
     with refused("valuesOut has the shape"):

@@ -108,7 +108,8 @@ void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, cons
 
 void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool keeps, const Tensor& values,
                    const Tensor& indices) {
-  require_dtype(self, values ? kNumbers | kBool : kNumbers);
+  constexpr Dtypes kWithBoth = kFloats | Dtypes{Dtype::i64, Dtype::boolean};
+  require_dtype(self, !values ? kNumbers : !indices ? kNumbers | kBool : kWithBoth);
   require_same_dtype(values, self);
   require_dtype(indices, kIndices);
   const Axes axes(self, dims);
@@ -129,7 +130,8 @@ ACLNN(ReduceSum, reduce_sum)(Plan& plan, const Tensor& self, Ints dims, bool kee
 }
 
 ACLNN(Mean, mean)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, Dtype dtype, const Out& out) {
-  require_summable(self, dtype, out);
+  require_dtype(self, kNumbers | kComplex);
+  require_dtype("dtype", dtype, kNumbers | kComplex);
   require_implemented(kReals.has(dtype), "a mean in {}", dtype);
   const Axes axes(self, dim);
   accumulate(plan, {.kind = Kind::sum, .divisor = axes.count_in(self)}, self, axes, keep_dim, dtype, out);

@@ -16,7 +16,6 @@ void keep_first(Plan& plan, const Tensor& self, int64_t dim, int64_t k, bool des
                 const Out& indices) {
   const int axis = axis_of(dim, self);
   const Dims shape = self.rank() == 0 ? self.shape : self.shape.with(axis, k);
-  require_same_dtype(values, self);
   require_dtype(indices, {Dtype::i64});
   require_shape(values, shape);
   require_shape(indices, shape);
@@ -34,7 +33,8 @@ void keep_first(Plan& plan, const Tensor& self, int64_t dim, int64_t k, bool des
 
 ACLNN(Sort, sort)(Plan& plan, const Tensor& self, bool /*stable*/, int64_t dim, bool descending, const Out& values_out,
                   const Out& indices_out) {
-  require_dtype(self, kSortable | kBool);
+  require_dtype(self, kSortable);
+  require_dtype(values_out, kNumbers);
   keep_first(plan, self, dim, length_along(self, dim), descending, values_out, indices_out);
 }
 
@@ -46,6 +46,7 @@ ACLNN(Argsort, argsort)(Plan& plan, const Tensor& self, int64_t dim, bool descen
 ACLNN(Topk, topk)(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool largest, bool /*sorted*/,
                   const Out& values_out, const Out& indices_out) {
   require_dtype(self, kNumbers);
+  require_same_dtype(values_out, self);
   const int64_t length = length_along(self, dim);
   require(k >= 0 && k <= length, "k is {}; for self of shape {} it must be 0 to {}", k, self.shape, length);
   keep_first(plan, self, dim, k, largest, values_out, indices_out);
