@@ -7,6 +7,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/image/pool.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "simd/rows-inl.h"
@@ -25,6 +26,7 @@ using prim::Window;
 constexpr int64_t kStep = kLanes;
 constexpr int64_t kBatchFloats = 3072;
 constexpr int64_t kMostBatchRows = 128;
+constexpr int64_t kLeastFetchedBytes = 8 << 20, kFetchBytes = 8 << 10;
 
 // The elements of one window, along one dimension, that lie within the input.
 struct Reach {
@@ -107,6 +109,7 @@ class Pooler {
     const Window down = pool_.windows[1];
     const int64_t pitch = pitch_, in_height = in_.shape[2];
     int64_t y = first % height, z = first / height % depth, plane = first / height / depth;
+    const bool fetches = in_.shape[0] * in_.shape[1] * layer_bytes >= kLeastFetchedBytes;
     float* line = lines + across_.before;
     for (int64_t row = 0; row < rows; y = 0, plane += (z = z + 1 == depth ? 0 : z + 1) == 0) {
       const Reach layers(pool_.windows[0], z, in_.shape[1], pool_.kind);
@@ -117,6 +120,9 @@ class Pooler {
         uint8_t* top = layer + reach.first * row_bytes;
         const auto fold_line = [&](int64_t layer_count, int64_t row_count) UNCANNY_IN_LOOP {
           const auto fold = [&](auto at) UNCANNY_IN_LOOP {
+            // Memory would otherwise idle during the second pass.
+            for (int64_t j = 0; fetches && j < row_count; ++j)
+              hwy::Prefetch(top + j * row_step + at.index * sizeof(T) + kFetchBytes);
             Vector total = layer_count * row_count != 0 ? Row<T>(top).get(at) : Fold::none();
             for (int64_t i = 0; i < layer_count; ++i) {
               HWY_UNROLL(1)

@@ -29,22 +29,10 @@ void gather_rows(const Positions& walk, Choices choices, const Tensor& out) {
 }
 
 template <typename T, typename Index>
-HWY_INLINE void gather_run(Positions::Pointers at, Positions::Steps steps, int64_t length, Choices choices) {
-  HWY_UNROLL(8)
-  for (int64_t i = 0; i < length; ++i) {
-    const int64_t offset = choices.offset_of<Index>(at[kIndex] + i * steps[kIndex]);
-    std::memcpy(at[kDense] + i * steps[kDense], at[kTable] + i * steps[kTable] + offset, sizeof(T));
-  }
-}
-
-template <typename T, typename Index>
 void gather_elements(const Positions& walk, Choices choices) {
-  constexpr Positions::Steps kAlongRow = {sizeof(T), sizeof(Index), 0};
-  const bool is_along_row = walk.steps() == kAlongRow && choices.step() == sizeof(T);
   parallel_for(walk.count(), kLookUpCost, [&](int64_t begin, int64_t end) HWY_ATTR {
-    walk.for_each_run(begin, end, [&](const Positions::Pointers& at, int64_t length) HWY_ATTR {
-      if (is_along_row) return gather_run<T, Index>(at, kAlongRow, length, choices.with_step(sizeof(T)));
-      gather_run<T, Index>(at, walk.steps(), length, choices);
+    for_each_element<T, Index>(walk, begin, end, choices, [](uint8_t* dense, const uint8_t* chosen) HWY_ATTR {
+      std::memcpy(dense, chosen, sizeof(T));
     });
   });
 }

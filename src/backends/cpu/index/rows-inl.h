@@ -33,19 +33,18 @@ class Choices {
   explicit Choices(const Tensor& table) : count_(table.shape[-1]), step_(table.strides[-1] * bytes_of(table.dtype)) {}
 
   int64_t step() const { return step_; }
-  // Tells the compiler what the step is known to be.
-  HWY_INLINE Choices with_step(int64_t step) const {
-    Choices same = *this;
-    same.step_ = step;
-    return same;
+
+  template <typename Index>
+  HWY_INLINE int64_t checked(const uint8_t* index) const {
+    const int64_t value = *reinterpret_cast<const Index*>(index);
+    if (HWY_UNLIKELY(static_cast<uint64_t>(value) >= static_cast<uint64_t>(count_))) refuse(value, count_);
+    return value;
   }
 
   // In bytes.
   template <typename Index>
   HWY_INLINE int64_t offset_of(const uint8_t* index) const {
-    const int64_t value = *reinterpret_cast<const Index*>(index);
-    if (HWY_UNLIKELY(static_cast<uint64_t>(value) >= static_cast<uint64_t>(count_))) refuse(value, count_);
-    return value * step_;
+    return checked<Index>(index) * step_;
   }
 
  private:
@@ -55,6 +54,36 @@ class Choices {
 
   int64_t count_, step_;
 };
+
+// Calls `visit(dense, chosen)` for each position. The CPU's own gathers and scatters are slower than this.
+template <typename T, typename Index, class Visit>
+HWY_INLINE void for_each_element(const Positions& walk, int64_t begin, int64_t end, Choices choices, Visit visit) {
+  constexpr int64_t kSize = sizeof(T), kBatch = 16;
+  const bool is_along_row = walk.steps() == Positions::Steps{kSize, sizeof(Index), 0} && choices.step() == kSize;
+  const uint8_t* last_row = nullptr;
+  walk.for_each_run(begin, end, [&](const Positions::Pointers& at, int64_t length) HWY_ATTR {
+    auto [dense, index, row] = at;
+    const Choices own = choices;
+    if (is_along_row) {
+      // The next row will be met in no order, so it is fetched meanwhile.
+      const uint8_t* next_row = last_row == nullptr ? row : row + (row - last_row);
+      last_row = row;
+      HWY_UNROLL(1)
+      for (; length >= kBatch;
+           length -= kBatch, dense += kBatch * kSize, index += kBatch * sizeof(Index), next_row += kBatch * kSize) {
+        hwy::Prefetch(next_row);
+        HWY_UNROLL(16)
+        for (int64_t i = 0; i < kBatch; ++i)
+          visit(dense + i * kSize, row + own.checked<Index>(index + i * sizeof(Index)) * kSize);
+      }
+    }
+    const auto [dense_step, index_step, row_step] = walk.steps();
+    HWY_UNROLL(1)
+    for (; length != 0; --length, dense += dense_step, index += index_step, row += row_step) {
+      visit(dense, row + own.offset_of<Index>(index));
+    }
+  });
+}
 
 // Whether each run has one index, and is contiguous on both sides.
 inline bool moves_rows(const Positions& walk, int64_t element_bytes) {
@@ -83,6 +112,7 @@ class RowQueue {
   }
 
   void finish() {
+    HWY_UNROLL(1)
     for (size_t i = added_ - std::min(added_, kDepth); i < added_; ++i) copy(rows_[i % kDepth], rows_[i % kDepth].from);
     if (streams_) hwy::FlushStream();
   }

@@ -54,15 +54,6 @@ HWY_INLINE void take_in_row(uint8_t* HWY_RESTRICT row, const uint8_t* HWY_RESTRI
   }
 }
 
-template <typename T, typename Index, Update update>
-HWY_INLINE void take_in_run(Positions::Pointers at, Positions::Steps steps, int64_t length, Choices choices) {
-  HWY_UNROLL(update == Update::assign ? 4 : 1)
-  for (int64_t i = 0; i < length; ++i) {
-    const int64_t offset = choices.offset_of<Index>(at[kIndex] + i * steps[kIndex]);
-    take_in<T, update>(at[kTable] + i * steps[kTable] + offset, at[kDense] + i * steps[kDense]);
-  }
-}
-
 template <typename Index>
 void assign_rows(const Job& job) {
   RowQueue queue(job.streams);
@@ -75,21 +66,23 @@ void assign_rows(const Job& job) {
 
 template <typename T, typename Index, Update update>
 void update_runs(const Job& job) {
-  const bool fills = update == Update::assign && job.walk.steps() == Positions::Steps{0, 0, sizeof(T)};
-  const bool by_rows = fills || moves_rows(job.walk, sizeof(T));
-  job.walk.for_each_run(0, job.walk.count(), [&](Positions::Pointers at, int64_t length) HWY_ATTR {
-    const Positions::Steps steps = job.walk.steps();
-    const Choices choices = job.choices;
-    if (steps[kIndex] == 0) {
-      const int64_t offset = choices.offset_of<Index>(at[kIndex]);
-      if (!job.shard.owns(offset)) return;
-      if (by_rows) return take_in_row<T, update>(at[kTable] + offset, at[kDense], steps[kDense], length);
+  const Positions& walk = job.walk;
+  if (walk.steps()[kIndex] != 0) {
+    return for_each_element<T, Index>(walk, 0, walk.count(), job.choices,
+                                      [](const uint8_t* value, uint8_t* chosen)
+                                          HWY_ATTR { take_in<T, update>(chosen, value); });
+  }
+  const bool fills = update == Update::assign && walk.steps() == Positions::Steps{0, 0, sizeof(T)};
+  const bool by_rows = fills || moves_rows(walk, sizeof(T));
+  walk.for_each_run(0, walk.count(), [&](Positions::Pointers at, int64_t length) HWY_ATTR {
+    const Positions::Steps steps = walk.steps();
+    const int64_t offset = job.choices.offset_of<Index>(at[kIndex]);
+    if (!job.shard.owns(offset)) return;
+    if (by_rows) return take_in_row<T, update>(at[kTable] + offset, at[kDense], steps[kDense], length);
+    HWY_UNROLL(1)
+    for (int64_t i = 0; i < length; ++i) {
+      take_in<T, update>(at[kTable] + offset + i * steps[kTable], at[kDense] + i * steps[kDense]);
     }
-    constexpr Positions::Steps kAlongRow = {sizeof(T), sizeof(Index), 0};
-    if (steps == kAlongRow && choices.step() == sizeof(T)) {
-      return take_in_run<T, Index, update>(at, kAlongRow, length, choices.with_step(sizeof(T)));
-    }
-    take_in_run<T, Index, update>(at, steps, length, choices);
   });
 }
 
