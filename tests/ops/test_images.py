@@ -27,7 +27,10 @@ def test_convolution(npu, cases, dtype, transposed):
         dimensions, groups = cases.randint(1, 3), cases.choice([1, 1, 2, 5])
         inputs, outputs = (cases.choice([1, 1, 2, 3, 17]) for _ in range(2))
         size, stride, dilation = ([cases.choice([1, 1, 2, 3]) for _ in range(dimensions)] for _ in range(3))
-        padding, extra = [cases.randint(0, 2) for _ in size], [cases.randrange(each) for each in stride]
+        padding, extra = (
+            [cases.randint(0, 2) for _ in size],
+            [cases.randrange(max(each)) for each in zip(stride, dilation, strict=True)],
+        )
         most = {1: 3000, 2: 50, 3: 10}[dimensions]
         lengths = [
             cases.randint(5 if transposed else (k - 1) * d + 1, most) for k, d in zip(size, dilation, strict=True)
@@ -56,6 +59,16 @@ def test_convolution_in_tiles(npu, cases, x, weight, stride, padding, transposed
     stride, padding, dilation, extra = ([each] * (len(x) - 2) for each in (stride, padding, 1, stride - 1))
     for dtype in FLOATS:
         check_convolution(npu, cases, dtype, x, weight, stride, padding, dilation, transposed, extra, groups)
+
+
+def test_output_padding_beyond_the_stride(npu, cases):
+    for stride in (1, 2):
+        window = [stride] * 2, [0, 5], [3, 3], True, [2, 2]
+        check_convolution(npu, cases, torch.float32, [1, 16, 60, 50], [16, 24, 3, 2], *window, 1)
+
+
+def test_convolution_that_onednn_gets_wrong_in_bfloat16(npu, cases):
+    check_convolution(npu, cases, torch.bfloat16, [3, 3, 562], [3, 17, 1], [3], [0], [2], True, [2], 1)
 
 
 def test_convolution_with_uneven_padding_mixed_types_or_no_inputs(npu, cases):

@@ -153,9 +153,9 @@ ACLNN(IndexCopy, index_copy)(Plan& plan, const Tensor& self_ref, int64_t dim, co
   index_copy(plan, out_ref, dim, index, source);
 }
 
-ACLNN(InplaceIndexCopy, index_copy)(Plan& plan, const Out& self_ref, int64_t dim, const Tensor& index,
+ACLNN(InplaceIndexCopy, index_copy)(Plan& plan, const InOut& self_ref, int64_t dim, const Tensor& index,
                                     const Tensor& source) {
-  index_copy(plan, self_ref, dim, index, source);
+  index_copy(plan, self_ref.out, dim, index, source);
 }
 
 ACLNN(IndexFillTensor, index_fill_tensor)(Plan& plan, const Tensor& self, int64_t dim, Ints index, const Scalar& value,
@@ -164,9 +164,9 @@ ACLNN(IndexFillTensor, index_fill_tensor)(Plan& plan, const Tensor& self, int64_
   index_fill(plan, out, dim, index, value);
 }
 
-ACLNN(InplaceIndexFillTensor, index_fill_tensor)(Plan& plan, const Out& self_ref, int64_t dim, Ints index,
+ACLNN(InplaceIndexFillTensor, index_fill_tensor)(Plan& plan, const InOut& self_ref, int64_t dim, Ints index,
                                                  const Scalar& value) {
-  index_fill(plan, self_ref, dim, index, value);
+  index_fill(plan, self_ref.out, dim, index, value);
 }
 
 ACLNN(Scatter, scatter)(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
@@ -175,9 +175,9 @@ ACLNN(Scatter, scatter)(Plan& plan, const Tensor& self, int64_t dim, const Tenso
   scatter_elements(plan, out, dim, index, src, reduce);
 }
 
-ACLNN(InplaceScatter, scatter)(Plan& plan, const Out& self_ref, int64_t dim, const Tensor& index, const Tensor& src,
+ACLNN(InplaceScatter, scatter)(Plan& plan, const InOut& self_ref, int64_t dim, const Tensor& index, const Tensor& src,
                                int64_t reduce) {
-  scatter_elements(plan, self_ref, dim, index, src, reduce);
+  scatter_elements(plan, self_ref.out, dim, index, src, reduce);
 }
 
 }  // namespace uncanny::ops

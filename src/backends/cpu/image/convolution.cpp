@@ -29,8 +29,9 @@ class Convolver {
         weights_(inputs[1]),
         bias_(inputs[2]),
         y_(y),
-        tile_(whole, x_.shape, y.shape),
-        cuts_groups_(whole.groups > 1) {
+        tile_(whole, x_.shape, y.shape, /*is_plain=*/false),
+        cuts_groups_(whole.groups > 1),
+        is_transposed_(whole.transposed) {
     const bool is_bf16 = x_.dtype == Dtype::bf16 && weights_.dtype == Dtype::bf16 && y.dtype == Dtype::bf16;
     dtype_ = is_bf16 ? Dtype::bf16 : Dtype::f32;
     callers_ = &primitive();
@@ -38,10 +39,15 @@ class Convolver {
       dtype_ = Dtype::f32;
       callers_ = &primitive();
     }
+    if (!callers_->is_fast()) {
+      tile_ = Tiling(whole, x_.shape, y.shape, /*is_plain=*/true);
+      callers_ = &primitive();
+    }
   }
 
   void run() const {
-    const WeightLayout layout(callers_->layout_of(DNNL_ARG_WEIGHTS), 5 - tile_.axis);
+    const WeightLayout layout(callers_->layout_of(DNNL_ARG_WEIGHTS), 5 - tile_.axis,
+                              /*flips=*/is_transposed_ && !tile_.convolution.transposed);
     const int64_t chunk_bytes = (layout.bytes() + 63) & -int64_t{64};
     const int64_t tiles = tile_.tiles_per_chunk();
     const int64_t tile_cost = tile_.products / 2 + (tile_.x.product() + tile_.y.product()) * 4 * sizeof(float);
@@ -85,7 +91,7 @@ class Convolver {
     const Dims &shape = weights_.shape, &strides = weights_.strides;
     Tensor all = weights_.restrided({groups, each, shape[1], shape[2], shape[3], shape[4]},
                                     {each * strides[0], strides[0], strides[1], strides[2], strides[3], strides[4]});
-    if (tile_.convolution.transposed) all = all.transposed(WeightLayout::kOutputs, WeightLayout::kInputs);
+    if (is_transposed_) all = all.transposed(WeightLayout::kOutputs, WeightLayout::kInputs);
     const int axis = cuts_groups_ ? WeightLayout::kGroups : WeightLayout::kOutputs;
     const int64_t length = all.shape[axis] / tile_.chunks;
     return part_of(all, axis, chunk * length, length);
@@ -123,24 +129,39 @@ class Convolver {
     const Dims options = {tile_.convolution.groups, tile_.convolution.transposed, static_cast<int64_t>(dtype_),
                           static_cast<bool>(bias_), tile_.axis};
     const onednn::Key key("convolution", tile_.x, tile_.y, fields(0), fields(1), fields(2), options);
-    return onednn::serial_primitive_for(key, [this] { return describe_convolution(); });
+    return onednn::serial_primitive_for(key, [this] {
+      // Of the BFLOAT16 kernels only those on batched products serve: in oneDNN 3.13, the older one for 1x1 windows
+      // gives wrong sums for an odd number of inputs.
+      const dnnl::primitive_desc_base found = describe_convolution();
+      const bool serves = dtype_ != Dtype::bf16 || (found && std::string_view(found.impl_info_str()).starts_with("br"));
+      return serves ? found : dnnl::primitive_desc_base();
+    });
   }
 
   void load_input(Place place, uint8_t* memory) const {
-    const Tensor x = channels_last(tile_.x, dtype_, memory);
-    const int axis = tile_.axis;
-    const int64_t images = x.shape[0], inputs = x.shape[1], rows = x.shape[axis];
-    const int64_t start = tile_.origin + place.band * tile_.advance;
-    const int64_t top = std::clamp<int64_t>(-start, 0, rows), bottom = std::clamp(x_.shape[axis] - start, top, rows);
-    const int64_t row_bytes = x.strides[axis] * bytes_of(dtype_);
-    for (int64_t image = 0; image < images; ++image, memory += rows * row_bytes) {
-      std::memset(memory, 0, top * row_bytes);
-      std::memset(memory + bottom * row_bytes, 0, (rows - bottom) * row_bytes);
-    }
-    if (top == bottom) return;
-    const Tensor source =
+    const int64_t images = tile_.x[0], inputs = tile_.x[1];
+    Tensor from =
         part_of(part_of(x_, 0, place.batch * images, images), 1, cuts_groups_ ? place.chunk * inputs : 0, inputs);
-    copy(part_of(source, axis, start + top, bottom - top), part_of(x, axis, top, bottom - top));
+    Tensor to = channels_last(tile_.x, dtype_, memory);
+    for (int axis = 2; axis < 5; ++axis) {
+      const int64_t start = tile_.origin[axis - 2] + (axis == tile_.axis ? place.band * tile_.advance : 0);
+      const int64_t spread = tile_.spread[axis - 2], first = std::max<int64_t>(ceiling_of(start, spread), 0);
+      const int64_t end =
+          std::clamp(ceiling_of(start + to.shape[axis], spread), first, std::max(first, from.shape[axis]));
+      from = part_of(from, axis, first, end - first);
+      to = part_of(to, axis, first * spread - start, end - first);
+      to.strides[axis] *= spread;
+    }
+    // Most often only rows at the ends are missing.
+    uint8_t* const end = memory + tile_.x.product() * bytes_of(dtype_);
+    const int64_t bytes = to.count() * bytes_of(dtype_);
+    if (bytes != 0 && to.end_byte() == bytes) {
+      std::fill(memory, to.data, 0);
+      std::fill(to.data + bytes, end, 0);
+    } else {
+      std::fill(memory, end, 0);
+    }
+    if (bytes != 0) copy(from, to);
   }
 
   void convolve(onednn::Primitive& convolution, Place place, const uint8_t* x, const uint8_t* weights) const {
@@ -160,7 +181,7 @@ class Convolver {
 
   const Tensor &x_, &weights_, &bias_, &y_;
   Tiling tile_;
-  bool cuts_groups_;
+  bool cuts_groups_, is_transposed_;
   Dtype dtype_;                 // that oneDNN computes on
   onednn::Primitive* callers_;  // each thread has its own
 };

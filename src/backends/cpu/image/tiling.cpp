@@ -1,5 +1,7 @@
 #include "backends/cpu/image/tiling.h"
 
+#include <utility>
+
 namespace uncanny::cpu {
 namespace {
 
@@ -14,9 +16,6 @@ constexpr int64_t kLeastPositions = 192;
 // The channels that oneDNN's widest kernels take at once.
 constexpr int64_t kChannelBlock = 64;
 
-int64_t floor_of(int64_t a, int64_t b) { return a / b - (a % b < 0); }
-int64_t ceiling_of(int64_t a, int64_t b) { return -floor_of(-a, b); }
-
 // The least number of equal pieces, each a multiple of `unit`, that is at least `wanted`; or else the most.
 int64_t even_pieces(int64_t length, int64_t unit, int64_t wanted) {
   if (length % unit != 0) return 1;
@@ -30,34 +29,47 @@ int64_t even_pieces(int64_t length, int64_t unit, int64_t wanted) {
 void cut_bands(Tiling& tiling, int64_t length) {
   prim::Window& window = tiling.convolution.windows[tiling.axis - 2];
   const int64_t stride = window.stride;
+  int64_t& origin = tiling.origin[tiling.axis - 2];
   tiling.y[tiling.axis] = length;
   if (tiling.convolution.transposed) {
-    tiling.origin = std::min(ceiling_of(window.before - window.span() + 1, stride), window.before / stride);
+    origin = std::min(ceiling_of(window.before - window.span() + 1, stride), window.before / stride);
     tiling.advance = length / stride;
-    window.before -= tiling.origin * stride;
+    window.before -= origin * stride;
     const int64_t last = (window.before + length - 1) / stride;
     window.after = last * stride + window.span() - window.before - length;
     tiling.x[tiling.axis] = last + 1;
   } else {
-    tiling.origin = -window.before;
+    origin -= window.before;
     tiling.advance = length * stride;
     window.before = window.after = 0;
     tiling.x[tiling.axis] = (length - 1) * stride + window.span();
   }
 }
 
+void make_plain(Tiling& tiling) {
+  for (int i = 0; i < 3; ++i) {
+    prim::Window& window = tiling.convolution.windows[i];
+    tiling.origin[i] = tiling.convolution.transposed ? window.before - window.span() + 1 : -window.before;
+    if (tiling.convolution.transposed) tiling.spread[i] = std::exchange(window.stride, 1);
+    window.before = window.after = 0;
+    tiling.x[2 + i] = (tiling.y[2 + i] - 1) * window.stride + window.span();
+  }
+  tiling.convolution.transposed = false;
+}
+
 }  // namespace
 
-Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& whole_y)
+Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& whole_y, bool is_plain)
     : convolution(whole), x(whole_x), y(whole_y) {
-  const prim::Windows& windows = whole.windows;
+  if (is_plain) make_plain(*this);
+  const prim::Windows& windows = convolution.windows;
   while (axis < 4 && x[axis] == 1 && y[axis] == 1 && windows[axis - 2].size == 1 && windows[axis - 2].before == 0)
     ++axis;
   const int64_t taps = windows[0].size * windows[1].size * windows[2].size;
   const int64_t positions = y[2] * y[3] * y[4], in_positions = x[2] * x[3] * x[4];
   const int64_t group_inputs = x[1] / whole.groups;
   const auto image_products = [&] {
-    return y[1] * group_inputs * taps * (whole.transposed ? in_positions : positions);
+    return y[1] * group_inputs * taps * (convolution.transposed ? in_positions : positions);
   };
   const auto image_pieces = [&] {
     const auto work = static_cast<double>(image_products());
@@ -82,7 +94,7 @@ Tiling::Tiling(const prim::Convolution& whole, const Dims& whole_x, const Dims& 
 
   const double pieces = std::min(image_pieces(), static_cast<double>(positions) / kLeastPositions);
   if (pieces >= 2) {
-    const int64_t unit = whole.transposed ? windows[axis - 2].stride : 1;
+    const int64_t unit = convolution.transposed ? windows[axis - 2].stride : 1;
     // An even number of them, if the length allows.
     const int64_t length = ceiling_of(y[axis], static_cast<int64_t>(pieces) / 2 * 2 * unit) * unit;
     bands = ceiling_of(y[axis], length);

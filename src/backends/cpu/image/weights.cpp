@@ -73,6 +73,7 @@ void pack_as(const Tensor& weights, const WeightLayout& layout, Dtype dtype, T* 
       for (int64_t x = 0; x < shape[kWidth]; ++x) *tap++ = z * strides[0] + y * strides[1] + x * strides[2];
     }
   }
+  if (layout.flips()) std::reverse(tap_memory.as<int64_t>(), tap);
 
   // Rows go along the outputs, or along the groups if each has one output.
   const int along = shape[kOutputs] == 1 ? kGroups : kOutputs, across = kGroups + kOutputs - along;
@@ -136,8 +137,8 @@ T query(const dnnl::memory::desc& description, dnnl_query_t what) {
 
 }  // namespace
 
-WeightLayout::WeightLayout(const dnnl::memory::desc& description, int dimensions)
-    : bytes_(static_cast<int64_t>(description.get_size())) {
+WeightLayout::WeightLayout(const dnnl::memory::desc& description, int dimensions, bool flips)
+    : bytes_(static_cast<int64_t>(description.get_size())), flips_(flips) {
   const auto list = [&](dnnl_query_t what) { return query<const int64_t*>(description, what); };
   const int rank = description.get_ndims();
   const auto axis_of = [&](int64_t place) { return place + (place >= rank - dimensions ? 6 : 3 + dimensions) - rank; };

@@ -12,9 +12,11 @@ class WeightLayout {
  public:
   enum Axis : uint8_t { kGroups, kOutputs, kInputs, kDepth, kHeight, kWidth };
 
-  // The description has the last `dimensions` of the window's, and may lack the groups.
-  WeightLayout(const dnnl::memory::desc& description, int dimensions);
+  // The description has the last `dimensions` of the window's, and may lack the groups. With `flips`, the window is
+  // stored back to front.
+  WeightLayout(const dnnl::memory::desc& description, int dimensions, bool flips);
 
+  bool flips() const { return flips_; }
   int64_t bytes() const { return bytes_; }
   bool has_padding() const { return has_padding_; }
   // In elements. An element's is the sum of those along each axis.
@@ -31,7 +33,7 @@ class WeightLayout {
   std::array<Block, DNNL_MAX_NDIMS> blocks_;  // the innermost first
   int block_count_ = 0;
   int64_t bytes_;
-  bool has_padding_ = false;
+  bool flips_, has_padding_ = false;
 };
 
 // The weights have all six axes, any strides and any dtype. They are packed as FLOAT or BFLOAT16.
