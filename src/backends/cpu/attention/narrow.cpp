@@ -25,7 +25,8 @@ class Fetcher {
   template <int64_t bytes>
   HWY_INLINE void fetch() {
     for (int64_t i = 0; i < bytes; i += 64) __builtin_prefetch(row_ + done_ + i);
-    if ((done_ += bytes) < bytes_) return;
+    done_ += bytes;
+    if (done_ < bytes_) return;
     done_ = 0;
     row_ = std::min(row_ + pitch_, last_);
   }
