@@ -49,7 +49,8 @@ def multiply_short_rows(new: Maker, shape: Shape, dtype: torch.dtype) -> Work:
 
 def compare(new: Maker, shape: Shape, dtype: torch.dtype) -> Work:
     x, out = new(shape, dtype), new(shape, torch.bool)
-    return Work("GtScalar", [x, 0.5, out], out, lambda: torch.gt(x, 0.5, out=out))
+    truths = out.view(torch.uint8)  # results are compared as numbers
+    return Work("GtScalar", [x, 0.5, out], truths, lambda: (torch.gt(x, 0.5, out=out), truths)[1])
 
 
 def swiglu(new: Maker, shape: Shape, dtype: torch.dtype) -> Work:

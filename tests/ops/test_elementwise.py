@@ -89,6 +89,10 @@ def test_large_outputs_are_streamed(npu, cases, dtype):
     out = torch.empty(rows * 1031 + 1, dtype=dtype)[1:].view(rows, 1031)
     npu.Mul(a, b, out)
     assert torch.equal(out, a * b)
+    npu.Triu(a, -5, out)
+    assert torch.equal(out, a.triu(-5))
+    npu.Arange(0, out.numel() / 1024, 1 / 1024, out)
+    assert torch.equal(out.flatten(), (torch.arange(out.numel()) / 1024).to(dtype))
 
 
 def test_powers(npu, cases):
