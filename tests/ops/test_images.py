@@ -67,7 +67,9 @@ def test_output_padding_beyond_the_stride(npu, cases):
         check_convolution(npu, cases, torch.float32, [1, 16, 60, 50], [16, 24, 3, 2], *window, 1)
 
 
-def test_convolution_that_onednn_gets_wrong_in_bfloat16(npu, cases):
+def test_convolutions_that_onednn_gets_wrong_in_bfloat16(npu, cases):
+    window = [1, 1, 1], [1, 2, 1], [1, 1, 1], False, [0, 0, 0]
+    check_convolution(npu, cases, torch.bfloat16, [1, 3, 1, 13, 17], [9, 1, 3, 5, 5], *window, 3)
     check_convolution(npu, cases, torch.bfloat16, [3, 3, 562], [3, 17, 1], [3], [0], [2], True, [2], 1)
 
 

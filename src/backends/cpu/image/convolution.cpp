@@ -120,6 +120,14 @@ class Convolver {
                : make.operator()<dnnl::convolution_forward::primitive_desc>(dnnl::algorithm::convolution_direct);
   }
 
+  // In BFLOAT16, oneDNN 3.13 gives wrong sums for a depth of 1 under a deeper window, and for an odd number of inputs
+  // in a kernel older than those on batched products, whose names start with "br".
+  bool is_sound(const dnnl::primitive_desc_base& description) const {
+    if (dtype_ != Dtype::bf16) return true;
+    const bool is_too_shallow = tile_.x[2] == 1 && tile_.convolution.windows[0].size > 1;
+    return !is_too_shallow && std::string_view(description.impl_info_str()).starts_with("br");
+  }
+
   // The calling thread's.
   onednn::Primitive& primitive() const {
     const auto fields = [&](int axis) {
@@ -130,11 +138,8 @@ class Convolver {
                           static_cast<bool>(bias_), tile_.axis};
     const onednn::Key key("convolution", tile_.x, tile_.y, fields(0), fields(1), fields(2), options);
     return onednn::serial_primitive_for(key, [this] {
-      // Of the BFLOAT16 kernels only those on batched products serve: in oneDNN 3.13, the older one for 1x1 windows
-      // gives wrong sums for an odd number of inputs.
       const dnnl::primitive_desc_base found = describe_convolution();
-      const bool serves = dtype_ != Dtype::bf16 || (found && std::string_view(found.impl_info_str()).starts_with("br"));
-      return serves ? found : dnnl::primitive_desc_base();
+      return found && is_sound(found) ? found : dnnl::primitive_desc_base();
     });
   }
 

@@ -114,7 +114,10 @@ void resample_as(const Resample& resample, const Tensor& in, const Tensor& out) 
       row += last - y;
       for (int64_t source = row_of(y), next = source; y < last; source = next) {
         int64_t copies = 1;
-        while (++y < last && (next = row_of(y)) == source) ++copies;
+        for (++y; y < last; ++y, ++copies) {
+          next = row_of(y);
+          if (next != source) break;
+        }
         strip.fill(layer + source * in_width, to, copies, width, streams);
         to += copies * width;
       }
