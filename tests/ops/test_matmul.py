@@ -12,7 +12,7 @@ from client import DTYPES, FRACTAL_NZ, INT4, Call, Described
 def sizes(cases):
     """M, K and N, on both sides of each method's limits and of its blocks."""
     while True:
-        m = cases.choice([0, 1, 1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 31, 50, 271])
+        m = cases.choice([0, 1, 1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17, 31, 50, 271])
         k = cases.choice([0, 1, 2, 7, 16, 17, 33, 64, 130, 257, 530, 1031])
         n = cases.choice([0, 1, 2, 5, 8, 9, 16, 31, 48, 64, 65, 130, 450, 1100, 4200])
         if max(m, 8) * k * n < 6e6:
@@ -45,7 +45,7 @@ def test_mm(npu, cases, dtype):
 
 
 def test_long_sums_and_mixed_types(npu, cases):
-    for m, k, n in [(1, 40000, 3), (3, 17000, 70), (300, 600, 800), (20, 5000, 20)] * 2:
+    for m, k, n in [(1, 40000, 3), (3, 17000, 70), (300, 600, 1100), (20, 5000, 20)] * 2:
         left, right = matrix(cases, [m, k], cases.choice(FLOATS)), matrix(cases, [k, n], cases.choice(FLOATS))
         out = cases.tensor([m, n], torch.float32)
         npu.Mm(left, right, out, 2)
@@ -245,6 +245,17 @@ def test_quantised_products_err_no_more_than_rounded_weights_would(npu, cases, r
     exact = weight * scale.double().repeat_interleave(32, 0)
     wanted = x.double() @ exact
     assert error_of(out, wanted) < error_of(x.double() @ exact.half().double(), wanted) / 2
+
+
+def test_quantised_rows_do_not_depend_on_the_columns_beside_them(npu, cases):
+    """Threads cut the columns anywhere, and the last of them take other code."""
+    for rows in [1, 20]:
+        x, weight = cases.values([rows, 576], torch.float16), cases.values([700, 576], torch.int8).T
+        scale = (cases.values([700, 18], torch.float16) / 100).T
+        whole, part = torch.empty(rows, 700, dtype=torch.float16), torch.empty(rows, 77, dtype=torch.float16)
+        npu.WeightQuantBatchMatmulV2(x, weight, scale, None, None, None, None, 32, whole)
+        npu.WeightQuantBatchMatmulV2(x, weight[:, 5:82], scale[:, 5:82], None, None, None, None, 32, part)
+        assert torch.equal(part, whole[:, 5:82])
 
 
 def test_quantised_products_pass_on_nan_and_infinity(npu, cases):

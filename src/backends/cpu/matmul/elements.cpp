@@ -24,15 +24,6 @@ HWY_INLINE FloatVector load_spaced(const lanes::Stored<T>* from, int64_t step, i
   return load_floats<T>(gathered);
 }
 
-void read_row(const Grid& grid, int64_t row, int64_t column, int64_t count, float* to) {
-  with_float_type(grid.dtype, [&]<typename T>() HWY_ATTR {
-    const auto* from = reinterpret_cast<const lanes::Stored<T>*>(grid.at(row, column));
-    const int64_t step = grid.column_step;
-    for (int64_t i = 0; i < count; i += kLanes)
-      hn::StoreU(load_spaced<T>(from + i * step, step, count - i), Floats(), to + i);
-  });
-}
-
 void expand_factor(const Factor& factor, const Block& block, float* to, int64_t pitch) {
   const Block stored = factor.lines_are_columns ? block.transposed() : block;
   with_float_type(factor.dtype, [&]<typename T>() HWY_ATTR {
@@ -43,34 +34,20 @@ void expand_factor(const Factor& factor, const Block& block, float* to, int64_t 
   });
 }
 
-template <int bits>
-HWY_INLINE FloatVector load_integers(const uint8_t* line, int64_t index, int64_t count) {
-  if constexpr (bits == 8) {
-    return load_floats<int8_t>(line + index, count);
-  } else {
-    const hn::Repartition<uint64_t, Floats> pairs;
-    const auto bytes =
-        hn::PromoteTo(pairs, load_first(hn::Rebind<uint8_t, decltype(pairs)>(), line + index / 2, (count + 1) >> 1));
-    const auto at_the_top = as<int32_t>(hn::Or(hn::ShiftLeft<28>(bytes), hn::ShiftLeft<56>(bytes)));
-    return hn::ConvertTo(Floats(), hn::ShiftRight<28>(at_the_top));
-  }
-}
-
 // Takes lines and positions, at most kChunk of them, and leaves lines as they are.
 template <int bits>
 void dequantize(const Product& product, const Block& stored, float* to, int64_t pitch) {
-  constexpr int64_t kLinesAhead = 8;
   const Floats d;
   const bool along_k = product.right.lines_are_columns;
   const int64_t count = stored.columns;
   HWY_ALIGN float scales[kChunk], offsets[kChunk];
-  if (product.offsets.data == nullptr) std::fill_n(offsets, rounded_up(count, kLanes), 0.0F);
+  for (float* values : {scales, offsets}) std::fill_n(values, rounded_up(count, kLanes), 0.0F);
   const auto read = [&](const Grid& grid, int64_t line, float* values) HWY_ATTR {
     if (grid.data == nullptr) return;
-    if (!along_k) return read_row(grid, line / product.group, stored.column, count, values);
+    if (!along_k) return grid.read(line / product.group, stored.column, count, values);
     for (int64_t i = 0, end = 0, group = stored.column / product.group; i < count; i = end, ++group) {
       end = std::min(count, (group + 1) * product.group - stored.column);
-      read_row({grid.at(group, line), 0, 0, grid.dtype}, 0, 0, end - i, values + i);
+      load_run(values + i, grid.at(group, line), grid.dtype, 0, end - i);
     }
   };
   for (int64_t line = stored.row; line < stored.row + stored.rows; ++line, to += pitch) {
@@ -79,8 +56,7 @@ void dequantize(const Product& product, const Block& stored, float* to, int64_t 
       read(product.offsets, line, offsets);
     }
     const uint8_t* from = product.right.at(line, stored.column);
-    const uint8_t* ahead = product.right.at(line + kLinesAhead, stored.column);
-    for (int64_t i = 0; i < count * bits / 8; i += 64) __builtin_prefetch(ahead + i);
+
     HWY_UNROLL(2)
     for (int64_t i = 0; i < count; i += kLanes) {
       const FloatVector shifted = hn::Add(load_integers<bits>(from, i, count - i), hn::Load(d, offsets + i));
@@ -121,28 +97,23 @@ template <typename T>
 void round_and_store(const Grid out, const Block block, const float* sums, int64_t pitch) {
   const hn::Rebind<lanes::Stored<T>, Floats> stored;
   auto* to = reinterpret_cast<lanes::Stored<T>*>(out.at(block.row, block.column));
-  const int64_t whole = out.column_step == 1 ? block.columns & -kLanes : 0;
+  const int64_t whole = block.columns & -kLanes;
   for (int64_t row = 0; row < block.rows; ++row, sums += pitch, to += out.row_step) {
     const auto rounded = [&](int64_t i) HWY_ATTR { return lanes::narrow<T>(Floats(), hn::LoadU(Floats(), sums + i)); };
     HWY_UNROLL(1)
     for (int64_t i = 0; i < whole; i += kLanes) hn::StoreU(rounded(i), stored, to + i);
-    for (int64_t i = whole; i < block.columns; i += kLanes) {
-      if (out.column_step == 1) {
-        hn::StoreN(rounded(i), stored, to + i, block.columns - i);
-        break;
-      }
-      lanes::Stored<T> values[kLanes];
-      hn::StoreU(rounded(i), stored, values);
-      HWY_UNROLL(1)
-      for (int64_t lane = 0; lane < std::min(kLanes, block.columns - i); ++lane)
-        to[(i + lane) * out.column_step] = values[lane];
-    }
+    if (whole < block.columns) hn::StoreN(rounded(whole), stored, to + whole, block.columns - whole);
   }
 }
 
 void write_out(const Product& product, const Block& block, float* sums, int64_t pitch) {
   if (product.addend.data != nullptr || product.alpha != 1) {
     with_float_type(product.addend.dtype, [&]<typename T>() HWY_ATTR { add_addend<T>(product, block, sums, pitch); });
+  }
+  if (const Grid& out = product.out; out.column_step != 1) {
+    const int64_t size = bytes_of(out.dtype);
+    return copy_plane({out.at(block.row, block.column), out.dtype, out.column_step * size, out.row_step * size},
+                      Plane::dense(sums, Dtype::f32, pitch), block.rows, block.columns);
   }
   with_float_type(product.out.dtype,
                   [&]<typename T>() HWY_ATTR { round_and_store<T>(product.out, block, sums, pitch); });

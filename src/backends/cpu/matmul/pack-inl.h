@@ -39,6 +39,19 @@ HWY_INLINE FloatVector load_floats(const void* from, int64_t count = kLanes) {
   return lanes::widen<T>(Floats(), load_first(hn::Rebind<lanes::Stored<T>, Floats>(), from, count));
 }
 
+template <int bits>
+HWY_INLINE FloatVector load_integers(const uint8_t* line, int64_t index, int64_t count) {
+  if constexpr (bits == 8) {
+    return load_floats<int8_t>(line + index, count);
+  } else {
+    const hn::Repartition<uint64_t, Floats> pairs;
+    const auto bytes =
+        hn::PromoteTo(pairs, load_first(hn::Rebind<uint8_t, decltype(pairs)>(), line + index / 2, (count + 1) >> 1));
+    const auto at_the_top = as<int32_t>(hn::Or(hn::ShiftLeft<28>(bytes), hn::ShiftLeft<56>(bytes)));
+    return hn::ConvertTo(Floats(), hn::ShiftRight<28>(at_the_top));
+  }
+}
+
 // Copies `lines` of `words` each, or their transpose. `load(line, word)` gives the vector that starts there.
 template <class Load>
 HWY_INLINE void pack(int64_t lines, int64_t words, bool transposes, void* destination, int64_t pitch, const Load load) {
@@ -64,6 +77,38 @@ HWY_INLINE void pack(int64_t lines, int64_t words, bool transposes, void* destin
     }
   }
 }
+
+// Fetches a block of a factor a cache line at a time, in the order of its addresses, so that arithmetic hides the wait.
+class Prefetcher {
+ public:
+  Prefetcher(const Factor& factor, const Block& block) {
+    if (block.rows <= 0 || block.columns <= 0) return;
+    const Block stored = factor.lines_are_columns ? block.transposed() : block;
+    const int64_t bits = bits_of(factor.dtype);
+    const bool by_lines = factor.has_whole_lines();
+    run_ = factor.at(stored.row, stored.column);
+    runs_ = by_lines ? stored.rows : pieces_of(stored.columns, Factor::kStrip);
+    run_bytes_ = (by_lines ? stored.columns : stored.rows * Factor::kStrip) * bits / 8;
+    run_pitch_ = (by_lines ? factor.pitch : factor.strip_pitch) * bits / 8;
+  }
+
+  bool is_done() const { return runs_ == 0; }
+
+  // The hint is 2 for L2, and 3 for L1.
+  template <int hint = 2>
+  HWY_INLINE void fetch_next() {
+    if (runs_ == 0) return;
+    __builtin_prefetch(run_ + byte_, 0, hint);
+    if ((byte_ += 64) < run_bytes_) return;
+    byte_ = 0;
+    run_ += run_pitch_;
+    --runs_;
+  }
+
+ private:
+  const uint8_t* run_ = nullptr;
+  int64_t byte_ = 0, runs_ = 0, run_bytes_ = 0, run_pitch_ = 0;
+};
 
 }  // namespace uncanny::cpu::matmul::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

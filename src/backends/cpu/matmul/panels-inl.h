@@ -2,9 +2,10 @@
 //
 // An Arithmetic is made from the product and the room that it asks for, and has
 //   kDepth, kDepthUnit, kColumns        the most of K and of N in a pass
-//   kRoomWords
+//   kRoomWords, kCopiesLeft
 //   take_left(block), take_right(block)
-//   multiply<rows, vectors>(row, sums, adds)   a tile of what it has taken, into rows of kTileColumns sums
+//   multiply<rows, vectors>(row, sums, adds, prefetcher)
+//                                       a tile of what it has taken, into rows of kTileColumns sums
 #if defined(UNCANNY_CPU_MATMUL_PANELS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef UNCANNY_CPU_MATMUL_PANELS_INL_H
 #undef UNCANNY_CPU_MATMUL_PANELS_INL_H
@@ -18,37 +19,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::matmul::HWY_NAMESPACE {
 
-// Brings a block of a factor to L2, a share at a time, so that arithmetic hides the wait.
-class Prefetcher {
- public:
-  Prefetcher(const Factor& factor, const Block& block, int64_t shares) {
-    if (block.rows <= 0 || block.columns <= 0) return;
-    const Block stored = factor.lines_are_columns ? block.transposed() : block;
-    const int64_t bits = bits_of(factor.dtype);
-    const bool by_lines = factor.has_whole_lines();
-    next_ = factor.at(stored.row, stored.column);
-    runs_ = by_lines ? stored.rows : pieces_of(stored.columns, Factor::kStrip);
-    run_bytes_ = (by_lines ? stored.columns : stored.rows * Factor::kStrip) * bits / 8;
-    run_pitch_ = (by_lines ? factor.pitch : factor.strip_pitch) * bits / 8;
-    share_ = pieces_of(runs_, shares);
+HWY_INLINE void prefetch_output(const Grid& out, const Block& tile) {
+  const int64_t size = bytes_of(out.dtype);
+  const uint8_t* line = out.at(tile.row, tile.column);
+  for (int64_t row = 0; row < tile.rows; ++row, line += out.row_step * size) {
+    for (int64_t byte = 0; byte < tile.columns * size; byte += 64) __builtin_prefetch(line + byte, 1);
   }
-
-  void fetch_share() {
-    for (int64_t i = 0; i < share_ && runs_ > 0; ++i, --runs_, next_ += run_pitch_) {
-      for (int64_t byte = 0; byte < run_bytes_; byte += 64) __builtin_prefetch(next_ + byte, 0, 2);
-    }
-  }
-
- private:
-  const uint8_t* next_ = nullptr;
-  int64_t runs_ = 0, run_bytes_ = 0, run_pitch_ = 0, share_ = 0;
-};
+}
 
 template <class Arithmetic>
 void multiply_panels(const Product& product, const Block& block) {
   const int64_t depth = even_piece(product.k, Arithmetic::kDepth, Arithmetic::kDepthUnit);
   const int64_t width = even_piece(block.columns, Arithmetic::kColumns, kColumnUnit);
-  const int64_t tiles = pieces_of(block.rows, kTileRows);
   const int64_t last_column = block.column + block.columns;
   const bool keeps_sums = depth < product.k;
   const Scratch room((Arithmetic::kRoomWords + (keeps_sums ? block.rows * width : kTileRows * kTileColumns)) * 4);
@@ -69,13 +51,18 @@ void multiply_panels(const Product& product, const Block& block) {
         const Block next = column + kTileColumns < end ? panel_at(k, column + kTileColumns)
                            : is_last                   ? panel_at(0, end)
                                                        : panel_at(k + depth, first);
-        Prefetcher prefetcher(product.right, next, tiles);
+        Prefetcher prefetcher(product.right, next);
+        bool left_is_due = Arithmetic::kCopiesLeft && keeps_sums && column + kTileColumns >= end;
         for (int64_t row = 0; row < block.rows; row += kTileRows) {
           const Block tile = {block.row + row, std::min<int64_t>(kTileRows, block.rows - row), column, panel.columns};
-          prefetcher.fetch_share();
+          if (left_is_due && prefetcher.is_done()) {
+            prefetcher = Prefetcher(product.left, {block.row, block.rows, next.row, next.rows});
+            left_is_due = false;
+          }
+          if (is_last) prefetch_output(product.out, tile);
           with_constant<kTileVectors>(pieces_of(tile.columns, kLanes), [&]<int vectors>() HWY_ATTR {
             with_constant<kTileRows>(tile.rows, [&]<int rows>() HWY_ATTR {
-              arithmetic.template multiply<rows, vectors>(row, sums, k != 0);
+              arithmetic.template multiply<rows, vectors>(row, sums, k != 0, prefetcher);
             });
           });
           if (is_last) write_out(product, tile, sums, kTileColumns);
@@ -93,7 +80,8 @@ class CopiedWords {
   static constexpr int64_t kSteps = 256;
   static constexpr int64_t kDepthUnit = 16 * Packing::kPerWord;
   static constexpr int64_t kDepth = kSteps * Packing::kPerWord;
-  static constexpr int64_t kColumns = 384;
+  static constexpr int64_t kColumns = 1024;
+  static constexpr bool kCopiesLeft = true;
   static constexpr int64_t kLeftPitch = kSteps + 16;
   static constexpr int64_t kRoomWords = kSteps * kTileColumns + kMostPanelRows * kLeftPitch;
 
@@ -107,12 +95,15 @@ class CopiedWords {
   }
 
   template <int rows, int vectors>
-  HWY_NOINLINE void multiply(int64_t row, float* sums, bool adds) const {
+  HWY_NOINLINE void multiply(int64_t row, float* sums, bool adds, Prefetcher& prefetcher) const {
+    Prefetcher in_registers = prefetcher;
     Tile<typename Packing::Products, rows, vectors> tile;
-    tile.multiply(left_ + row * kLeftPitch, kLeftPitch, steps_, [panel = panel_](int64_t step, int vector) HWY_ATTR {
+    tile.multiply(left_ + row * kLeftPitch, kLeftPitch, steps_, [&, panel = panel_](int64_t step, int vector) HWY_ATTR {
+      if (vector % 2 == 0) in_registers.fetch_next();
       return hn::Load(Floats(), panel + step * kTileColumns + vector * kLanes);
     });
     tile.store(sums, kTileColumns, adds);
+    prefetcher = in_registers;
   }
 
  private:

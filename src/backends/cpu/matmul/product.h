@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "backends/cpu/planes.h"
 #include "primitives/matmul.h"
 #include "primitives/tensor.h"
 
@@ -27,6 +28,9 @@ struct Block {
 struct Grid {
   uint8_t* at(int64_t row, int64_t column) const {
     return data + (row * row_step + column * column_step) * (dtype == Dtype::f32 ? 4 : 2);
+  }
+  void read(int64_t row, int64_t column, int64_t count, float* to) const {
+    load_run(to, at(row, column), dtype, column_step * bytes_of(dtype), count);
   }
   Grid transposed() const { return {data, column_step, row_step, dtype}; }
 
