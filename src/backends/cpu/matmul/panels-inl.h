@@ -27,6 +27,23 @@ HWY_INLINE void prefetch_output(const Grid& out, const Block& tile) {
   }
 }
 
+// With a short K this is a good part of the work, so the usual case is done here, with this target's own conversions.
+HWY_INLINE void write_tile(const Product& product, const Block& tile, float* sums) {
+  const Grid out = product.out;
+  if (tile.columns != kTileColumns || out.column_step != 1 || product.addend.data != nullptr || product.alpha != 1) {
+    return write_out(product, tile, sums, kTileColumns);
+  }
+  with_float_type(out.dtype, [&]<typename T>() HWY_ATTR {
+    uint8_t* to = out.at(tile.row, tile.column);
+    for (int64_t rows = tile.rows; rows > 0; --rows, sums += kTileColumns, to += out.row_step * sizeof(T)) {
+      const auto rounded = [&](int64_t i) HWY_ATTR { return lanes::narrow<T>(Floats(), hn::Load(Floats(), sums + i)); };
+      for (int64_t i = 0; i < kTileColumns; i += 2 * kLanes) {
+        lanes::store_pair(rounded(i), rounded(i + kLanes), hn::Rebind<lanes::Stored<T>, Floats>(), to, i);
+      }
+    }
+  });
+}
+
 template <class Arithmetic>
 void multiply_panels(const Product& product, const Block& block) {
   const int64_t depth = even_piece(product.k, Arithmetic::kDepth, Arithmetic::kDepthUnit);
@@ -65,7 +82,7 @@ void multiply_panels(const Product& product, const Block& block) {
               arithmetic.template multiply<rows, vectors>(row, sums, k != 0, prefetcher);
             });
           });
-          if (is_last) write_out(product, tile, sums, kTileColumns);
+          if (is_last) write_tile(product, tile, sums);
           if (keeps_sums) sums += tile.rows * kTileColumns;
         }
       }
