@@ -23,8 +23,8 @@ struct Matmul {
 
 // out = a * ((b + offsets) * scales) + addend. The inputs are a [m, k] of FLOAT16 or BFLOAT16, b [k, n] of INT8 or
 // INT4, an optional addend [m, n], scales [k / group, n] (rounded up) of a's type, and optional offsets like them.
-// The lines of INT4 start on whole bytes. Before they are summed, a's elements may be rounded to 15 bits below the
-// largest of their 32.
+// The output has that type too. The lines of INT4 start on whole bytes. Before they are summed, a's elements may be
+// rounded to 15 bits below the largest of their 32.
 struct QuantizedMatmul {
   static constexpr const char* kName = "quantized_matmul";
   static constexpr bool kWorksInPlace = false;

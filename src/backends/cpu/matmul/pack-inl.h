@@ -99,7 +99,8 @@ class Prefetcher {
   HWY_INLINE void fetch_next() {
     if (runs_ == 0) return;
     __builtin_prefetch(run_ + byte_, 0, hint);
-    if ((byte_ += 64) < run_bytes_) return;
+    byte_ += 64;
+    if (byte_ < run_bytes_) return;
     byte_ = 0;
     run_ += run_pitch_;
     --runs_;

@@ -4,8 +4,8 @@
 //   kDepth, kDepthUnit, kColumns        the most of K and of N in a pass
 //   kRoomWords, kCopiesLeft
 //   take_left(block), take_right(block)
-//   multiply<rows, vectors>(row, sums, adds, prefetcher)
-//                                       a tile of what it has taken, into rows of kTileColumns sums
+//   multiply<rows, vectors>(row, sums, pitch, adds, prefetcher)
+//                                       a tile of what it has taken, into rows of sums
 #if defined(UNCANNY_CPU_MATMUL_PANELS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef UNCANNY_CPU_MATMUL_PANELS_INL_H
 #undef UNCANNY_CPU_MATMUL_PANELS_INL_H
@@ -27,12 +27,15 @@ HWY_INLINE void prefetch_output(const Grid& out, const Block& tile) {
   }
 }
 
+HWY_INLINE bool is_plain(const Product& product, const Block& tile) {
+  return tile.columns == kTileColumns && product.out.column_step == 1 && product.addend.data == nullptr &&
+         product.alpha == 1;
+}
+
 // With a short K this is a good part of the work, so the usual case is done here, with this target's own conversions.
 HWY_INLINE void write_tile(const Product& product, const Block& tile, float* sums) {
   const Grid out = product.out;
-  if (tile.columns != kTileColumns || out.column_step != 1 || product.addend.data != nullptr || product.alpha != 1) {
-    return write_out(product, tile, sums, kTileColumns);
-  }
+  if (!is_plain(product, tile)) return write_out(product, tile, sums, kTileColumns);
   with_float_type(out.dtype, [&]<typename T>() HWY_ATTR {
     uint8_t* to = out.at(tile.row, tile.column);
     for (int64_t rows = tile.rows; rows > 0; --rows, sums += kTileColumns, to += out.row_step * sizeof(T)) {
@@ -77,12 +80,15 @@ void multiply_panels(const Product& product, const Block& block) {
             left_is_due = false;
           }
           if (is_last) prefetch_output(product.out, tile);
+          const bool is_direct = !keeps_sums && product.out.dtype == Dtype::f32 && is_plain(product, tile);
+          float* const to = is_direct ? reinterpret_cast<float*>(product.out.at(tile.row, column)) : sums;
           with_constant<kTileVectors>(pieces_of(tile.columns, kLanes), [&]<int vectors>() HWY_ATTR {
             with_constant<kTileRows>(tile.rows, [&]<int rows>() HWY_ATTR {
-              arithmetic.template multiply<rows, vectors>(row, sums, k != 0, prefetcher);
+              arithmetic.template multiply<rows, vectors>(row, to, is_direct ? product.out.row_step : kTileColumns,
+                                                          k != 0, prefetcher);
             });
           });
-          if (is_last) write_tile(product, tile, sums);
+          if (is_last && !is_direct) write_tile(product, tile, sums);
           if (keeps_sums) sums += tile.rows * kTileColumns;
         }
       }
@@ -112,14 +118,14 @@ class CopiedWords {
   }
 
   template <int rows, int vectors>
-  HWY_NOINLINE void multiply(int64_t row, float* sums, bool adds, Prefetcher& prefetcher) const {
+  HWY_NOINLINE void multiply(int64_t row, float* sums, int64_t pitch, bool adds, Prefetcher& prefetcher) const {
     Prefetcher in_registers = prefetcher;
     Tile<typename Packing::Products, rows, vectors> tile;
     tile.multiply(left_ + row * kLeftPitch, kLeftPitch, steps_, [&, panel = panel_](int64_t step, int vector) HWY_ATTR {
       if (vector % 2 == 0) in_registers.fetch_next();
       return hn::Load(Floats(), panel + step * kTileColumns + vector * kLanes);
     });
-    tile.store(sums, kTileColumns, adds);
+    tile.store(sums, pitch, adds);
     prefetcher = in_registers;
   }
 

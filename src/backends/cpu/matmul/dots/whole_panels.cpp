@@ -71,8 +71,10 @@ class WholePanels {
     }
   }
 
+  // The output is never FLOAT, so the sums are always the loop's own.
   template <int rows, int vectors>
-  HWY_NOINLINE void multiply(int64_t first_row, float* sums, bool adds, Prefetcher& prefetcher) const {
+  HWY_NOINLINE void multiply(int64_t first_row, float* sums, int64_t /*pitch*/, bool adds,
+                             Prefetcher& prefetcher) const {
     const Floats d;
     const int64_t pitch = product_.whole_left.pitch;
     const float* const left = left_ + first_row * pitch;
