@@ -55,7 +55,8 @@ class Walk {
     for (;;) {
       const int64_t length = std::min(end - begin, axes_[0].length - index[0]);
       visit(at, length);
-      if ((begin += length) >= end) return;
+      begin += length;
+      if (begin >= end) return;
       move(at, 0, -std::exchange(index[0], 0));
       for (int axis = 1; move(at, axis, 1), ++index[axis] == axes_[axis].length; ++axis) {
         move(at, axis, -std::exchange(index[axis], 0));
