@@ -148,6 +148,16 @@ def test_running_sums_that_stream(npu, cases, axis):
     assert torch.equal(out, x.cumsum(axis))
 
 
+def test_a_single_result_may_have_one_dimension(npu):
+    x, out, index = torch.tensor([3.0, 0.0, 4.0, 0.0])[::2], torch.zeros(1), torch.zeros(1, dtype=torch.int64)
+    npu.ReduceSum(x, [0], False, torch.float32, out)
+    assert out.tolist() == [7]
+    npu.Norm(x, 2.0, [0], False, out)
+    assert out.tolist() == [5]
+    npu.ArgMax(x, 0, False, index)
+    assert index.tolist() == [1]
+
+
 def test_refusals(npu):
     x, out = torch.zeros(4, 8), torch.zeros(4)
     with refused("dims is 2"):

@@ -96,14 +96,23 @@ void reduce_axes(Plan& plan, const prim::Reduce& reduce, const Tensor& self, con
   add_steps(plan, reduce, self.permuted(order), axes.permuted(order), reordered(values), reordered(indices));
 }
 
+// For results of one element, which clients give either no dimensions or one.
+Tensor as_number(const Out& out) { return out.shape == Dims{1} ? out.selected(0, 0) : out; }
+
+Tensor checked(const Out& out, const Dims& shape) {
+  const Tensor result = shape.empty() ? as_number(out) : out;
+  require_shape(result, shape);
+  return result;
+}
+
 // Converts only where that could change the result: integers wrap alike before and after.
 void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, bool keeps, Dtype dtype,
                 const Out& out) {
   require_summable(self, dtype, out);
-  require_shape(out, axes.result_shape(self, keeps));
+  const Tensor result = checked(out, axes.result_shape(self, keeps));
   const bool is_exact =
       dtype == Dtype::f32 ? kFloats.has(self.dtype) : kIntegers.has(dtype) && (kIntegers | kBool).has(self.dtype);
-  reduce_axes(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(out, dtype));
+  reduce_axes(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(result, dtype));
 }
 
 void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool keeps, const Tensor& values,
@@ -114,14 +123,9 @@ void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool ke
   require_dtype(indices, kIndices);
   const Axes axes(self, dims);
   const Dims shape = axes.result_shape(self, keeps);
-  require_shape(values, shape);
-  require_shape(indices, shape);
   require(axes.count_in(self) != 0, "self of shape {} has no elements to choose from", self.shape);
-  reduce_axes(plan, {kind}, self, axes, values, indices);
+  reduce_axes(plan, {kind}, self, axes, checked(values, shape), checked(indices, shape));
 }
-
-// For results of one element, which clients give either no dimensions or one.
-Tensor as_number(const Out& out) { return out.shape == Dims{1} ? out.selected(0, 0) : out; }
 
 }  // namespace
 
@@ -149,13 +153,13 @@ ACLNN(Norm, norm)(Plan& plan, const Tensor& self, const Scalar& p_scalar, Ints d
   require_dtype(self, kFloats);
   require_dtype(out, kFloats);
   const Axes axes(self, dim);
-  require_shape(out, axes.result_shape(self, keepdim));
+  const Tensor result = checked(out, axes.result_shape(self, keepdim));
   const auto p = static_cast<float>(p_scalar.real);
   require(axes.count_in(self) != 0 || (p >= 0 && std::isfinite(p)), "self of shape {} has no norm of order {}",
           self.shape, p);
   prim::Reduce reduce{.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
   if (std::isinf(p)) reduce = {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
-  reduce_axes(plan, reduce, self, axes, out);
+  reduce_axes(plan, reduce, self, axes, result);
 }
 
 ACLNN(Amax, amax)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, const Out& out) {
