@@ -93,6 +93,7 @@ class Plan {
   std::vector<WriteBack> write_backs_;
   std::vector<runtime::Access> accesses_;
   std::vector<int32_t> inputs_to_save_;  // since an output that shares their memory is written before they are read
+  std::vector<std::vector<uint8_t>> saved_inputs_;  // kept, so that a replay allocates nothing
   int64_t workspace_bytes_ = 0;
 };
 

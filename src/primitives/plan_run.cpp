@@ -1,6 +1,4 @@
 // Binds a plan to memory, and runs it.
-#include <memory>
-
 #include "base/float_mode.h"
 #include "primitives/plan.h"
 #include "runtime/memory.h"
@@ -87,12 +85,11 @@ bool Plan::is_overwritten_too_soon(int32_t input) const {
 
 void Plan::run() {
   const DefaultFloatMode float_mode;
-  std::vector<std::unique_ptr<uint8_t[]>> saved;
-  for (const int32_t index : inputs_to_save_) {
-    const Buffer& input = buffers_[index];
-    saved.push_back(std::make_unique_for_overwrite<uint8_t[]>(input.end - input.begin));
-    std::memcpy(saved.back().get(), input.address + input.begin, input.end - input.begin);
-    point_operands(index, saved.back().get() - input.begin);
+  saved_inputs_.resize(inputs_to_save_.size());
+  for (size_t i = 0; i < inputs_to_save_.size(); ++i) {
+    const Buffer& input = buffers_[inputs_to_save_[i]];
+    saved_inputs_[i].assign(input.address + input.begin, input.address + input.end);
+    point_operands(inputs_to_save_[i], saved_inputs_[i].data() - input.begin);
   }
   for (const Step& step : steps_) {
     const Tensor* first = operands_.data() + step.first_operand;

@@ -60,10 +60,12 @@ Physical& physical_of(Handle handle) {
 }
 
 auto& reservation_holding(uintptr_t address) {
-  auto found = tables().reservations.upper_bound(address);
-  const bool is_reserved = found != tables().reservations.begin() && address - (--found)->first < found->second.bytes;
-  require(is_reserved, kInvalid, "{:#x} is not in a range from aclrtReserveMemAddress", address);
-  return *found;
+  const auto above = tables().reservations.upper_bound(address);
+  if (above != tables().reservations.begin()) {
+    auto& below = *std::prev(above);
+    if (address - below.first < below.second.bytes) return below;
+  }
+  fail(kInvalid, "{:#x} is not in a range from aclrtReserveMemAddress", address);
 }
 
 void discard(Handle handle) {
