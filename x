@@ -10,6 +10,7 @@ usage: ./x COMMAND
   demo            build, then compile and run an Ascend C kernel
   build           build the toolkit in build/toolkit
   test            build and run the tests
+  test clients    build llama.cpp from PyPI against the toolkit, and run a model
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
   names           write docs/names.md from the headers
   lint [BASE]     run the linters, on what changed since commit BASE if one is given
@@ -39,6 +40,14 @@ build() {
   "$bin/cmake" --install "$build/cmake" >/dev/null
 }
 
+test_clients() {
+  build
+  environment env-clients tests/clients/environment.yml
+  source "$build/toolkit/set_env.sh"
+  UNCANNY_CLIENTS=$build/clients "$build/env-clients/bin/python" -m pytest -p no:cacheprovider --tb=short -v -s \
+    "$root/tests/clients" "$@"
+}
+
 command=${1:-help}
 shift || true
 case $command in
@@ -48,6 +57,10 @@ case $command in
     "$build/toolkit/bin/uncanny" run "$root/examples/add.asc"
     ;;
   test)
+    if [[ ${1:-} == clients ]]; then
+      test_clients "${@:2}"
+      exit
+    fi
     build tests
     environment env-bench bench/environment.yml
     "$build/env/bin/ctest" --test-dir "$build/cmake" --output-on-failure --parallel "$(nproc)" "$@"
