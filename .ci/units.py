@@ -1,6 +1,7 @@
 """Prints the translation units of a build that use any of the files named on standard input."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ def main() -> None:
     for command in json.loads((build / "compile_commands.json").read_text()):
         output = (build / command["output"]).relative_to(build)
         listing = subprocess.run([ninja, "-C", build, "-t", "deps", output], capture_output=True, text=True, check=True)
-        if changed & {line.strip() for line in listing.stdout.splitlines()}:
+        if changed & {os.path.normpath(build / line.strip()) for line in listing.stdout.splitlines()}:
             print(command["file"])
 
 
