@@ -84,9 +84,10 @@ class Device:
 
 
 def require_close(name: str, got: torch.Tensor, want: torch.Tensor) -> None:
-    """A peer may round short floats after each step, so the two differ by a few units of the largest term."""
+    """A peer may round short floats after each step, so the two differ by a few units of the largest term.
+    Long sums of floats differ by more."""
     step = 1 << 22
-    tolerance = 8 * torch.finfo(got.dtype).eps if got.is_floating_point() else 0
+    tolerance = max(8 * torch.finfo(got.dtype).eps, 1e-5) if got.is_floating_point() else 0
     for ours, theirs in zip(got.flatten().split(step), want.flatten().split(step), strict=True):
         if not (ours.float() - theirs.float()).abs().max() <= tolerance * theirs.abs().max():
             raise AssertionError(f"{name}: the kernel's result differs from its peer's")

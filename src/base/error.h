@@ -28,6 +28,15 @@ enum class Status : int32_t {
   rt_thread_not_subscribed = 107012,
   rt_stream_not_subscribed = 107015,
   rt_invalid_handle = 107017,
+  rt_capture_dependency = 107024,
+  rt_capture_unjoined = 107025,
+  rt_capture_stream_captured = 107027,
+  rt_capture_event_captured = 107028,
+  rt_capture_not_captured = 107029,
+  rt_capture_forbidden_by_mode = 107030,
+  rt_capture_implicit = 107031,
+  rt_capture_conflict = 107032,
+  rt_capture_unmatched = 107036,
   op_null_parameter = 161001,
   op_invalid_parameter = 161002,
   out_of_host_memory = 200000,
@@ -45,6 +54,7 @@ enum class Status : int32_t {
   vector_trap = 507036,
   rt_stream_timeout = 507046,
   rt_event_timeout = 507047,
+  rt_capture_spoiled = 507903,
   op_internal = 561000,
   op_unsupported = op_internal,  // CANN has no code for what only Uncanny lacks
 };

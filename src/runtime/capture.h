@@ -76,18 +76,4 @@ class Capture : public std::enable_shared_from_this<Capture> {
   std::string spoiled_by_;
 };
 
-// CANN's codes for the misuse of a capture.
-namespace capture_status {
-inline constexpr Status kDependency{107024};
-inline constexpr Status kUnjoined{107025};
-inline constexpr Status kStreamCaptured{107027};
-inline constexpr Status kEventCaptured{107028};
-inline constexpr Status kNotCaptured{107029};
-inline constexpr Status kForbiddenByMode{107030};
-inline constexpr Status kImplicit{107031};
-inline constexpr Status kConflict{107032};
-inline constexpr Status kUnmatched{107036};
-inline constexpr Status kSpoiled{507903};
-}  // namespace capture_status
-
 }  // namespace uncanny::runtime

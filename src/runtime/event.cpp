@@ -12,7 +12,7 @@ Event::Record Event::latest() const {
 Event::Record Event::latest_uncaptured() const {
   const Record record = latest();
   if (record.mark.capture) {
-    record.mark.capture->refuse(capture_status::kEventCaptured,
+    record.mark.capture->refuse(Status::rt_capture_event_captured,
                                 "an event that was recorded in a capture never happens");
   }
   return record;
@@ -44,7 +44,8 @@ void Event::block(const std::shared_ptr<Stream>& stream) {
   if (mark.capture) return mark.capture->await(*stream, mark.segment);
   if (!place.stream) return;
   if (const auto capture = stream->capture()) {
-    capture->refuse(capture_status::kDependency, "a captured stream cannot wait for an event from outside the capture");
+    capture->refuse(Status::rt_capture_dependency,
+                    "a captured stream cannot wait for an event from outside the capture");
   }
   if (place.stream == stream) return;
   // Whoever runs this task also runs the other stream up to the record, unless a thread is at it already.

@@ -114,7 +114,7 @@ bool Stream::enter(const std::shared_ptr<Capture>& capture) {
 
 void Stream::refuse_if_captured(const char* what) {
   if (const auto current = capture()) {
-    current->refuse(capture_status::kStreamCaptured,
+    current->refuse(Status::rt_capture_stream_captured,
                     fmt::format("{} is not allowed while stream {} is captured", what, id_));
   }
 }

@@ -32,7 +32,7 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI) {
     not_null(modelRI, "modelRI");
     const auto found = find_stream(stream);
     const auto capture = found->capture();
-    require(capture != nullptr, runtime::capture_status::kNotCaptured, "the stream is not being captured");
+    require(capture != nullptr, Status::rt_capture_not_captured, "the stream is not being captured");
     *modelRI = graphs().add(capture->end(*found), capture->handle());
   });
 }
