@@ -8,8 +8,6 @@
 namespace uncanny::runtime {
 namespace {
 
-using namespace capture_status;
-
 struct UnderWay {
   std::atomic<size_t> count = 0;
   std::mutex mutex;
@@ -35,9 +33,9 @@ Capture::Capture(const Stream& origin, CaptureMode mode)
 }
 
 void Capture::begin(Stream& origin, CaptureMode mode) {
-  require(!origin.is_default(), kImplicit, "the default stream cannot be captured");
+  require(!origin.is_default(), Status::rt_capture_implicit, "the default stream cannot be captured");
   const auto capture = std::make_shared<Capture>(origin, mode);
-  require(origin.enter(capture), kStreamCaptured, "the stream is being captured already");
+  require(origin.enter(capture), Status::rt_capture_stream_captured, "the stream is being captured already");
   auto& all = per_process<UnderWay>();
   const std::scoped_lock lock(all.mutex);
   all.captures.push_back(capture);
@@ -53,14 +51,15 @@ std::shared_ptr<Graph> Capture::finish() {
 }
 
 std::shared_ptr<Graph> Capture::end(const Stream& stream) {
-  require(stream.handle() == origin_, kUnmatched, "the capture was begun on another stream");
-  require(mode_ == CaptureMode::relaxed || thread_ == std::this_thread::get_id(), kForbiddenByMode,
+  require(stream.handle() == origin_, Status::rt_capture_unmatched, "the capture was begun on another stream");
+  require(mode_ == CaptureMode::relaxed || thread_ == std::this_thread::get_id(), Status::rt_capture_forbidden_by_mode,
           "the capture was begun by another thread, and its mode is not relaxed");
   const std::shared_ptr<Graph> graph = finish();
   const std::scoped_lock lock(mutex_);
-  require(graph != nullptr, kNotCaptured, "the capture has ended already");
-  require(spoiled_by_.empty(), kSpoiled, "the capture has failed: {}", spoiled_by_);
-  require(graph->is_joined(), kUnjoined, "another stream has captured tasks that this one does not wait for");
+  require(graph != nullptr, Status::rt_capture_not_captured, "the capture has ended already");
+  require(spoiled_by_.empty(), Status::rt_capture_spoiled, "the capture has failed: {}", spoiled_by_);
+  require(graph->is_joined(), Status::rt_capture_unjoined,
+          "another stream has captured tasks that this one does not wait for");
   return graph;
 }
 
@@ -74,8 +73,8 @@ bool Capture::is_spoiled() const {
 }
 
 void Capture::check_usable() const {
-  require(!has_ended_, kEventCaptured, "it belongs to a capture that has ended");
-  require(spoiled_by_.empty(), kSpoiled, "the capture has failed: {}", spoiled_by_);
+  require(!has_ended_, Status::rt_capture_event_captured, "it belongs to a capture that has ended");
+  require(spoiled_by_.empty(), Status::rt_capture_spoiled, "the capture has failed: {}", spoiled_by_);
 }
 
 size_t Capture::lane_of(const Stream& stream) {
@@ -93,9 +92,10 @@ Capture::Mark Capture::mark(const Stream& stream) {
 }
 
 void Capture::await(Stream& stream, size_t segment) {
-  require(!has_ended_, kEventCaptured, "the event was last recorded in a capture that has ended");
-  if (stream.is_default()) refuse(kImplicit, "the default stream cannot wait for a captured event");
-  if (!stream.enter(shared_from_this())) refuse(kConflict, "the stream and the event are in different captures");
+  require(!has_ended_, Status::rt_capture_event_captured, "the event was last recorded in a capture that has ended");
+  if (stream.is_default()) refuse(Status::rt_capture_implicit, "the default stream cannot wait for a captured event");
+  if (!stream.enter(shared_from_this()))
+    refuse(Status::rt_capture_conflict, "the stream and the event are in different captures");
   const std::scoped_lock lock(mutex_);
   const size_t lane = lane_of(stream);
   graph_->open_segment(lane, segment);
@@ -113,12 +113,14 @@ void Capture::check_synchronous_transfer() {
     return capture.thread_ == std::this_thread::get_id() ||
            (thread_mode == CaptureMode::global && capture.mode_ == CaptureMode::global);
   });
-  if (forbidding) forbidding->refuse(kForbiddenByMode, "the mode of a capture forbids synchronous copies and fills");
+  if (forbidding)
+    forbidding->refuse(Status::rt_capture_forbidden_by_mode,
+                       "the mode of a capture forbids synchronous copies and fills");
 }
 
 void Capture::check_default_stream(Handle context) {
   const auto forbidding = find_under_way([&](const Capture& capture) { return capture.context_ == context; });
-  if (forbidding) forbidding->refuse(kImplicit, "the default stream cannot be used during a capture");
+  if (forbidding) forbidding->refuse(Status::rt_capture_implicit, "the default stream cannot be used during a capture");
 }
 
 CaptureMode Capture::exchange_thread_mode(CaptureMode mode) { return std::exchange(thread_mode, mode); }

@@ -44,6 +44,15 @@ def test_mm(npu, cases, dtype):
         assert_product(out, left, right)
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_one_row_by_transposed_weights(npu, cases, dtype):
+    for _ in range(12):
+        k, n = cases.randint(1, 700), cases.randint(1, 300)
+        x, weights, out = cases.values([1, k], dtype), cases.tensor([n, k], dtype), cases.tensor([1, n], dtype)
+        npu.Mm(x, weights.t(), out, 0)
+        assert_close(out, x.double() @ weights.double().t(), ulps=4, scale=k**0.5)
+
+
 def test_long_sums_and_mixed_types(npu, cases):
     for m, k, n in [(1, 40000, 3), (3, 17000, 70), (300, 600, 1100), (20, 5000, 20)] * 2:
         left, right = matrix(cases, [m, k], cases.choice(FLOATS)), matrix(cases, [k, n], cases.choice(FLOATS))

@@ -16,10 +16,11 @@ namespace {
 using Update = prim::Scatter::Update;
 
 // One of several threads that all walk the same positions. It takes the rows whose offsets hash to its number.
+// Neighbouring rows stay together, or each CPU's prefetcher would run on into lines that the other writes.
 struct Shard {
   uint64_t number = 0, count = 1;
 
-  bool owns(int64_t offset) const { return ((offset * 0x9E3779B97F4A7C15 >> 32) * count >> 32) == number; }
+  bool owns(int64_t offset) const { return (((offset >> 16) * 0x9E3779B97F4A7C15 >> 32) * count >> 32) == number; }
 };
 
 struct Job {

@@ -90,6 +90,7 @@ class Prefetcher {
     runs_ = by_lines ? stored.rows : pieces_of(stored.columns, Factor::kStrip);
     run_bytes_ = (by_lines ? stored.columns : stored.rows * Factor::kStrip) * bits / 8;
     run_pitch_ = (by_lines ? factor.pitch : factor.strip_pitch) * bits / 8;
+    if (run_pitch_ == run_bytes_) run_bytes_ *= std::exchange(runs_, 1);
   }
 
   bool is_done() const { return runs_ == 0; }

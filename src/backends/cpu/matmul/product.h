@@ -100,6 +100,7 @@ void multiply_by_rows(const Product& product, const Block& block);
 
 // Null if the CPU has no instruction for them.
 Method bfloat16_panels();
+Method bfloat16_row();  // for one contiguous row, and a right factor whose lines are whole columns
 
 // For a quantised right factor whose lines are columns of whole runs. They take `whole_left`.
 void multiply_whole_panels(const Product& product, const Block& block);

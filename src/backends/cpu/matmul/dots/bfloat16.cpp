@@ -48,9 +48,46 @@ struct PairPacking {
 
 Method bfloat16_panels() { return multiply_panels<CopiedWords<PairPacking>>; }
 
+// A few columns at once, prefetched in the order of their addresses.
+void multiply_row_in_pairs(const Product& product, const Block& block) {
+  constexpr int64_t kColumns = 4, kStep = 2 * kLanes, kAheadBytes = 8192;
+  const hn::ScalableTag<uint16_t> d;
+  const auto* left = reinterpret_cast<const uint16_t*>(product.left.data);
+  for (int64_t column = block.column, end = column + block.columns; column < end; column += kColumnUnit) {
+    HWY_ALIGN float sums[kColumnUnit] = {};
+    const int64_t columns = std::min(kColumnUnit, end - column);
+    for (int64_t done = 0; done < columns; done += kColumns) {
+      const uint16_t* lines[kColumns];
+      FloatVector parts[kColumns];
+      for (int64_t i = 0; i < kColumns; ++i) {
+        lines[i] = reinterpret_cast<const uint16_t*>(product.right.at(column + std::min(done + i, columns - 1), 0));
+        parts[i] = hn::Zero(Floats());
+      }
+      const uint8_t* ahead =
+          product.right.at(column + done, 0) + std::max(kAheadBytes, 2 * kColumns * product.right.pitch);
+      const auto add = [&](const auto& load) HWY_ATTR {
+        const Words values = hn::BitCast(WordTag(), load(left));
+        for (int64_t i = 0; i < kColumns; ++i, ahead += 2 * kStep) {
+          __builtin_prefetch(ahead);
+          parts[i] = lanes::Bfloat16Products::add(values, hn::BitCast(WordTag(), load(lines[i])), parts[i]);
+        }
+      };
+      int64_t k = 0;
+      for (; k + kStep <= product.k; k += kStep)
+        add([&](const uint16_t* line) HWY_ATTR { return hn::LoadU(d, line + k); });
+      if (k < product.k) add([&](const uint16_t* line) HWY_ATTR { return hn::LoadN(d, line + k, product.k - k); });
+      for (int64_t i = 0; i < kColumns; ++i) sums[done + i] = hn::ReduceSum(Floats(), parts[i]);
+    }
+    write_out(product, {0, 1, column, columns}, sums, 0);
+  }
+}
+
+Method bfloat16_row() { return multiply_row_in_pairs; }
+
 #else
 
 Method bfloat16_panels() { return nullptr; }
+Method bfloat16_row() { return nullptr; }
 
 #endif
 
@@ -61,6 +98,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace uncanny::cpu::matmul {
 HWY_EXPORT(bfloat16_panels);
+HWY_EXPORT(bfloat16_row);
+Method bfloat16_row() { return HWY_DYNAMIC_DISPATCH(bfloat16_row)(); }
 Method bfloat16_panels() { return HWY_DYNAMIC_DISPATCH(bfloat16_panels)(); }
 }  // namespace uncanny::cpu::matmul
 #endif
