@@ -11,8 +11,17 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_MESSAGE NEVER)
 
 # Results must be the same on every CPU, so the compiler may not fuse or widen arithmetic.
-add_compile_options(-Wall -Wextra -Werror -gline-tables-only -ffp-contract=off -fno-plt
-                    "SHELL:-Xclang -ffloat16-excess-precision=none")
+set(host_options -Wall -Wextra -Werror -gline-tables-only -ffp-contract=off -fno-plt
+                 "SHELL:-Xclang -ffloat16-excess-precision=none")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_options}>")
+
+option(UNCANNY_CUDA "Build the CUDA back end" OFF)
+if(UNCANNY_CUDA)
+  if(NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "The GPUs to compile for")
+  endif()
+  enable_language(CUDA)
+endif()
 
 add_subdirectory(src)
 add_subdirectory(tools)

@@ -9,6 +9,7 @@ usage() {
 usage: ./x COMMAND
   demo            build, then compile and run an Ascend C kernel
   build           build the toolkit in build/toolkit
+  build cuda      the same with the CUDA back end, from now on
   test            build and run the tests
   test clients    build llama.cpp from PyPI against the toolkit, and run a model
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
@@ -29,15 +30,19 @@ environment() {
   cp "$file" "$prefix/made-from.yml"
 }
 
-build() {
+configure() {
   environment env environment.yml
   local bin=$build/env/bin
-  [[ -f $build/cmake/build.ninja ]] ||
+  [[ -f $build/cmake/build.ninja && $# == 0 ]] ||
     "$bin/cmake" -S "$root" -B "$build/cmake" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
       -DCMAKE_MAKE_PROGRAM="$bin/ninja" -DCMAKE_C_COMPILER="$bin/clang" -DCMAKE_CXX_COMPILER="$bin/clang++" \
-      -DCMAKE_PREFIX_PATH="$build/env" -DCMAKE_INSTALL_PREFIX="$build/toolkit"
-  "$bin/cmake" --build "$build/cmake" --target all "$@"
-  "$bin/cmake" --install "$build/cmake" >/dev/null
+      -DCMAKE_PREFIX_PATH="$build/env" -DCMAKE_INSTALL_PREFIX="$build/toolkit" "$@"
+}
+
+build() {
+  configure
+  "$build/env/bin/cmake" --build "$build/cmake" --target all "$@"
+  "$build/env/bin/cmake" --install "$build/cmake" >/dev/null
 }
 
 test_clients() {
@@ -51,7 +56,10 @@ test_clients() {
 command=${1:-help}
 shift || true
 case $command in
-  build) build ;;
+  build)
+    [[ ${1:-} == cuda ]] && configure -DUNCANNY_CUDA=ON
+    build
+    ;;
   demo)
     build
     "$build/toolkit/bin/uncanny" run "$root/examples/add.asc"

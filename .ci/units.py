@@ -12,6 +12,8 @@ def main() -> None:
     changed = {str(Path(name).resolve()) for name in sys.stdin.read().splitlines()}
     ninja = Path(sys.executable).with_name("ninja")
     for command in json.loads((build / "compile_commands.json").read_text()):
+        if command["file"].endswith(".cu"):  # clang-tidy cannot read nvcc's command lines
+            continue
         output = (build / command["output"]).relative_to(build)
         listing = subprocess.run([ninja, "-C", build, "-t", "deps", output], capture_output=True, text=True, check=True)
         if changed & {os.path.normpath(build / line.strip()) for line in listing.stdout.splitlines()}:

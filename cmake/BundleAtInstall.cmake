@@ -35,8 +35,8 @@ function(bundle source destination)
   file(COPY_FILE "${source}" "${draft}")
   file(CHMOD "${draft}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   execute_process(COMMAND "${PATCHELF}" ${edits} "${draft}" COMMAND_ERROR_IS_FATAL ANY)
-  execute_process(COMMAND "${PATCHELF}" --set-rpath "$ORIGIN/${lib64}/uncanny:$ORIGIN/${lib64}" "${draft}"
-                  COMMAND_ERROR_IS_FATAL ANY)
+  string(JOIN ":" search_path "$ORIGIN/${lib64}/uncanny" "$ORIGIN/${lib64}" ${SEARCHED})
+  execute_process(COMMAND "${PATCHELF}" --set-rpath "${search_path}" "${draft}" COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND "${ENVIRONMENT_LIB}/../bin/python3" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/drop_unique_symbols.py"
                           "${draft}" COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND touch -r "${source}" "${draft}" COMMAND_ERROR_IS_FATAL ANY)

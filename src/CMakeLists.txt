@@ -30,6 +30,21 @@ function(uncanny_module name)
   target_link_libraries(uncanny PRIVATE ${name})
 endfunction()
 
+# uncanny_backend(NAME SOURCES ... USES ... [SEARCHES ...]) makes the library that UNCANNY_BACKEND=NAME loads. It looks
+# in the folders of SEARCHES for what is not bundled.
+function(uncanny_backend name)
+  cmake_parse_arguments(backend "" "" "SOURCES;USES;SEARCHES" ${ARGN})
+  set(target uncanny_${name})
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  add_library(${target} MODULE ${backend_SOURCES} ${src}/backends/kernels.cpp ${src}/primitives/tensor.cpp)
+  target_include_directories(${target} PRIVATE ${src})
+  target_link_libraries(${target} PRIVATE uncanny fmt::fmt ${backend_USES} gcc)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete
+                      LINKER:--version-script=${src}/exports.map)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
+  uncanny_install(${target} lib64 ${backend_SEARCHES})
+endfunction()
+
 add_subdirectory(base)
 add_subdirectory(simd)
 add_subdirectory(runtime)
@@ -39,3 +54,6 @@ add_subdirectory(primitives)
 add_subdirectory(ops)
 add_subdirectory(api)
 add_subdirectory(backends/cpu)
+if(UNCANNY_CUDA)
+  add_subdirectory(backends/cuda)
+endif()

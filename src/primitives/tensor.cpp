@@ -57,6 +57,7 @@ Tensor Tensor::moved(int from, int to) const {
 Tensor Tensor::sliced(int64_t axis, int64_t start, int64_t length, int64_t step) const {
   Tensor view = *this;
   view.offset += start * strides[axis];
+  if (data != nullptr) view.data += view.offset * bits_of(dtype) / 8 - offset * bits_of(dtype) / 8;
   view.shape[axis] = length;
   if (length > 1) view.strides[axis] *= step;
   return view;

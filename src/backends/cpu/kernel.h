@@ -1,17 +1,15 @@
 // How the CPU back end's files offer their primitives.
 #pragma once
 
-#include "primitives/backend.h"
+#include "backends/kernels.h"
 
 namespace uncanny::cpu {
 
 using prim::Operands;
 
-bool add_kernel(const char* name, prim::Kernel kernel);
-
 template <typename Primitive, void (*run)(const Primitive&, Operands, Operands)>
 bool implement() {
-  return add_kernel(Primitive::kName, [](const void* primitive, Operands inputs, Operands outputs) {
+  return prim::add_kernel(Primitive::kName, [](const void* primitive, Operands inputs, Operands outputs) {
     run(*static_cast<const Primitive*>(primitive), inputs, outputs);
   });
 }

@@ -5,13 +5,6 @@
 
 namespace uncanny::cpu {
 
-// Unlike Tensor::sliced, this moves the address.
-inline Tensor part_of(Tensor tensor, int axis, int64_t start, int64_t length) {
-  tensor.data += start * tensor.strides[axis] * bytes_of(tensor.dtype);
-  tensor.shape[axis] = length;
-  return tensor;
-}
-
 inline Tensor dense(const Dims& shape, Dtype dtype, void* data = nullptr) {
   return {.shape = shape,
           .strides = dense_strides(shape),

@@ -94,7 +94,7 @@ class Convolver {
     if (is_transposed_) all = all.transposed(WeightLayout::kOutputs, WeightLayout::kInputs);
     const int axis = cuts_groups_ ? WeightLayout::kGroups : WeightLayout::kOutputs;
     const int64_t length = all.shape[axis] / tile_.chunks;
-    return part_of(all, axis, chunk * length, length);
+    return all.sliced(axis, chunk * length, length);
   }
 
   dnnl::primitive_desc_base describe_convolution() const {
@@ -145,16 +145,15 @@ class Convolver {
 
   void load_input(Place place, uint8_t* memory) const {
     const int64_t images = tile_.x[0], inputs = tile_.x[1];
-    Tensor from =
-        part_of(part_of(x_, 0, place.batch * images, images), 1, cuts_groups_ ? place.chunk * inputs : 0, inputs);
+    Tensor from = x_.sliced(0, place.batch * images, images).sliced(1, cuts_groups_ ? place.chunk * inputs : 0, inputs);
     Tensor to = channels_last(tile_.x, dtype_, memory);
     for (int axis = 2; axis < 5; ++axis) {
       const int64_t start = tile_.origin[axis - 2] + (axis == tile_.axis ? place.band * tile_.advance : 0);
       const int64_t spread = tile_.spread[axis - 2], first = std::max<int64_t>(ceiling_of(start, spread), 0);
       const int64_t end =
           std::clamp(ceiling_of(start + to.shape[axis], spread), first, std::max(first, from.shape[axis]));
-      from = part_of(from, axis, first, end - first);
-      to = part_of(to, axis, first * spread - start, end - first);
+      from = from.sliced(axis, first, end - first);
+      to = to.sliced(axis, first * spread - start, end - first);
       to.strides[axis] *= spread;
     }
     // Most often only rows at the ends are missing.
@@ -174,14 +173,14 @@ class Convolver {
     const int64_t images = tile_.y[0], outputs = tile_.y[1];
     const Scratch memory(tile_.y.product() * bytes_of(dtype_)), bias(outputs * sizeof(float));
     const Tensor y = channels_last(tile_.y, dtype_, memory.as<void>());
-    if (bias_) copy(part_of(bias_, 0, place.chunk * outputs, outputs), dense({outputs}, Dtype::f32, bias.as<void>()));
+    if (bias_) copy(bias_.sliced(0, place.chunk * outputs, outputs), dense({outputs}, Dtype::f32, bias.as<void>()));
     convolution.run({{DNNL_ARG_SRC, x},
                      {DNNL_ARG_WEIGHTS, weights},
                      {DNNL_ARG_BIAS, bias_ ? bias.as<void>() : nullptr},
                      {DNNL_ARG_DST, y.data}});
     const int64_t done = place.band * y.shape[axis], kept = std::min(y.shape[axis], y_.shape[axis] - done);
-    const Tensor target = part_of(part_of(y_, 0, place.batch * images, images), 1, place.chunk * outputs, outputs);
-    copy(part_of(y, axis, 0, kept), part_of(target, axis, done, kept));
+    const Tensor target = y_.sliced(0, place.batch * images, images).sliced(1, place.chunk * outputs, outputs);
+    copy(y.sliced(axis, 0, kept), target.sliced(axis, done, kept));
   }
 
   const Tensor &x_, &weights_, &bias_, &y_;

@@ -88,11 +88,11 @@ void pack_as(const Tensor& weights, const WeightLayout& layout, Dtype dtype, T* 
   for (int64_t outer = 0; outer < shape[across]; ++outer) {
     for (int64_t first = 0; first < shape[along]; first += block) {
       const Rows rows = {{tap_memory.as<int64_t>(), tap}, std::min(block, shape[along] - first), step};
-      const Tensor source = part_of(part_of(turned, 0, outer, 1), 5, first, rows.count);
+      const Tensor source = turned.sliced(0, outer, 1).sliced(5, first, rows.count);
       T* origin = packed + layout.offset_of(across, outer) + layout.offset_of(along, first);
       for (int64_t input = 0; input < shape[kInputs]; input += most_inputs) {
         const int64_t inputs = std::min(most_inputs, shape[kInputs] - input);
-        copy(part_of(source, 1, input, inputs), dense(source.shape.with(1, inputs), dtype, staged.as<T>()));
+        copy(source.sliced(1, input, inputs), dense(source.shape.with(1, inputs), dtype, staged.as<T>()));
         for (int64_t i = 0; i < inputs; ++i) {
           const T* from = staged.as<T>() + i * tap_count * rows.count;
           T* to = origin + layout.offset_of(kInputs, input + i);

@@ -1,0 +1,17 @@
+# nvcc compiles the .cu files, with the system's g++. Files that only call libraries are plain C++.
+find_package(CUDAToolkit 13 REQUIRED)
+find_library(CUDNN_LIBRARY cudnn HINTS ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+cmake_path(GET CUDA_cublasLt_LIBRARY PARENT_PATH cublas_folder)
+cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
+uncanny_backend(cuda SOURCES ${sources}
+                USES CUDA::cudart_static CUDA::cuda_driver CUDA::cublasLt ${CUDNN_LIBRARY}
+                SEARCHES ${cublas_folder} ${cudnn_folder})
+set_target_properties(uncanny_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)
+target_compile_options(uncanny_cuda PRIVATE
+                       "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Werror=all-warnings>")
+
+# nvcc would add the system's C++ library to the link, in place of the one that the toolkit bundles.
+set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
+set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")
