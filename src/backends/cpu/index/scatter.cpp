@@ -141,7 +141,7 @@ void scatter(Update update, const Tensor& values, const Tensor& index, const Ten
   const int64_t length = table.shape[axis], grain = std::max<int64_t>(1, 256 / (table.strides[axis] * size));
   parallel_for((length + grain - 1) / grain, cost / length * grain, [&](int64_t begin, int64_t end) HWY_ATTR {
     const auto part = [&](const Tensor& tensor) {
-      return part_of(tensor, axis, begin * grain, std::min(end * grain, length) - begin * grain);
+      return tensor.sliced(axis, begin * grain, std::min(end * grain, length) - begin * grain);
     };
     const Tensor parts[] = {part(values), part(index), part(table)};
     run(Positions({&parts[kDense], &parts[kIndex], &parts[kTable]}, values.rank()), {});
