@@ -12,7 +12,9 @@ usage: ./x COMMAND
   build cuda      the same with the CUDA back end, from now on
   test            build and run the tests
   test clients    build llama.cpp from PyPI against the toolkit, and run a model
+  test gpu        check and time the CUDA back end, with the python3 that is on the PATH
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
+  pack gpu        make what checks the CUDA back end on a machine that cannot build
   names           write docs/names.md from the headers
   lint [BASE]     run the linters, on what changed since commit BASE if one is given
 END
@@ -53,6 +55,12 @@ test_clients() {
     "$root/tests/clients" "$@"
 }
 
+pack_gpu() {
+  configure -DUNCANNY_CUDA=ON
+  build accelerator_test
+  "$root/tools/pack_gpu.sh"
+}
+
 command=${1:-help}
 shift || true
 case $command in
@@ -68,6 +76,9 @@ case $command in
     if [[ ${1:-} == clients ]]; then
       test_clients "${@:2}"
       exit
+    elif [[ ${1:-} == gpu ]]; then
+      pack_gpu
+      exec python3 "$root/bench/gpu/main.py" "${@:2}"
     fi
     build tests
     environment env-bench bench/environment.yml
@@ -77,6 +88,10 @@ case $command in
     build
     environment env-bench bench/environment.yml
     "$build/env-bench/bin/python" "$root/bench/main.py" "$@"
+    ;;
+  pack)
+    [[ ${1:-} == gpu ]] || { usage >&2; exit 2; }
+    pack_gpu
     ;;
   names)
     build

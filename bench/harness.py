@@ -65,10 +65,13 @@ class Device:
     def empty(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
         """A tensor in device memory, so that both sides work on the very same pages."""
         size = math.prod(shape) * dtype.itemsize
+        return torch.frombuffer((ctypes.c_char * size).from_address(self.allocate(size)), dtype=dtype).view(*shape)
+
+    def allocate(self, size: int) -> int:
         address = ctypes.c_void_p()
         self._call("aclrtMalloc", ctypes.byref(address), ctypes.c_size_t(size), 0)
         self._allocations.append(address)
-        return torch.frombuffer((ctypes.c_char * size).from_address(address.value or 0), dtype=dtype).view(*shape)
+        return address.value or 0
 
     def free_all(self) -> None:
         while self._allocations:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import shutil
 import subprocess
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +21,7 @@ PRELUDE = """
 """
 
 
-def source_of(operator: Operator) -> str:
+def source_of(operator: Operator, waits: bool) -> str:
     slots = (f"SLOT({C_TYPES.get(each.kind, each.kind)}, {3 + i}), " for i, each in enumerate(operator.parameters))
     return f"""
 #include "aclnnop/aclnn_{operator.headers[0]}.h"
@@ -29,17 +30,17 @@ int call_{operator.name}(uint64_t* slots) {{
   aclOpExecutor* executor;
   int status = aclnn{operator.name}GetWorkspaceSize({"".join(slots)}&size, &executor);
   if (!status) status = aclnn{operator.name}(SLOT(void*, 0), slots[1], executor, SLOT(void*, 2));
-  return status ? status : aclrtSynchronizeStream(SLOT(void*, 2));
+  return status ? status : {"aclrtSynchronizeStream(SLOT(void*, 2))" if waits else 0};
 }}
 """
 
 
 @functools.cache
-def callers(client: Client) -> ctypes.CDLL:
-    source, library = SCRATCH / "calls.c", SCRATCH / "libcalls.so"
-    source.write_text(PRELUDE + "".join(map(source_of, client.operators.values())))
+def callers(client: Client, waits: bool) -> ctypes.CDLL:
+    source, library = SCRATCH / "calls.c", SCRATCH / f"libcalls-{waits:d}.so"
+    source.write_text(PRELUDE + "".join(source_of(operator, waits) for operator in client.operators.values()))
     flags = ["-O2", "-shared", "-fPIC", "-fno-strict-aliasing", f"-I{TOOLKIT}/include", f"-L{TOOLKIT}/lib64", "-lopapi"]
-    subprocess.run([ROOT / "build/env/bin/clang", source, *flags, "-o", library], check=True)
+    subprocess.run([shutil.which("cc") or ROOT / "build/env/bin/clang", source, *flags, "-o", library], check=True)
     return ctypes.CDLL(str(library))
 
 
@@ -49,7 +50,7 @@ class ResidentCall(Call):
     def address_of(self, tensor: torch.Tensor) -> Handle:
         return Handle(tensor.untyped_storage().data_ptr())
 
-    def runner(self, name: str, values: Sequence[object]) -> Run:
+    def runner(self, name: str, values: Sequence[object], waits: bool = True) -> Run:
         """It is run once here, to see that it works."""
         client = self._client
         arguments: list[Any] = self.arguments(name, values)
@@ -61,4 +62,4 @@ class ResidentCall(Call):
         fields = [workspace, size, client.stream, *arguments]
         slots = (ctypes.c_uint64 * len(fields))(*(int.from_bytes(bytes(each), "little") for each in fields))
         self.callback(fields.clear)  # they own what some slots point to
-        return functools.partial(callers(client)[f"call_{name}"], slots)
+        return functools.partial(callers(client, waits)[f"call_{name}"], slots)

@@ -6,6 +6,7 @@
 
 #include "aicore/core.h"
 #include "aicore/watchdog.h"
+#include "runtime/mirror.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -37,6 +38,7 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 
 // Leaves the fiber as siglongjmp would. SA_NODEFER means that there is no signal mask to restore.
 void on_signal(int signal, siginfo_t* info, void* context) {
+  if (signal == SIGSEGV && runtime::mirror_page(reinterpret_cast<uintptr_t>(info->si_addr))) return;
   Core* core = running_core;
   const uintptr_t code = interrupted_code(context);
   const bool is_kernels = signal == kOverdueSignal ? Watch::may_stop_at(code) : info->si_code != SI_USER;

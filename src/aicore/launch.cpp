@@ -4,6 +4,7 @@
 #include "aicore/run.h"
 #include "aicore/watchdog.h"
 #include "base/chip.h"
+#include "runtime/mirror.h"
 #include "simd/kernels.h"
 
 namespace uncanny::aicore {
@@ -31,7 +32,7 @@ void check_launch(const isa::Kernel& kernel, uint32_t blocks) {
 }
 
 void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments) {
-  Run(kernel, blocks, arguments).lead();
+  runtime::with_device_memory([&] { Run(kernel, blocks, arguments).lead(); });
 }
 
 void set_kernel_timeout(std::chrono::milliseconds timeout) { Watch::set_timeout(timeout); }

@@ -5,6 +5,7 @@
 
 #include "aicore/instructions/cross_flags.h"
 #include "base/float_mode.h"
+#include "runtime/mirror.h"
 #include "runtime/per_thread.h"
 
 namespace uncanny::aicore {
@@ -182,6 +183,7 @@ void Worker::idle(uint32_t round) {
   // Blocks that it has left to other threads are not stalled, however long ago it looked at them.
   if (claimed_.begin != claimed_.end ? others_had_time_to_wake() : has_tried_stealing_) {
     const bool polls = std::ranges::any_of(live_, [](auto& core) { return core->status == Core::Status::polling; });
+    if (polls) runtime::refresh_mirror();
     report_deadlock(run_->report_idle(round, reported_round_, polls));
   }
   if (idle_turns_ < 4096) {

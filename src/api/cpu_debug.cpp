@@ -6,6 +6,7 @@
 
 #include "ascendc/tikicpulib.h"
 #include "base/error.h"
+#include "runtime/accelerator.h"
 #include "runtime/memory.h"
 
 namespace {
@@ -28,6 +29,8 @@ auto or_exit(const char* function, Body body) noexcept {
 
 void* uncanny_cpu_debug_allocate(size_t bytes) {
   return or_exit("GmAlloc", [&] {
+    uncanny::require(uncanny::runtime::keep_to_cpu(), uncanny::Status::rt_unsupported,
+                     "the CPU-debug route cannot follow calls that have started the GPU; unset UNCANNY_BACKEND");
     return std::memset(uncanny::runtime::allocate_device(0, std::max<size_t>(bytes, 1)), 0, bytes);
   });
 }
@@ -44,6 +47,7 @@ extern "C" UNCANNY_EXPORT uint64_t uncanny_cpu_debug_tiling_key() { return tilin
 
 void uncanny_cpu_debug_run(const char* name, uncanny::isa::Family family, uint32_t blocks, void (*entry)(const void*),
                            const void* arguments) {
+  uncanny::runtime::keep_to_cpu();
   // One compilation serves both kinds of core.
   const uncanny::isa::KernelCode code = {.entry = entry, .declared_type = kernel_type, .uses_own_unit = true};
   const uncanny::isa::Kernel kernel = {.version = uncanny::isa::kKernelVersion,

@@ -67,7 +67,8 @@ class Plan {
   // Gives every operand its address. Throws if one lies outside its allocation.
   void bind(uint8_t* workspace);
   std::span<const runtime::Access> accesses() const { return accesses_; }
-  void run();
+  // An accelerator puts the name in the messages of faults that it finds later.
+  void run(const char* name);
 
  private:
   struct Step {

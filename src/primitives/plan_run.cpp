@@ -1,6 +1,7 @@
 // Binds a plan to memory, and runs it.
 #include "base/float_mode.h"
 #include "primitives/plan.h"
+#include "runtime/accelerator.h"
 #include "runtime/memory.h"
 
 namespace uncanny {
@@ -83,13 +84,24 @@ bool Plan::is_overwritten_too_soon(int32_t input) const {
   return false;
 }
 
-void Plan::run() {
+void Plan::run(const char* name) {
   const DefaultFloatMode float_mode;
+  runtime::Queue* queue = runtime::current_queue();
+  if (queue != nullptr) queue->activity = name;
+  std::vector<runtime::Borrowed> saved_on_device;
   saved_inputs_.resize(inputs_to_save_.size());
   for (size_t i = 0; i < inputs_to_save_.size(); ++i) {
     const Buffer& input = buffers_[inputs_to_save_[i]];
-    saved_inputs_[i].assign(input.address + input.begin, input.address + input.end);
-    point_operands(inputs_to_save_[i], saved_inputs_[i].data() - input.begin);
+    const size_t bytes = input.end - input.begin;
+    void* saved = nullptr;
+    if (queue != nullptr) {
+      saved = saved_on_device.emplace_back(*queue, bytes).get();
+      queue->copy(saved, input.address + input.begin, {.row_bytes = bytes});
+    } else {
+      saved_inputs_[i].assign(input.address + input.begin, input.address + input.end);
+      saved = saved_inputs_[i].data();
+    }
+    point_operands(inputs_to_save_[i], static_cast<uint8_t*>(saved) - input.begin);
   }
   for (const Step& step : steps_) {
     const Tensor* first = operands_.data() + step.first_operand;

@@ -4,7 +4,8 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <string_view>
+#include <string>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -12,17 +13,14 @@
 namespace uncanny::runtime {
 namespace {
 
+using namespace std::literals;
+
 thread_local constinit Queue* running_queue = nullptr;
 
-std::string_view backend_name() {
-  static const std::string name = [] {
-    const char* setting = std::getenv("UNCANNY_BACKEND");
-    const std::string chosen = setting != nullptr && *setting != '\0' ? setting : "cpu";
-    require(chosen == "cpu" || chosen == "cuda", Status::rt_invalid_parameter,
-            "UNCANNY_BACKEND is '{}'; it must be cpu or cuda", chosen);
-    return chosen;
-  }();
-  return name;
+// The first call settles it.
+std::string_view backend_name(const char* wanted = std::getenv("UNCANNY_BACKEND")) {
+  static const auto* const name = new std::string(wanted == nullptr || *wanted == '\0' ? "cpu" : wanted);
+  return *name;
 }
 
 // It lies beside this library.
@@ -31,7 +29,9 @@ void* load_backend() {
   dladdr(reinterpret_cast<const void*>(&load_backend), &self);
   const auto path =
       std::filesystem::canonical(self.dli_fname).replace_filename(fmt::format("libuncanny_{}.so", backend_name()));
-  require(exists(path), Status::rt_unsupported, "this toolkit was built without the {} back end", backend_name());
+  require(backend_name().find('/') == std::string_view::npos && exists(path), Status::rt_unsupported,
+          "UNCANNY_BACKEND is '{}', but this toolkit has no such back end; it has cpu, and cuda after `./x build cuda`",
+          backend_name());
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(Status::rt_unsupported, "cannot load the {} back end: {}", backend_name(), dlerror());
   return library;
@@ -42,7 +42,21 @@ Accelerator* start_accelerator() {
   return reinterpret_cast<decltype(&uncanny_backend_accelerator)>(backend_symbol("uncanny_backend_accelerator"))();
 }
 
+template <typename Condition>
+bool holds_by(std::chrono::steady_clock::time_point deadline, const Condition& condition) {
+  const auto start = std::chrono::steady_clock::now();
+  while (!condition()) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= deadline) return false;
+    // A nap takes 50 µs at least, which only a long wait can afford.
+    now - start < 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(20us);
+  }
+  return true;
+}
+
 }  // namespace
+
+bool keep_to_cpu() { return backend_name("cpu") == "cpu"; }
 
 void* backend_symbol(const char* name) {
   static void* const library = load_backend();
@@ -56,8 +70,20 @@ Accelerator* accelerator() {
 
 Queue* current_queue() { return running_queue; }
 
-QueueScope::QueueScope(Queue* queue) : outer_(std::exchange(running_queue, queue)) {}
+void drain_current_queue() {
+  if (running_queue != nullptr) running_queue->drain();
+}
 
-QueueScope::~QueueScope() { running_queue = outer_; }
+Queue* QueueScope::exchange(Queue* queue) { return std::exchange(running_queue, queue); }
+
+bool Queue::drain_by(std::chrono::steady_clock::time_point deadline) {
+  if (!holds_by(deadline, [&] { return is_idle(); })) return false;
+  drain();
+  return true;
+}
+
+bool Marker::wait_until(std::chrono::steady_clock::time_point deadline) const {
+  return holds_by(deadline, [&] { return has_happened(); });
+}
 
 }  // namespace uncanny::runtime

@@ -22,6 +22,8 @@ class Marker {
   virtual ~Marker() = default;
   virtual bool has_happened() const = 0;
   virtual void wait() const = 0;
+  // False if the time came first.
+  bool wait_until(std::chrono::steady_clock::time_point deadline) const;
   // Of a timed marker that has happened.
   virtual std::chrono::steady_clock::time_point time() const = 0;
 };
@@ -59,8 +61,25 @@ class Queue {
   // Throws the first fault that finished work has raised since the last call.
   virtual void throw_fault() = 0;
 
+  // False if the time came first.
+  bool drain_by(std::chrono::steady_clock::time_point deadline);
+
   // The operator whose work is being handed over, for the messages of its faults.
   const char* activity = "";
+};
+
+// Device memory for the work that is handed to a queue while this lives.
+class Borrowed {
+ public:
+  Borrowed(Queue& queue, size_t bytes) : memory_(queue.borrow(bytes), {&queue}) {}
+  void* get() const { return memory_.get(); }
+
+ private:
+  struct GiveBack {
+    void operator()(void* memory) const { queue->give_back(memory); }
+    Queue* queue;
+  };
+  std::unique_ptr<void, GiveBack> memory_;
 };
 
 // Gives parts of a heap's addresses the memory that the accelerator reaches.
@@ -88,7 +107,7 @@ class Accelerator {
   // Holds all device memory. The host has the same addresses reserved, and cannot access them.
   virtual Range device_addresses() const = 0;
   virtual Backing& device_backing() = 0;
-  // For whole pages of host memory.
+  // For host memory, of which it takes whole pages.
   virtual Backing& pinning() = 0;
   virtual size_t free_bytes() const = 0;
 
@@ -99,7 +118,7 @@ class Accelerator {
   virtual void unmap(uintptr_t begin, size_t bytes) = 0;
 
   // These two move device memory to and from ordinary host memory at once, whatever the queues hold. The second stores
-  // only the bytes in which `now` differs from `before`.
+  // only the bytes in which `now` differs from `before`. The runtime makes one call about memory at a time.
   virtual void fetch(std::byte* to, uintptr_t address, size_t bytes) = 0;
   virtual void store_changes(uintptr_t address, const std::byte* now, const std::byte* before, size_t bytes) = 0;
 };
@@ -107,20 +126,32 @@ class Accelerator {
 // Null for a back end that works in the host's memory. Throws if the one that UNCANNY_BACKEND names cannot start.
 Accelerator* accelerator();
 
+// Chooses the CPU back end, whatever UNCANNY_BACKEND says. False if another has been chosen already.
+bool keep_to_cpu();
+
 // Of the back end's library, which is loaded for it. Null if there is none.
 void* backend_symbol(const char* name);
 
 // The queue of the stream whose task this thread is running. Null without an accelerator.
 [[gnu::visibility("default")]] Queue* current_queue();
 
+// For a task that works on the host, and so must wait for what earlier tasks have handed over.
+void drain_current_queue();
+
+// Makes a queue the current one for a time. Without an accelerator it costs a test.
 class QueueScope {
  public:
-  explicit QueueScope(Queue* queue);
+  explicit QueueScope(Queue* queue) : is_set_(queue != nullptr), outer_(is_set_ ? exchange(queue) : nullptr) {}
   QueueScope(const QueueScope&) = delete;
   QueueScope& operator=(const QueueScope&) = delete;
-  ~QueueScope();
+  ~QueueScope() {
+    if (is_set_) exchange(outer_);
+  }
 
  private:
+  static Queue* exchange(Queue* queue);
+
+  bool is_set_;
   Queue* outer_;
 };
 

@@ -66,6 +66,7 @@ void enqueue_callback(Stream& stream, std::function<void()> callback, bool block
     subscriptions().thread_of(stream.handle());
   }
   stream.enqueue([handle = stream.handle(), callback = std::move(callback), blocking] {
+    drain_current_queue();
     std::future<void> done = post(handle, callback);
     if (!blocking) return;
     try {

@@ -140,7 +140,10 @@ int count_visible(const char* list) {
 
 }  // namespace
 
-void check_chip() try { current_chip(); } catch (const Error& error) {
+void check_environment() try {
+  current_chip();
+  accelerator();
+} catch (const Error& error) {
   // Nothing will work, and the cause is in the environment, where a program's own messages would not point.
   static std::once_flag printed;
   std::call_once(printed, print_error, error);
@@ -155,7 +158,7 @@ int device_count() {
 void check_device(int64_t device) {
   require(device >= 0 && device < device_count(), Status::rt_invalid_device, "there is no device {}; there are {}",
           device, device_count());
-  check_chip();
+  check_environment();
 }
 
 void set_device(int device) {

@@ -9,8 +9,8 @@
 
 namespace uncanny::runtime {
 
-// Throws, and says so once on stderr, if SOC_VERSION names an unknown chip.
-void check_chip();
+// Throws, and says so once on stderr, if SOC_VERSION names an unknown chip or the back end cannot start.
+void check_environment();
 
 // Eight, unless ASCEND_RT_VISIBLE_DEVICES lists fewer.
 int device_count();

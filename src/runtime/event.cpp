@@ -4,6 +4,10 @@
 
 namespace uncanny::runtime {
 
+bool Event::Record::has_happened() const {
+  return place.stream && place.stream->poll(place.ticket) && (marker() == nullptr || marker()->has_happened());
+}
+
 Event::Record Event::latest() const {
   const std::scoped_lock lock(mutex_);
   return latest_;
@@ -25,12 +29,16 @@ void Event::record(const std::shared_ptr<Stream>& stream) {
     latest_ = {{}, nullptr, mark};
     return;
   }
-  const auto time = abilities_.timed ? std::make_shared<std::optional<Clock::time_point>>() : nullptr;
-  const Ticket ticket = stream->run_or_enqueue([time] {
-    if (time) *time = Clock::now();
+  const auto stamp = abilities_.timed || accelerator() != nullptr ? std::make_shared<Stamp>() : nullptr;
+  const Ticket ticket = stream->run_or_enqueue([stamp, timed = abilities_.timed] {
+    if (Queue* queue = current_queue()) {
+      stamp->marker = queue->mark(timed);
+    } else if (timed) {
+      stamp->time = Clock::now();
+    }
   });
   const std::scoped_lock lock(mutex_);
-  latest_ = {{stream, ticket}, time};
+  latest_ = {{stream, ticket}, stamp};
 }
 
 void Event::reset() {
@@ -40,7 +48,7 @@ void Event::reset() {
 }
 
 void Event::block(const std::shared_ptr<Stream>& stream) {
-  const auto [place, time, mark] = latest();
+  const auto [place, stamp, mark] = latest();
   if (mark.capture) return mark.capture->await(*stream, mark.segment);
   if (!place.stream) return;
   if (const auto capture = stream->capture()) {
@@ -49,43 +57,53 @@ void Event::block(const std::shared_ptr<Stream>& stream) {
   }
   if (place.stream == stream) return;
   // Whoever runs this task also runs the other stream up to the record, unless a thread is at it already.
-  const auto await = [place] { place.stream->wait(place.ticket); };
+  const auto await = [place, stamp] {
+    place.stream->wait(place.ticket);
+    if (stamp && stamp->marker) current_queue()->await(*stamp->marker);
+  };
   const Ticket ticket =
       place.stream->has_finished(place.ticket) ? stream->run_or_enqueue(await) : stream->enqueue(await);
 
   const std::scoped_lock lock(mutex_);
-  std::erase_if(waits_,
-                [&](const Place& wait) { return wait.stream == stream || wait.stream->has_finished(wait.ticket); });
-  waits_.push_back({stream, ticket});
+  std::erase_if(waits_, [&](const Record& wait) {
+    return wait.place.stream == stream || (wait.place.stream->has_finished(wait.place.ticket) && wait.has_happened());
+  });
+  waits_.push_back({{stream, ticket}, stamp});
 }
 
 void Event::synchronize(Deadline deadline) const {
-  const auto [stream, ticket] = latest_uncaptured().place;
+  const Record record = latest_uncaptured();
+  const auto& [stream, ticket] = record.place;
   if (!stream) return;
-  require(stream->wait(ticket, deadline), Status::rt_event_timeout, "timed out before stream {} reached the event",
-          stream->id());
+  const auto await_marker = [&] {
+    if (record.marker() == nullptr) return true;
+    if (deadline) return record.marker()->wait_until(*deadline);
+    record.marker()->wait();
+    return true;
+  };
+  require(stream->wait(ticket, deadline) && await_marker(), Status::rt_event_timeout,
+          "timed out before stream {} reached the event", stream->id());
   stream->throw_error_up_to(ticket);
 }
 
-bool Event::has_happened() const {
-  const auto [stream, ticket] = latest_uncaptured().place;
-  return stream && stream->poll(ticket);
-}
+bool Event::has_happened() const { return latest_uncaptured().has_happened(); }
 
 bool Event::waits_have_ended() const {
   std::unique_lock lock(mutex_);
-  const std::vector<Place> waits = waits_;
+  const std::vector<Record> waits = waits_;
   lock.unlock();
-  return std::ranges::all_of(waits, [](const Place& wait) { return wait.stream->poll(wait.ticket); });
+  return std::ranges::all_of(waits, &Record::has_happened);
 }
 
 Clock::time_point Event::time() const {
   require(abilities_.timed, Status::rt_no_timestamp, "the event was created without ACL_EVENT_TIME_LINE");
-  const auto [place, time, mark] = latest_uncaptured();
-  require(place.stream != nullptr, Status::rt_no_timestamp, "the event has not been recorded");
-  require(place.stream->poll(place.ticket) && time->has_value(), Status::rt_no_timestamp,
-          "the stream has not reached the event; synchronize first");
-  return **time;
+  const Record record = latest_uncaptured();
+  require(record.place.stream != nullptr, Status::rt_no_timestamp, "the event has not been recorded");
+  if (record.has_happened()) {
+    if (record.marker() != nullptr) return record.marker()->time();
+    if (const std::optional<Clock::time_point> time = record.stamp->time) return *time;
+  }
+  fail(Status::rt_no_timestamp, "the stream has not reached the event; synchronize first");
 }
 
 }  // namespace uncanny::runtime

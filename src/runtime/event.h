@@ -36,10 +36,19 @@ class Event {
     std::shared_ptr<Stream> stream;  // null if there is none
     Ticket ticket = 0;
   };
+  // What a record's task leaves, unless it was skipped.
+  struct Stamp {
+    std::optional<Clock::time_point> time;
+    std::unique_ptr<Marker> marker;  // on an accelerator, in place of the time
+  };
   struct Record {
+    // Only once the place is reached.
+    const Marker* marker() const { return stamp ? stamp->marker.get() : nullptr; }
+    bool has_happened() const;
+
     Place place;
-    std::shared_ptr<const std::optional<Clock::time_point>> time;  // to be read once the place is reached
-    Capture::Mark mark = {};                                       // in place of the others
+    std::shared_ptr<const Stamp> stamp;
+    Capture::Mark mark = {};  // in place of the others
   };
 
   Record latest() const;
@@ -48,7 +57,7 @@ class Event {
   const Abilities abilities_;
   mutable std::mutex mutex_;
   Record latest_;
-  std::vector<Place> waits_;
+  std::vector<Record> waits_;  // each with the stamp that it waits for
 };
 
 }  // namespace uncanny::runtime

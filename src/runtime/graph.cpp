@@ -1,8 +1,10 @@
 #include "runtime/graph.h"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 
+#include "runtime/memory.h"
 #include "runtime/stream.h"
 
 namespace uncanny::runtime {
@@ -45,10 +47,27 @@ bool Graph::is_joined() const {
   return true;
 }
 
-void Graph::run() {
+void Graph::run(Handle stream) {
   const std::scoped_lock lock(running_);
   if (may_block_ && lanes_.size() > 1) return run_side_by_side();
+  if (Queue* queue = current_queue(); queue != nullptr && !may_block_) return run_on(*queue, kept_[stream]);
+  run_in_order();
+}
+
+void Graph::run_in_order() {
   for (const Segment& segment : segments_) run(segment);
+}
+
+// The first run is not recorded: libraries set themselves up in it, and a graph that is run once is not worth it.
+void Graph::run_on(Queue& queue, Kept& kept) {
+  const uint64_t epoch = allocation_epoch();
+  if (++kept.runs == 2) kept.recording = queue.record([&] { run_in_order(); });
+  if (!kept.recording) return run_in_order();
+  if (kept.checked_epoch != epoch) {
+    for (Lane& lane : lanes_) std::ranges::for_each(lane.tasks, check_accesses);
+    kept.checked_epoch = epoch;
+  }
+  kept.recording->replay();
 }
 
 void Graph::run(const Segment& segment) {
@@ -58,6 +77,7 @@ void Graph::run(const Segment& segment) {
 
 // A kernel of one lane may poll for the work of another, so each lane needs a stream.
 void Graph::run_side_by_side() {
+  drain_current_queue();
   for (Lane& lane : lanes_) {
     if (!lane.stream) lane.stream = std::make_shared<Stream>(device_, nullptr);
   }
@@ -76,13 +96,14 @@ void Graph::run_side_by_side() {
       lanes_[awaited.lane].stream->wait(awaited.ticket);
     }
     if (!has_failed) run(segment);
+    drain_current_queue();
   };
   attempt([&] {
     for (Segment& segment : segments_) {
       segment.ticket = lanes_[segment.lane].stream->enqueue([&] { attempt([&] { await_and_run(segment); }); });
     }
   });
-  for (const Lane& lane : lanes_) lane.stream->synchronize();
+  for (const Lane& lane : lanes_) attempt([&] { lane.stream->synchronize(); });
   if (failure) std::rethrow_exception(failure);
 }
 

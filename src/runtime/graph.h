@@ -1,11 +1,14 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "runtime/accelerator.h"
+#include "runtime/handle_table.h"
 #include "runtime/task.h"
 
 namespace uncanny::runtime {
@@ -43,8 +46,8 @@ class Graph {
   // Whether a task may wait for something outside the graph.
   bool may_block() const { return may_block_; }
 
-  // Runs of one graph take turns. A run ends at its first failure, and throws it.
-  void run();
+  // Runs of one graph take turns. A run ends at its first failure, and throws it. It is a task of the stream.
+  void run(Handle stream);
 
  private:
   struct Lane {
@@ -58,8 +61,16 @@ class Graph {
     size_t previous, awaited;
     uint64_t ticket = 0;  // in the lane's stream, during a run
   };
+  // The whole graph as one piece of work for an accelerator's queue.
+  struct Kept {
+    uint64_t runs = 0;
+    uint64_t checked_epoch = 0;
+    std::unique_ptr<Recording> recording;
+  };
 
   void run(const Segment& segment);
+  void run_in_order();
+  void run_on(Queue& queue, Kept& kept);
   void run_side_by_side();
 
   const int device_;
@@ -67,6 +78,7 @@ class Graph {
   std::vector<Segment> segments_;
   bool may_block_ = false;
   std::mutex running_;
+  std::map<Handle, Kept> kept_;  // by stream, since work refers to its queue's scratch memory
 };
 
 }  // namespace uncanny::runtime

@@ -28,16 +28,14 @@ constexpr size_t kMostWaste = kHugePage / 8;
 
 bool is_large(const Allocation& allocation) { return allocation.bytes + kMostWaste >= kHugePage; }
 
-// A wide gap keeps a wrong offset from landing in the next allocation. It is free once it spans whole pages.
-size_t gap_after(size_t bytes) { return bytes < 64 * 1024 ? kAlignment : bytes; }
-
 // Equal buffers that all began on a huge page would contend for the same cache sets. An odd number of steps moves
 // each start both within a small page and across pages.
 size_t stagger(size_t index, size_t staggers) { return index * 11 % staggers * kAlignment; }
 
 }  // namespace
 
-Arena::Arena(uintptr_t begin, uintptr_t end, size_t kept_bytes) : accessible_end_(begin), kept_bytes_(kept_bytes) {
+Arena::Arena(uintptr_t begin, uintptr_t end, size_t kept_bytes, bool is_hosts)
+    : accessible_end_(begin), kept_bytes_(kept_bytes), is_hosts_(is_hosts) {
   add(begin, {.bytes = end - begin, .resident_bytes = 0});
 }
 
@@ -46,7 +44,7 @@ std::optional<uintptr_t> Arena::take(size_t bytes) {
   if (best == holes_by_size_.end()) return std::nullopt;
   const uintptr_t begin = best->second;
 
-  if (const uintptr_t end = round_up(begin + bytes, kHugePage); end > accessible_end_) {
+  if (const uintptr_t end = round_up(begin + bytes, kHugePage); is_hosts_ && end > accessible_end_) {
     if (mprotect(reinterpret_cast<void*>(accessible_end_), end - accessible_end_, PROT_READ | PROT_WRITE) != 0) {
       return std::nullopt;
     }
@@ -72,7 +70,7 @@ void Arena::give_back(uintptr_t begin, size_t bytes) {
     }
   }
   add(begin, merged);
-  if (resident_bytes_ > kept_bytes_) release_pages();
+  if (is_hosts_ && resident_bytes_ > kept_bytes_) release_pages();
 }
 
 void Arena::add(uintptr_t begin, Hole hole) {
@@ -117,21 +115,38 @@ Heap::Range Heap::reserve() {
 }
 
 // The sixteenths that neither arena gets are guards.
-Heap::Heap() : range_(reserve()), small_(sixteenth(1), sixteenth(5), 4 << 20), large_(sixteenth(6), sixteenth(15), 0) {}
+Heap::Heap(Range range, Backing* backing, bool is_hosts)
+    : range_(range),
+      backing_(backing),
+      is_hosts_(is_hosts),
+      small_(sixteenth(1), sixteenth(5), 4 << 20, is_hosts),
+      large_(sixteenth(6), sixteenth(15), 0, is_hosts) {}
+
+// A wide gap keeps a wrong offset from landing in the next allocation. On the host it is free once it spans whole
+// pages.
+size_t Heap::small_span(size_t bytes) const {
+  const size_t gap = bytes < 64 * 1024 || !is_hosts_ ? kAlignment : bytes;
+  return round_up(bytes + gap, is_hosts_ && backing_ != nullptr ? getpagesize() : kAlignment);
+}
 
 std::optional<Allocation> Heap::allocate(Allocation allocation) {
   const bool large = is_large(allocation);
   // The first of the least used, so that a layout, and hence a kernel's speed, does not depend on blocks long freed.
   const size_t index = large ? std::ranges::min_element(stagger_users_) - stagger_users_.begin() : 0;
-  const size_t offset = stagger(index, kStaggers);
-  const size_t span_bytes = large ? round_up(offset + allocation.bytes, kHugePage) + kHugePage
-                                  : round_up(allocation.bytes + gap_after(allocation.bytes), kAlignment);
-  const std::optional<uintptr_t> span = (large ? large_ : small_).take(span_bytes);
+  const size_t offset = is_hosts_ ? stagger(index, kStaggers) : 0;
+  const size_t span_bytes =
+      large ? round_up(offset + allocation.bytes, kHugePage) + kHugePage : small_span(allocation.bytes);
+  Arena& arena = large ? large_ : small_;
+  const std::optional<uintptr_t> span = arena.take(span_bytes);
   if (!span) return std::nullopt;
 
   allocation.begin = *span + offset;
   // A short tail stays in small pages, or each block could waste most of a huge one.
   if (large) advise(*span, round_down(allocation.begin + allocation.bytes + kMostWaste, kHugePage), MADV_HUGEPAGE);
+  if (backing_ != nullptr && !backing_->attach(allocation.begin, allocation.bytes)) {
+    arena.give_back(*span, span_bytes);
+    return std::nullopt;
+  }
   blocks_.emplace(allocation.begin, Block{allocation, {*span, span_bytes}, index});
   if (large) ++stagger_users_[index];
   return allocation;
@@ -139,6 +154,7 @@ std::optional<Allocation> Heap::allocate(Allocation allocation) {
 
 void Heap::free(uintptr_t begin) {
   const auto [allocation, span, stagger_index] = blocks_.extract(begin).mapped();
+  if (backing_ != nullptr) backing_->detach(allocation.begin, allocation.bytes);
   if (is_large(allocation)) {
     --stagger_users_[stagger_index];
     advise(span.begin, span.begin + span.bytes, MADV_NOHUGEPAGE);

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "runtime/accelerator.h"
 #include "runtime/memory.h"
 
 namespace uncanny::runtime {
@@ -17,8 +18,9 @@ namespace uncanny::runtime {
 // and faults beyond it. Spans that come back stay mapped, so a task that still uses one cannot crash.
 class Arena {
  public:
-  // Up to `kept_bytes` of free pages stay resident, to spare the system calls.
-  Arena(uintptr_t begin, uintptr_t end, size_t kept_bytes);
+  // Up to `kept_bytes` of free pages stay resident, to spare the system calls. The pages of a range that is not the
+  // host's are left alone.
+  Arena(uintptr_t begin, uintptr_t end, size_t kept_bytes, bool is_hosts);
 
   std::optional<uintptr_t> take(size_t bytes);
   void give_back(uintptr_t begin, size_t bytes);
@@ -40,15 +42,21 @@ class Arena {
   uintptr_t accessible_end_;
   size_t resident_bytes_ = 0;
   const size_t kept_bytes_;
+  const bool is_hosts_;
 };
 
 // Allocations with gaps between them, in a reserved range of addresses. All records are kept outside that range, where
 // stray writes cannot reach them. Only `contains` is thread-safe.
 class Heap {
  public:
-  Heap();
+  using Range = Accelerator::Range;
 
-  // Fills in `begin`; nothing if the addresses have run out.
+  // In the host's memory. With a backing, no two allocations share a page.
+  explicit Heap(Backing* backing = nullptr) : Heap(reserve(), backing, /*is_hosts=*/true) {}
+  // In an accelerator's.
+  Heap(Range range, Backing& backing) : Heap(range, &backing, /*is_hosts=*/false) {}
+
+  // Fills in `begin`; nothing if the addresses or the backing have run out.
   std::optional<Allocation> allocate(Allocation allocation);
   void free(uintptr_t begin);
 
@@ -63,10 +71,6 @@ class Heap {
   bool contains(uintptr_t address) const { return address - range_.begin < range_.bytes; }
 
  private:
-  struct Range {
-    uintptr_t begin;
-    size_t bytes;
-  };
   static constexpr size_t kStaggers = 128;
 
   struct Block {
@@ -75,10 +79,14 @@ class Heap {
     size_t stagger_index;
   };
 
+  Heap(Range range, Backing* backing, bool is_hosts);
   static Range reserve();
+  size_t small_span(size_t bytes) const;
   uintptr_t sixteenth(size_t index) const { return range_.begin + range_.bytes / 16 * index; }
 
   const Range range_;
+  Backing* const backing_;
+  const bool is_hosts_;
   Arena small_;
   Arena large_;
   std::map<uintptr_t, Block> blocks_;

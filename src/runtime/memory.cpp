@@ -86,6 +86,12 @@ void Memory::check_room(int device_id, size_t bytes, size_t padded) const {
           "cannot allocate {} bytes: device {} has {} of its {} bytes free", bytes, device_id, room, capacity);
 }
 
+void Memory::refuse_for_lack_of_room(size_t bytes) const {
+  if (accelerator == nullptr)
+    fail(Status::rt_out_of_memory, "the host cannot map {} more bytes of device memory", bytes);
+  fail(Status::rt_out_of_memory, "cannot allocate {} bytes: the GPU has {} free", bytes, accelerator->free_bytes());
+}
+
 void advance_epoch() { epoch.fetch_add(1, std::memory_order_release); }
 
 void* allocate_device(int device, size_t bytes, size_t padding) {
@@ -95,7 +101,7 @@ void* allocate_device(int device, size_t bytes, size_t padding) {
   const std::scoped_lock lock(memory().mutex);
   memory().check_room(device, bytes, padded);
   const auto allocation = memory().device.allocate({0, bytes, padded, device});
-  if (!allocation) fail(Status::rt_out_of_memory, "the host cannot map {} more bytes of device memory", bytes);
+  if (!allocation) memory().refuse_for_lack_of_room(bytes);
   memory().bytes_in_use.at(device) += padded;
   return reinterpret_cast<void*>(allocation->begin);
 }
@@ -106,9 +112,10 @@ void free_device(void* pointer) {
   memory().bytes_in_use.at(freed.device) -= freed.bytes;
 }
 
-size_t device_bytes_in_use(int device) {
+size_t device_bytes_free(int device) {
   const std::scoped_lock lock(memory().mutex);
-  return memory().bytes_in_use.at(device);
+  const size_t room = current_chip().memory_bytes - memory().bytes_in_use.at(device);
+  return memory().accelerator != nullptr ? std::min(room, memory().accelerator->free_bytes()) : room;
 }
 
 void* allocate_host(size_t bytes) {

@@ -20,7 +20,7 @@ struct Allocation {
 // The size is rounded up to 32 bytes before the padding is added.
 void* allocate_device(int device, size_t bytes, size_t padding = 32);
 void free_device(void* pointer);
-size_t device_bytes_in_use(int device);
+size_t device_bytes_free(int device);
 
 // Pinned host memory, in a range of its own.
 void* allocate_host(size_t bytes);

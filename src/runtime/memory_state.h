@@ -1,4 +1,4 @@
-// What memory.cpp and virtual_memory.cpp share.
+// What memory.cpp, virtual_memory.cpp and mirror.cpp share.
 #pragma once
 
 #include <array>
@@ -12,10 +12,13 @@ namespace uncanny::runtime {
 struct Memory {
   // Throws unless the device has room for an allocation of `bytes` that takes up `padded`.
   void check_room(int device_id, size_t bytes, size_t padded) const;
+  // For when the device has room, and what stands in for it has not.
+  [[noreturn]] void refuse_for_lack_of_room(size_t bytes) const;
 
   std::mutex mutex;
-  Heap device;
-  Heap pinned;
+  Accelerator* const accelerator = runtime::accelerator();
+  Heap device = accelerator != nullptr ? Heap(accelerator->device_addresses(), accelerator->device_backing()) : Heap();
+  Heap pinned{accelerator != nullptr ? &accelerator->pinning() : nullptr};
   std::array<size_t, kMaxDevices> bytes_in_use{};
 };
 

@@ -42,8 +42,9 @@ int next_id() {
   return next++;
 }
 
-std::optional<Error> attempt(Task& task) noexcept {
+std::optional<Error> attempt(Task& task, Queue* queue) noexcept {
   try {
+    const QueueScope scope(queue);
     check_and_run(task);
     return std::nullopt;
   } catch (...) {
@@ -53,10 +54,14 @@ std::optional<Error> attempt(Task& task) noexcept {
 
 }  // namespace
 
-void check_and_run(Task& task) {
+void check_accesses(Task& task) {
   for (const Access& access : task.accesses()) {
     check_range(access.begin, access.bytes, access.writes ? "queued task's destination" : "queued task's source");
   }
+}
+
+void check_and_run(Task& task) {
+  check_accesses(task);
   task.run();
 }
 
@@ -65,6 +70,7 @@ Stream::Stream(int device, Handle context, Kind kind)
       device_(device),
       id_(next_id()),
       kind_(kind),
+      queue_(accelerator() != nullptr ? accelerator()->make_queue() : nullptr),
       slots_(std::allocator<Task>().allocate(kCapacity)) {}
 
 Stream::~Stream() {
@@ -128,10 +134,32 @@ void Stream::synchronize(Deadline deadline) {
   const Ticket last = submitted_;
   require(wait(lock, last, deadline, deadline ? Role::bystander : Role::helper), Status::rt_stream_timeout,
           "timed out with {} tasks of stream {} unfinished", depth(), id_);
+  if (queue_) {
+    lock.unlock();
+    require(drain(deadline), Status::rt_stream_timeout, "timed out with work of stream {} unfinished", id_);
+    lock.lock();
+    collect_fault(last);
+  }
   if (failure_) [[unlikely]] {
     const Error error = failure_->error;
     if (!stop_on_failure_) failure_.reset();
     throw Error(error);
+  }
+}
+
+bool Stream::drain(Deadline deadline) {
+  if (!queue_) return true;
+  if (deadline) return queue_->drain_by(*deadline);
+  queue_->drain();
+  return true;
+}
+
+// The accelerator does not tell which task's work raised it, so it counts as that of the one that was waited for.
+void Stream::collect_fault(Ticket ticket) {
+  try {
+    if (queue_) queue_->throw_fault();
+  } catch (const Error& error) {
+    record(error, ticket);
   }
 }
 
@@ -175,7 +203,7 @@ void Stream::run(Lock& lock, Ticket last, Role role) {
     Task& task = slots_[first_slot_];
 
     lock.unlock();
-    const std::optional<Error> error = skip ? std::nullopt : attempt(task);
+    const std::optional<Error> error = skip ? std::nullopt : attempt(task, queue_.get());
     std::destroy_at(&task);
     lock.lock();
 
@@ -202,6 +230,7 @@ void Stream::report(const Error& error) {
 
 void Stream::throw_error_up_to(Ticket ticket) {
   const Lock lock(mutex_);
+  collect_fault(ticket);
   if (failure_ && (failure_->ticket <= ticket || stop_on_failure_)) throw Error(failure_->error);
 }
 
@@ -224,8 +253,12 @@ void Stream::close(Pending pending) {
   closed_ = true;
   if (is_captured()) std::exchange(capture_, nullptr)->abandon(*this);
   dropping_ = pending == Pending::drop;
-  if (!dropping_ && !is_running_here()) wait(lock, submitted_, {}, Role::helper);
+  const bool finishes = !dropping_ && !is_running_here();
+  if (finishes) wait(lock, submitted_, {}, Role::helper);
   hurry_driver();
+  if (!finishes) return;
+  drain();
+  collect_fault(submitted_);
 }
 
 void Stream::hurry_driver() { ring(doorbell_.hurried); }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/accelerator.h"
 #include "runtime/capture.h"
 #include "runtime/handle_table.h"
 #include "runtime/task.h"
@@ -24,6 +25,7 @@ using Deadline = std::optional<Clock::time_point>;
 using Ticket = uint64_t;
 
 // Freeing waits for no stream, so a task's memory may have gone since it was enqueued.
+void check_accesses(Task& task);
 void check_and_run(Task& task);
 
 // A queue of tasks that run in order, one at a time.
@@ -31,6 +33,8 @@ void check_and_run(Task& task);
 // Handing a task to another thread costs more than a small kernel does. So a thread that waits for tasks runs them
 // itself, and the stream's driver thread takes only those that nobody came for within a nap. A thread that merely
 // enqueues runs only what cannot block: its kernel may poll for work that the same thread has yet to enqueue.
+//
+// With an accelerator, a task has finished once it has handed its work to the stream's Queue.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   static constexpr const char* kKind = "stream";
@@ -68,6 +72,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
     if (is_default()) Capture::check_default_stream(context_);
     const Ticket ticket = submitted_.load(std::memory_order_relaxed) + 1;
     try {
+      const QueueScope scope(queue_.get());
       callable();
     } catch (...) {
       record(current_error(), ticket);
@@ -91,6 +96,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // False if the deadline came first. With a deadline, only other threads run tasks, since a task cannot be left.
   bool wait(Ticket ticket, Deadline deadline = {});
+
+  // Waits for the work that finished tasks have handed to the accelerator. False if the deadline came first.
+  bool drain(Deadline deadline = {});
+
+  // Whether all tasks and their work are done. It is for polling.
+  bool is_idle() { return poll(last_ticket()) && (!queue_ || queue_->is_idle()); }
 
   // Throws the stream's error, if a task up to this one raised it, and leaves it for `synchronize`.
   void throw_error_up_to(Ticket ticket);
@@ -148,6 +159,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool wait(Lock& lock, Ticket ticket, Deadline deadline, Role role);
   void run(Lock& lock, Ticket last, Role role);
   void record(const Error& error, Ticket ticket);
+  void collect_fault(Ticket ticket);
 
   void drive();
   void hurry_driver();
@@ -158,6 +170,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   const int device_;
   const int id_;
   const Kind kind_;
+  const std::unique_ptr<Queue> queue_;
 
   // Guards the members down to the doorbell. The atomics are written under it and may be read without.
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 
 #include "runtime/memory.h"
 #include "runtime/peers.h"
+#include "runtime/per_thread.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -23,6 +24,18 @@ void expect_side(const void* pointer, Side side, const char* role) {
   require(on_device == (side == Side::device), Status::rt_invalid_parameter,
           "the {} {} is {} memory, but the kind of copy says {}", role, pointer, on_device ? "device" : "host",
           on_device ? "host" : "device");
+}
+
+// For transfers that belong to no stream.
+struct ThreadsQueue {
+  std::unique_ptr<Queue> queue = accelerator()->make_queue();
+};
+
+template <typename Transfer>
+void run_and_wait(const Transfer& transfer) {
+  const QueueScope scope(accelerator() != nullptr ? per_thread<ThreadsQueue>().queue.get() : nullptr);
+  transfer();
+  drain_current_queue();
 }
 
 }  // namespace
@@ -54,10 +67,14 @@ void Copy::enqueue_on(Stream& stream, bool wait) const {
   const auto kept = stream.shared_from_this();  // waiting runs earlier tasks, which may name other streams
   const Ticket ticket = stream.run_or_enqueue(*this);
   stream.wait(ticket);
+  stream.drain();
   stream.throw_error_up_to(ticket);
 }
 
+void Copy::run_now() const { run_and_wait(*this); }
+
 void Copy::operator()() const {
+  if (Queue* queue = current_queue()) return queue->copy(destination_, source_, shape_);
   for (size_t row = 0; row < shape_.rows; ++row) {
     std::memmove(destination_ + row * shape_.destination_pitch, source_ + row * shape_.source_pitch, shape_.row_bytes);
   }
@@ -69,6 +86,11 @@ Fill::Fill(void* destination, std::byte value, size_t bytes)
           "{} is ordinary host memory, not from aclrtMalloc or aclrtMallocHost", destination);
 }
 
-void Fill::operator()() const { std::memset(destination_, static_cast<int>(value_), access_.bytes); }
+void Fill::run_now() const { run_and_wait(*this); }
+
+void Fill::operator()() const {
+  if (Queue* queue = current_queue()) return queue->fill(destination_, value_, access_.bytes);
+  std::memset(destination_, static_cast<int>(value_), access_.bytes);
+}
 
 }  // namespace uncanny::runtime

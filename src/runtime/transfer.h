@@ -1,4 +1,4 @@
-// Copies and fills. Each is checked when it is made, and can be called at once or enqueued.
+// Copies and fills. Each is checked when it is made, and can be done at once or enqueued.
 #pragma once
 
 #include <array>
@@ -15,12 +15,7 @@ enum class Side { host, device };
 
 class Copy {
  public:
-  struct Shape {
-    size_t row_bytes;
-    size_t rows = 1;
-    size_t destination_pitch = row_bytes;
-    size_t source_pitch = row_bytes;
-  };
+  using Shape = CopyShape;
 
   Copy(void* destination, const void* source, Shape shape);
 
@@ -31,6 +26,7 @@ class Copy {
   // involved.
   void enqueue_on(Stream& stream, bool wait) const;
 
+  void run_now() const;
   void operator()() const;
   std::span<const Access> accesses() const { return accesses_; }
 
@@ -47,6 +43,7 @@ class Fill {
   // The destination is device or pinned memory.
   Fill(void* destination, std::byte value, size_t bytes);
 
+  void run_now() const;
   void operator()() const;
   std::span<const Access> accesses() const { return {&access_, 1}; }
 

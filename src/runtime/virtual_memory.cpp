@@ -1,5 +1,5 @@
-// Physical memory is a set of anonymous pages that move between their mapping and a home of their own. Shared memory
-// would allow two mappings at once, but most systems deny it huge pages.
+// On the host, physical memory is a set of anonymous pages that move between their mapping and a home of their own.
+// Shared memory would allow two mappings at once, but most systems deny it huge pages.
 #include "runtime/virtual_memory.h"
 
 #include <sys/mman.h>
@@ -18,7 +18,8 @@ constexpr Status kInvalid = Status::rt_invalid_parameter;
 struct Physical {
   int device;
   size_t bytes;
-  uintptr_t home;
+  uintptr_t home = 0;
+  Accelerator::Pages pages = 0;  // in place of a home
   bool is_mapped = false;
   bool has_contents = false;
   bool is_freed = false;
@@ -70,7 +71,11 @@ auto& reservation_holding(uintptr_t address) {
 
 void discard(Handle handle) {
   const Physical physical = tables().physicals.extract(handle).mapped();
-  memory().device.give_back_span(physical.home, physical.bytes);
+  if (Accelerator* gpu = memory().accelerator) {
+    gpu->destroy_pages(physical.pages);
+  } else {
+    memory().device.give_back_span(physical.home, physical.bytes);
+  }
   memory().bytes_in_use.at(physical.device) -= physical.bytes;
 }
 
@@ -126,7 +131,14 @@ Handle allocate_physical(int device, size_t bytes) {
   const std::scoped_lock lock(memory().mutex);
   memory().check_room(device, bytes, padded);
   const Handle handle = new_handle();
-  tables().physicals.emplace(handle, Physical{device, padded, take_span(padded)});
+  Physical physical{device, padded};
+  if (Accelerator* gpu = memory().accelerator) {
+    physical.pages = gpu->create_pages(padded);
+    if (physical.pages == 0) memory().refuse_for_lack_of_room(bytes);
+  } else {
+    physical.home = take_span(padded);
+  }
+  tables().physicals.emplace(handle, physical);
   memory().bytes_in_use.at(device) += padded;
   return handle;
 }
@@ -157,8 +169,12 @@ void map_physical(void* begin, size_t bytes, Handle handle) {
     require(other + tables().physicals.at(owner).bytes <= address, kInvalid, "it overlaps the mapping at {:#x}", other);
   }
 
-  if (physical.has_contents) move_pages(physical.home, address, physical.bytes);
-  madvise(begin, physical.bytes, MADV_HUGEPAGE);
+  if (Accelerator* gpu = memory().accelerator) {
+    gpu->map(address, physical.bytes, physical.pages);
+  } else {
+    if (physical.has_contents) move_pages(physical.home, address, physical.bytes);
+    madvise(begin, physical.bytes, MADV_HUGEPAGE);
+  }
   physical.is_mapped = physical.has_contents = true;
   reservation.mappings.emplace(address, handle);
   publish(start, reservation);
@@ -174,9 +190,14 @@ void unmap_physical(void* begin) {
 
   Physical& physical = tables().physicals.at(handle);
   physical.is_mapped = false;
-  if (!physical.is_freed) return move_pages(address, physical.home, physical.bytes);
-  madvise(begin, physical.bytes, MADV_DONTNEED);
-  discard(handle);
+  if (Accelerator* gpu = memory().accelerator) {
+    gpu->unmap(address, physical.bytes);
+  } else if (physical.is_freed) {
+    madvise(begin, physical.bytes, MADV_DONTNEED);
+  } else {
+    move_pages(address, physical.home, physical.bytes);
+  }
+  if (physical.is_freed) discard(handle);
 }
 
 }  // namespace uncanny::runtime

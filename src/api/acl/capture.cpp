@@ -62,7 +62,7 @@ aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
     require(graph->device() == queue.device(), Status::rt_wrong_context,
             "the model was captured on device {}, but the stream is of device {}", graph->device(), queue.device());
     queue.refuse_if_captured("running a model");
-    const auto replay = [graph] { graph->run(); };
+    const auto replay = [graph, handle = queue.handle()] { graph->run(handle); };
     graph->may_block() ? queue.enqueue(replay) : queue.run_or_enqueue(replay);
   });
 }

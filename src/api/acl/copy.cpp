@@ -75,7 +75,7 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
   return guarded([&] {
     check_kind_exists(kind);
     check_synchronous_call();
-    if (count > 0) linear_copy(dst, destMax, src, count)();
+    if (count > 0) linear_copy(dst, destMax, src, count).run_now();
   });
 }
 
@@ -95,7 +95,7 @@ aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch,
     check_synchronous_call();
     const Copy copy = pitched_copy(dst, dpitch, src, spitch, width, height);
     check_kind(copy, kind);
-    copy();
+    copy.run_now();
   });
 }
 
@@ -107,7 +107,7 @@ aclError aclrtMemcpy2dAsync(void* dst, size_t dpitch, const void* src, size_t sp
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
   return guarded([&] {
     check_synchronous_call();
-    if (count > 0) fill(devPtr, maxCount, value, count)();
+    if (count > 0) fill(devPtr, maxCount, value, count).run_now();
   });
 }
 

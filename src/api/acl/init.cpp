@@ -62,7 +62,7 @@ aclError aclInit(const char* configPath) {
     auto& lifecycle = runtime::per_process<Lifecycle>();
     const std::scoped_lock lock(lifecycle.mutex);
     require(lifecycle.stage != Lifecycle::initialized, Status::already_initialized, "it has been called already");
-    runtime::check_chip();
+    runtime::check_environment();
     if (configPath != nullptr && *configPath != '\0') configure(configPath);
     lifecycle.stage = Lifecycle::initialized;
   });
@@ -80,7 +80,7 @@ aclError aclFinalize() {
 
 aclnnStatus aclnnInit(const char* configPath) {
   return guarded([&] {
-    runtime::check_chip();
+    runtime::check_environment();
     if (configPath != nullptr && *configPath != '\0') configure(configPath);
   });
 }

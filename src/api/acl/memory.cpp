@@ -110,9 +110,9 @@ aclError aclrtFreeHostWithDevSync(void* hostPtr) {
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t* free, size_t* total) {
   return guarded([&] {
     require(attr <= ACL_HBM_MEM_P2P_HUGE1G, Status::invalid_parameter, "there is no memory {}", fmt::underlying(attr));
-    const size_t in_use = runtime::device_bytes_in_use(runtime::current_device());
+    const size_t room = runtime::device_bytes_free(runtime::current_device());
     *not_null(total, "total") = current_chip().memory_bytes;
-    *not_null(free, "free") = *total - in_use;
+    *not_null(free, "free") = room;
   });
 }
 

@@ -50,7 +50,7 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return guarded([&] {
     const auto found = find_stream(stream);
     found->refuse_if_captured("a query");
-    const bool done = found->poll(found->last_ticket());
+    const bool done = found->is_idle();
     *not_null(status, "status") = done ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
   });
 }
@@ -67,7 +67,12 @@ aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
 }
 
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc func, void* args) {
-  return guarded([&] { find_stream(stream)->enqueue([func = not_null(func, "func"), args] { func(args); }); });
+  return guarded([&] {
+    find_stream(stream)->enqueue([func = not_null(func, "func"), args] {
+      runtime::drain_current_queue();
+      func(args);
+    });
+  });
 }
 
 aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream) {

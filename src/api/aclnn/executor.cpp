@@ -15,7 +15,7 @@ class Launch {
 
   void operator()() const {
     try {
-      executor_->plan.run();
+      executor_->plan.run(executor_->name);
     } catch (const Error& error) {
       fail(error.status(), "{}: {}", executor_->name, error.what());
     }

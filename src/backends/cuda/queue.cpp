@@ -64,8 +64,7 @@ void Queue::copy(void* destination, const void* source, const runtime::CopyShape
   if (to >= from + extent(shape, shape.source_pitch) || from >= to + extent(shape, shape.destination_pitch)) {
     return copy_apart(destination, source, shape);
   }
-  const auto give_back = [this](void* borrowed) { this->give_back(borrowed); };
-  const std::unique_ptr<void, decltype(give_back)> saved(borrow(shape.rows * shape.row_bytes), give_back);
+  const runtime::Borrowed saved(*this, shape.rows * shape.row_bytes);
   copy_apart(saved.get(), source, {shape.row_bytes, shape.rows, shape.row_bytes, shape.source_pitch});
   copy_apart(destination, saved.get(), {shape.row_bytes, shape.rows, shape.destination_pitch, shape.row_bytes});
 }

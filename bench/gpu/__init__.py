@@ -1,0 +1,1 @@
+"""Uncanny's CUDA back end beside PyTorch's."""
