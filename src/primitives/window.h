@@ -8,7 +8,7 @@ namespace uncanny::prim {
 // How a window slides along one dimension.
 struct Window {
   // From its first element to its last.
-  int64_t span() const { return (size - 1) * dilation + 1; }
+  constexpr int64_t span() const { return (size - 1) * dilation + 1; }
 
   int64_t size = 1, stride = 1, dilation = 1;
   int64_t before = 0, after = 0;  // padding

@@ -202,6 +202,102 @@ def test_extreme_scores_stay_in_their_rows(npu, cases, dtype, queries, keys):
     assert_mixture(out, scores_of(query, key, 1) + bias, value, "BNSD")
 
 
+@pytest.mark.parametrize(
+    ("heads", "queries", "keys", "width", "value_width"),
+    [(4, 1, 9000, 128, 128), (8, 1, 700, 256, 256), (2, 70, 300, 192, 136), (3, 9, 200, 320, 288)],
+)
+def test_long_and_wide_caches(npu, cases, heads, queries, keys, width, value_width):
+    for dtype in HALVES:
+        query, key = cases.values([1, heads, queries, width], dtype), cases.values([1, 1, keys, width], dtype)
+        value, out = (cases.values([1, *each, value_width], dtype) for each in ([1, keys], [heads, queries]))
+        infer(npu, query, [key], [value], out, heads, scaleValue=width**-0.5, numKeyValueHeads=1)
+        assert_mixture(out, scores_of(query, key, width**-0.5), value, "BNSD")
+
+
+class Prefill:
+    """Large enough for a GPU's library, which rounds the weights in either dtype, as the device does."""
+
+    def __init__(self, cases, dtype):
+        self.width = cases.choice([64, 128])
+        self.heads, self.queries, self.keys, self.scale = 1024 // self.width, 261, 523, self.width**-0.5
+        self.query, self.out = (cases.values([2, self.heads, self.queries, self.width], dtype) for _ in range(2))
+        self.key, self.value = (cases.values([2, 2, self.keys, self.width], dtype) for _ in range(2))
+        self.scores = scores_of(self.query, self.key, self.scale)
+        self.hidden = torch.rand([2, 1, self.queries, self.keys], generator=cases.generator) < 0.3
+        self.hidden[0, :, 70:75] = self.hidden[1, :, :, 400:] = True
+        self.bias = cases.values(self.hidden.shape, dtype).masked_fill(self.hidden, -math.inf)
+
+    def hide_band(self, mode, before, after, lengths=None):
+        shape = self.queries, self.keys
+        bands = [out_of_band(shape, mode, before, after, *each) for each in lengths or [shape]]
+        self.scores.masked_fill_(torch.stack(bands)[:, None], -math.inf)
+
+
+@pytest.mark.parametrize(
+    ("mode", "before", "after", "extra"),
+    [
+        (0, FAR, FAR, None),
+        (0, FAR, FAR, "bias"),
+        (0, FAR, FAR, "lengths"),
+        (1, FAR, FAR, "mask"),
+        (2, FAR, 0, None),
+        (3, FAR, 0, "bias"),
+        (3, FAR, 0, "lengths"),
+        (4, 100, 7, None),
+    ],
+)
+def test_large_prefill(npu, cases, mode, before, after, extra):
+    p = Prefill(cases, cases.choice(HALVES))
+    value, lengths = p.value.clone(), None
+    given = {"sparseMode": mode, "preTokens": before, "nextTokens": after, "attenMask": TRIANGLE if mode else None}
+    if extra == "lengths":
+        lengths = [(p.queries, 200), (100, 470)]
+        given["actualSeqLengths"], given["actualSeqLengthsKv"] = zip(*lengths, strict=True)
+        p.key[1, :, 470:] = p.value[0, :, 200:, 9] = math.nan
+    elif extra:
+        given |= {"pseShift": p.bias} if extra == "bias" else {"attenMask": p.hidden}
+        p.scores = p.scores + p.bias if extra == "bias" else p.scores.masked_fill(p.hidden, -math.inf)
+        p.key[1, 0, 400:] = math.nan
+    p.hide_band(mode, before, after, lengths)
+    layout = cases.choice(["BSND", "BNSD"])
+    query, key, values, out = (in_layout(each, layout).contiguous() for each in (p.query, p.key, p.value, p.out))
+    again, lse = out.clone(), cases.values([2, p.heads, p.queries, 1], torch.float32)
+    for each in (out, again):
+        infer(
+            npu,
+            query,
+            [key],
+            [values],
+            each,
+            p.heads,
+            layout,
+            scaleValue=p.scale,
+            numKeyValueHeads=2,
+            softmaxLse=lse,
+            **given,
+        )
+    assert_close(out, in_layout(mixed(p.scores, value), layout), 1, 1)
+    assert_close(lse, p.scores.logsumexp(-1, keepdim=True), 16, 1)
+    assert torch.equal(out, again)
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_large_training(npu, cases, has_bias):
+    p = Prefill(cases, cases.choice(HALVES))
+    if has_bias:
+        p.scores += p.bias.double() * p.scale
+    p.hide_band(2, FAR, 0)
+    peak, total = (cases.values([2, p.heads, p.queries, 8], torch.float32) for _ in range(2))
+    bias, options = p.bias if has_bias else None, (p.scale, 1.0, FAR, 0, p.heads, "BNSD", 0, 2)
+    npu.FlashAttentionScore(
+        p.query, p.key, p.value, bias, None, None, TRIANGLE, None, *options, peak, total, None, p.out
+    )
+    assert_close(p.out, mixed(p.scores, p.value), 1, 1)
+    highest = p.scores.amax(-1, keepdim=True)
+    assert_close(peak, highest.expand(peak.shape), 16, 1)
+    assert_close(total, (p.scores - highest).exp().nansum(-1, keepdim=True).expand(total.shape), 128)
+
+
 def test_inference_refuses(npu):
     x = torch.zeros(2, 4, 3, 16, dtype=torch.float16)
 

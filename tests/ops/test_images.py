@@ -61,6 +61,45 @@ def test_convolution_in_tiles(npu, cases, x, weight, stride, padding, transposed
         check_convolution(npu, cases, dtype, x, weight, stride, padding, dilation, transposed, extra, groups)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_depthwise_convolution(npu, cases, dtype):
+    for size, stride in [(3, 1), (3, 2), (4, 1), (5, 1), (5, 2), (7, 1), (6, 3)]:
+        x = cases.values([2, 5, cases.randint(9, 20), cases.randint(7, 40)], dtype)
+        weight, bias = cases.values([5, 1, cases.randint(1, 4), size], dtype), cases.tensor([5], cases.choice(FLOATS))
+        window = [cases.randint(1, 3), stride], [cases.randint(0, 3) for _ in range(2)], [cases.randint(1, 2), 1]
+        wanted = functional.conv2d(x.double(), weight.double(), bias.double(), *window, 5)
+        out = cases.values(wanted.shape, dtype)
+        npu.Convolution(x, weight, bias, *window, False, None, 5, out, 0)
+        assert_close(out, wanted, scale=32 * torch.finfo(torch.float32).eps / torch.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=["first", "last"])
+def test_large_dense_convolution(npu, cases, dtype, layout):
+    for size, stride, padding, transposed in [
+        (3, 1, [1, 1, 1, 1], False),
+        (1, 1, [0, 0, 0, 0], False),
+        (3, 2, [0, 1, 0, 1], False),
+        (4, 2, [1, 1, 1, 1], True),
+        (3, 2, [0, 1, 2, 0], True),
+    ]:
+        x, weight = (
+            cases.values(shape, dtype).contiguous(memory_format=layout)
+            for shape in ([2, 64, 24, 28], [64, 64, size, size])
+        )
+        pads = padding[2:] + padding[:2]
+        if transposed:
+            sums = functional.conv_transpose2d(x.double(), weight.double(), stride=stride)
+            sums = functional.pad(sums, [-each for each in pads])
+        else:
+            sums = functional.conv2d(functional.pad(x.double(), pads), weight.double(), stride=stride)
+        for bias in [None, *((8 * cases.values([64], each)) for each in dict.fromkeys([dtype, torch.float32]))]:
+            out = torch.empty(sums.shape, dtype=dtype, memory_format=layout)
+            npu.Convolution(x, weight, bias, [stride] * 2, padding, [1, 1], transposed, None, 1, out, 0)
+            scale = 64 * size**2 * torch.finfo(torch.float32).eps / torch.finfo(dtype).eps
+            assert_close(out, sums if bias is None else sums + bias[:, None, None], scale=scale)
+
+
 def test_output_padding_beyond_the_stride(npu, cases):
     for stride in (1, 2):
         window = [stride] * 2, [0, 5], [3, 3], True, [2, 2]

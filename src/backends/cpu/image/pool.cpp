@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/parallel.h"
+#include "backends/reach.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/image/pool.cpp"
@@ -21,31 +22,13 @@ namespace lanes = simd::HWY_NAMESPACE;
 using namespace lanes::rowwise;
 using lanes::Floats;
 using prim::Pool;
+using prim::Reach;
 using prim::Window;
 
 constexpr int64_t kStep = kLanes;
 constexpr int64_t kBatchFloats = 3072;
 constexpr int64_t kMostBatchRows = 128;
 constexpr int64_t kLeastFetchedBytes = 8 << 20, kFetchBytes = 8 << 10;
-
-// The elements of one window, along one dimension, that lie within the input.
-struct Reach {
-  HWY_INLINE Reach(const Window& window, int64_t position, int64_t length, Pool::Kind kind)
-      : first(position * window.stride - window.before), count(window.size), counted(window.size) {
-    if (HWY_LIKELY(first >= 0 && first + window.span() <= length)) return;
-    const auto below = [&](int64_t limit) {
-      const int64_t room = std::max<int64_t>(limit - first, 0);
-      return std::min(window.size, window.dilation == 1 ? room : (room + window.dilation - 1) / window.dilation);
-    };
-    const int64_t skipped = below(0);
-    count = below(length) - skipped;
-    counted = kind == Pool::Kind::mean_with_padding ? below(length + window.after) : count;
-    first += skipped * window.dilation;
-  }
-
-  int64_t first, count;
-  int64_t counted;  // by a mean
-};
 
 template <typename T, class Fold>
 class Pooler {
@@ -57,16 +40,8 @@ class Pooler {
     if (width_ == 1) across_.stride = std::max(across_.span(), padded);
     pitch_ = std::max({padded, (width_ - 1) * across_.stride + across_.span(), width_ * across_.stride});
     batch_ = std::clamp<int64_t>(kBatchFloats / pitch_, 1, kMostBatchRows);
-    float divisor = 1;
-    for (int axis = 0; axis < 3; ++axis) {
-      const Window& window = pool.windows[axis];
-      for (const int64_t position : {int64_t{0}, out.shape[axis + 1] - 1}) {
-        has_one_divisor_ &= Reach(window, position, in.shape[axis + 1], pool.kind).counted == window.size;
-      }
-      divisor *= static_cast<float>(window.size);
-    }
-    has_one_divisor_ |= !kIsMean || pool.divisor != 0;
-    divisor_ = pool.divisor != 0 ? static_cast<float>(pool.divisor) : divisor;
+    divisor_ = prim::common_divisor(pool, in.shape, out.shape);
+    has_one_divisor_ = !kIsMean || divisor_ != 0;
   }
 
   // Of the output.
@@ -206,7 +181,7 @@ class Pooler {
   const Tensor &in_, &out_;
   Window across_;
   int64_t width_, pitch_, batch_;
-  bool has_one_divisor_ = true;
+  bool has_one_divisor_;
   float divisor_;
 };
 
