@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "primitives/dtype.h"
+
 namespace uncanny::prim {
 
 // Folds the neighbouring axes from `first_axis` to before `end_axis`. NaN wins a maximum or a minimum.
@@ -27,7 +29,10 @@ struct Reduce {
 
   Reduce over(int first, int end) const { return {kind, first, end, divisor, of_magnitudes, power, root}; }
 
-  // A reduction in two stages is these two.
+  // A reduction in two stages is these two, with totals of this dtype between them.
+  static constexpr Dtype total_of(Dtype input) {
+    return kFloats.has(input) ? Dtype::f32 : input == Dtype::f64 ? Dtype::f64 : Dtype::i64;
+  }
   Reduce unfinished() const { return {kind, first_axis, end_axis, 1, of_magnitudes, power, 1}; }
   Reduce continued() const { return {kind, first_axis, end_axis, divisor, false, 1, root}; }
 };

@@ -87,6 +87,29 @@ def test_rms_norms(npu, cases):
         check_rms(wanted, gamma, x, rstd)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [[37, 64], [300, 4096], [3, 40_000], [3, 20_004], [2, 270_016], [2, 140_004]])
+def test_long_rows(npu, cases, dtype, shape):
+    """On a GPU: a part of a warp, a block, a cluster of blocks, and pieces; with and without alignment."""
+    x, residual, y = (cases.values(shape, dtype) for _ in range(3))
+    gamma, beta = cases.values([2, shape[1]], cases.choice([dtype, torch.float32]))
+    mean, rstd = torch.zeros(2, len(x), 1)
+    x[0] += 100
+    npu.LayerNorm(x, shape[1:], gamma, beta, EPSILON, y, mean, rstd)
+    check(y, affine(functional.layer_norm(x.double(), shape[1:], eps=EPSILON), gamma, beta), scale=4)
+    for got, expected in zip([mean, rstd], moments(x.double()), strict=True):
+        check(got, expected)
+
+    planes, scales = x.view(1, 4 * len(x), -1), cases.values([4 * len(x)], dtype)
+    npu.GroupNorm(planes, scales, None, *planes.shape, len(x), EPSILON, y.view_as(planes), mean.t(), rstd.t())
+    check(y, torch.group_norm(planes.double(), len(x), eps=EPSILON) * scales[:, None], scale=4)
+
+    wanted = x + residual
+    npu.InplaceAddRmsNorm(x, residual, gamma, EPSILON, rstd)
+    assert torch.equal(residual, wanted)
+    check_rms(wanted, gamma, x, rstd)
+
+
 def test_a_long_row_stays_accurate(npu):
     """Equal terms round the same way each time, so their errors add up."""
     x, rstd = torch.full([1, 3_000_001], 1.1), torch.zeros(1)

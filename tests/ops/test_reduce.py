@@ -124,6 +124,22 @@ def test_the_first_extreme_is_found(npu, cases):
                 assert_close(indices, wanted.indices)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32, torch.int64])
+def test_long_lines_of_whole_numbers(npu, cases, dtype):
+    """Their sums are exact and their extremes recur. On a GPU they take clusters of blocks, or several launches."""
+    for shape, axis in [([2, 150_001], 1), ([2_200_003], 0), ([2, 9000, 16], 1), ([100, 4096], 0)]:
+        x = torch.randint(-2, 3, shape, generator=cases.generator)
+        x = (x + 5 * (torch.rand(shape, generator=cases.generator) < 5 / shape[axis])).to(dtype)
+        sums, indices = torch.zeros(2, *x.select(axis, 0).shape, dtype=torch.int64)
+        sums, running = sums.float() if dtype.is_floating_point else sums, torch.empty_like(x)
+        npu.ReduceSum(x, [axis], False, sums.dtype, sums)
+        npu.ArgMax(x, axis, False, indices)
+        npu.Cumsum(x, axis, dtype, running)
+        assert torch.equal(sums.long(), x.long().sum(axis))
+        assert torch.equal(indices, x.argmax(axis))
+        assert torch.equal(running, x.long().cumsum(axis).to(dtype))
+
+
 def test_running_sums(npu, cases):
     shapes = [cases.shape() for _ in range(100)]
     for shape, axis in [(shape, one_axis(cases, shape)) for shape in shapes] + LARGE:

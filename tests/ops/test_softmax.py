@@ -4,6 +4,9 @@ import pytest
 import torch
 from cases import FLOATS, assert_close, refused
 
+# On a GPU: a part of a warp, a block, a cluster of blocks, and pieces; with and without alignment.
+LONG_ROWS = [[37, 64], [3, 4096], [2, 50_257], [2, 151_936], [2, 270_000]]
+
 
 def check(npu, x, axis, out):
     """An exponential magnifies the rounding of its argument."""
@@ -52,9 +55,18 @@ def test_outputs_that_stream(npu, cases, dtype, shape):
     assert torch.equal(out, out[0].expand(out.shape))
 
 
+@pytest.mark.parametrize("dtype", [*FLOATS, torch.float64])
+def test_long_lines(npu, cases, dtype):
+    """The first line of each is masked but for its end."""
+    for shape, axis in [(shape, 1) for shape in LONG_ROWS] + [([200, 64], 0), ([5000, 16], 0), ([9000, 3], 0)]:
+        x = cases.values(shape, dtype)
+        x.movedim(axis, 1)[0, :-100] = -math.inf
+        check(npu, x, axis, cases.choice([x, torch.empty_like(x)]))
+
+
 def test_cross_entropy(npu, cases):
-    for _ in range(50):
-        dtype, shape = cases.choice(FLOATS), cases.shape(2, 2)
+    for shape in [cases.shape(2, 2) for _ in range(50)] + LONG_ROWS:
+        dtype = cases.choice(FLOATS)
         x, labels = cases.tensor(shape, dtype), cases.laid_out(cases.values(shape, torch.float32).softmax(1).to(dtype))
         loss, gradient = cases.tensor(shape[:1], dtype), cases.tensor(shape, dtype)
         npu.SoftmaxCrossEntropyWithLogits(x, labels, loss, gradient)

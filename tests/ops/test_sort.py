@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 from cases import FLOATS, INTEGERS, assert_close, refused, wide
@@ -50,13 +52,30 @@ def test_top_k_of_long_rows(npu, cases, dtype):
             check_top(npu, cases, x, k, 1, largest)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64, torch.int32])
+def test_each_way_of_ranking(npu, cases, dtype):
+    """On a GPU: by a warp, by counting digits once or in stages, by a block's sort, and by the whole chip's."""
+    sizes = [(9, 1000, 32), (5, 4096, 256), (1, 70_000, 2048), (2, 8200, 300), (1400, 300, 300), (2, 4096, 4096)]
+    for rows, length, k in [*sizes, (1, 9000, 9000), (3, 5001, 5001)]:
+        x = cases.values([rows, length], dtype, special=cases.random() < 0.5)
+        check_top(npu, cases, x, k, 1, cases.random() < 0.5)
+
+
+def test_the_last_in_order_may_be_among_the_first(npu, cases):
+    for length in [100, 5000]:
+        for x in [torch.full([2, length], math.nan), torch.full([2, length], 2**31 - 1, dtype=torch.int32)]:
+            x[1, 70:73] = 0
+            check_top(npu, cases, x, 8, 1, largest=False)
+
+
 def test_every_bit_of_a_wide_element_counts(npu, cases):
     halves = torch.tensor([0, 1, 2**31 - 1, 2**31, 2**32 - 1])
-    high, low = halves[torch.randint(5, [2, 4, 300], generator=cases.generator)]
-    bits = high << 32 | low
-    for x in [bits, bits.view(torch.float64)]:
-        for k in [7, 300]:
-            check_top(npu, cases, x, k, 1, cases.random() < 0.5)
+    for length in [300, 5000]:
+        high, low = halves[torch.randint(5, [2, 4, length], generator=cases.generator)]
+        bits = high << 32 | low
+        for x in [bits, bits.view(torch.float64)]:
+            for k in [7, length]:
+                check_top(npu, cases, x, k, 1, cases.random() < 0.5)
 
 
 def test_refusals(npu):

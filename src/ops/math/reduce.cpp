@@ -60,7 +60,7 @@ std::pair<int, int> run_before(int end, const Dims& shape, const Axes& axes) {
 // Takes a step for each run of neighbouring axes. The outputs' shapes have been checked.
 void add_steps(Plan& plan, prim::Reduce reduce, const Tensor& self, const Axes& axes, const Tensor& values,
                const Tensor& indices) {
-  const Dtype total = kFloats.has(self.dtype) ? Dtype::f32 : self.dtype == Dtype::f64 ? Dtype::f64 : Dtype::i64;
+  const Dtype total = prim::Reduce::total_of(self.dtype);
   auto [first, end] = run_before(self.rank(), self.shape, axes);
   // Gaps within the run cost a second step, which is less than a copy.
   while (first + 1 < end && !is_dense_from(self, first) && is_dense_from(self, end - 1)) ++first;

@@ -1,22 +1,16 @@
-// How the primitives that work along an axis see their operands, and share them among threads.
+// How the primitives that work along an axis share their operands among threads.
 #pragma once
 
 #include <algorithm>
 
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/walk.h"
+#include "backends/lines.h"
 
 namespace uncanny::cpu {
 
-// A tensor as a stack of dense matrices. The work goes down their columns, or, if they have only one, along a row.
-struct Lines {
-  Lines(const Tensor& tensor, int first_axis, int end_axis) : element_bytes(bytes_of(tensor.dtype)) {
-    for (int axis = 0; axis < tensor.rank(); ++axis) {
-      (axis < first_axis ? count : axis < end_axis ? length : width) *= tensor.shape[axis];
-    }
-  }
-
-  int64_t matrix_bytes() const { return length * width * element_bytes; }
+struct Lines : prim::Lines {
+  using prim::Lines::Lines;
 
   // Whether an output of this size should go past the caches. That pays only for runs of many whole cache lines.
   bool streams_to(const Tensor& output) const {
@@ -30,9 +24,6 @@ struct Lines {
     while (most > 128 && count * width < 4 * most) most /= 2;
     return std::min(most, width);
   }
-
-  int64_t count = 1, length = 1, width = 1;
-  int64_t element_bytes;
 };
 
 // Calls `visit(pointers, first, count)` for runs of the walk's positions, which go by its steps.

@@ -217,7 +217,7 @@ void reduce_to(const prim::Reduce& reduce, const Tensor& input, const Tensor& va
 
   Tensor partials{.shape = {lines.count, pieces, lines.width}, .buffer = input.buffer};
   partials.strides = dense_strides(partials.shape);
-  partials.dtype = kFloats.has(input.dtype) ? Dtype::f32 : input.dtype == Dtype::f64 ? Dtype::f64 : Dtype::i64;
+  partials.dtype = prim::Reduce::total_of(input.dtype);
   const Scratch partial_values(partials.end_byte());
   const Scratch partial_indices(indices != nullptr ? partials.count() * sizeof(int64_t) : 0);
   partials.data = partial_values.as<Byte>();
