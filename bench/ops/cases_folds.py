@@ -1,4 +1,4 @@
-"""Reductions, running sums, sorts, softmax and the norms."""
+"""Reductions, running sums, sorts, softmax, the norms and routing among experts."""
 
 import ctypes
 import functools
@@ -11,6 +11,7 @@ from ops import peers
 from ops.case import FLOATS, Case, Maker, Peer, Run, Work, matrices
 
 EPSILON = 1e-5
+ROUTED = [(1, 128), (512, 64), (16384, 256)]  # tokens and experts
 
 
 def onednn(x: torch.Tensor, y: torch.Tensor, function: str, *arguments: torch.Tensor | float | None) -> dict[str, Peer]:
@@ -133,6 +134,13 @@ def group_norm(new: Maker, x: torch.Tensor, channels: int = 8, groups: int = 2) 
     return Work("GroupNorm", arguments, out, lambda: torch.group_norm(x, groups, gamma, beta), others)
 
 
+def moe_routing(new: Maker, x: torch.Tensor, k: int = 8) -> Work:
+    """PyTorch is spared the row indices, and the conversion of its own to int32."""
+    y, experts, rows = (new([len(x), k], dtype) for dtype in (x.dtype, torch.int32, torch.int32))
+    arguments = [x, None, k, y, experts, rows]
+    return Work("MoeGatingTopKSoftmax", arguments, y, lambda: torch.softmax(x, 1).topk(k).values)
+
+
 WORKS: dict[str, Callable[[Maker, torch.Tensor], Work]] = {
     "reduce sum of rows": functools.partial(total, axis=1),
     "reduce sum of columns": functools.partial(total, axis=0),
@@ -156,7 +164,13 @@ def cases(new: Maker) -> Iterator[Case]:
     def make(title: str, shape: tuple[int, int], dtype: torch.dtype) -> Work:
         return WORKS[title](new, new(shape, dtype))
 
+    def route(shape: tuple[int, int], dtype: torch.dtype) -> Work:
+        return moe_routing(new, new(shape, dtype))
+
     for title in WORKS:
         for name, dtype in FLOATS.items():
             for shape in matrices(dtype):
                 yield Case(f"{title} {name} {shape[0]}x{shape[1]}", functools.partial(make, title, shape, dtype))
+    for name, dtype in FLOATS.items():
+        for shape in ROUTED:
+            yield Case(f"moe_routing {name} {shape[0]}x{shape[1]}", functools.partial(route, shape, dtype))

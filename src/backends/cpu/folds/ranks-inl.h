@@ -1,0 +1,74 @@
+// Ranks a row by keys that hold an element's order above its position, which makes the sort stable.
+#if defined(UNCANNY_CPU_FOLDS_RANKS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef UNCANNY_CPU_FOLDS_RANKS_INL_H
+#undef UNCANNY_CPU_FOLDS_RANKS_INL_H
+#else
+#define UNCANNY_CPU_FOLDS_RANKS_INL_H
+#endif
+
+#include "backends/cpu/folds/lines-inl.h"
+#include "simd/rank.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::cpu::HWY_NAMESPACE::folds {
+
+using Words = hn::ScalableTag<uint32_t>;
+
+inline constexpr uint64_t kPosition = UINT32_MAX;
+
+// Unsigned numbers in the order in which the elements are to come out.
+template <class V>
+HWY_INLINE auto order_of(V x, bool descending) {
+  constexpr hn::RebindToSigned<hn::DFromV<V>> di;
+  auto order = hn::BitCast(di, x);
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    const auto magnitude = hn::BitCast(di, hn::Abs(x));
+    order = hn::IfNegativeThenElse(order, hn::Neg(magnitude), magnitude);
+    order = hn::IfThenElse(hn::RebindMask(di, hn::IsNaN(x)), hn::Not(hn::SignBit(di)), order);
+  }
+  const auto flipped = descending ? hn::Not(hn::SignBit(di)) : hn::SignBit(di);
+  return hn::BitCast(hn::RebindToUnsigned<decltype(di)>(), hn::Xor(order, flipped));
+}
+
+// How many keys to gather before dropping all but the best k.
+inline size_t room_for(size_t length, size_t k) {
+  return std::min(length, hwy::RoundUpTo(std::max<size_t>(4 * k, 64), 64));
+}
+
+// Once the room has been filled, only an element that beats the k-th best so far needs a key.
+template <typename T>
+void rank_narrow(Byte* first, size_t length, size_t k, bool descending, uint64_t* keys) {
+  constexpr Words d;
+  const Row<T, false, std::conditional_t<lanes::is_real<T>, Floats, hn::ScalableTag<int32_t>>> x(first);
+  const size_t room = room_for(length, k);
+  for_each_vector<Words>(room, [&](auto at) UNCANNY_IN_LOOP {
+    hn::StoreInterleaved2(hn::Iota(d, at.index), order_of(x.get(at), descending), d,
+                          reinterpret_cast<uint32_t*>(keys + at.index));
+  });
+  simd::sort_least(keys, room, k);
+  for (size_t i = room; i < length;) {
+    const auto bar = hn::Set(d, keys[k - 1] >> 32);
+    size_t count = k;
+    const auto gather = [&](auto order, auto is_better) UNCANNY_IN_LOOP {
+      if (hn::AllFalse(d, is_better)) return;
+      hn::StoreInterleaved2(hn::Compress(hn::Iota(d, i), is_better), hn::Compress(order, is_better), d,
+                            reinterpret_cast<uint32_t*>(keys + count));
+      count += hn::CountTrue(d, is_better);
+    };
+    for (; i + kLanes <= length && count + kLanes <= room; i += kLanes) {
+      const auto order = order_of(x.get(Whole{i}), descending);
+      gather(order, hn::Lt(order, bar));
+    }
+    if (i < length && i + kLanes > length) {
+      const auto order = order_of(x.get(Part{i, length - i}), descending);
+      gather(order, hn::And(hn::FirstN(d, length - i), hn::Lt(order, bar)));
+      i = length;
+    }
+    if (count > k) simd::sort_least(keys, count, k);
+  }
+}
+
+}  // namespace uncanny::cpu::HWY_NAMESPACE::folds
+HWY_AFTER_NAMESPACE();
+
+#endif
