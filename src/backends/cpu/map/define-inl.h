@@ -1,6 +1,4 @@
-// Makes a formula's loops from one lambda over vectors:
-//
-//   define<Formula::multiply, Traits{.types = numbers, .tensors = 2}>(table, UNCANNY_FORMULA(auto a, auto b) { ... });
+// Makes the loops of the formulas that a file includes from backends/formulas.
 #if defined(UNCANNY_CPU_MAP_DEFINE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef UNCANNY_CPU_MAP_DEFINE_INL_H
 #undef UNCANNY_CPU_MAP_DEFINE_INL_H
@@ -15,9 +13,14 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::HWY_NAMESPACE::mapping {
+// Each file has formulas of its own, so these templates mean something else in each.
+namespace {  // NOLINT(misc-anonymous-namespace-in-header,google-build-namespaces)
 
 using namespace simd::HWY_NAMESPACE;  // NOLINT(google-build-using-namespace): formulas are made of little else
-using prim::Formula;
+
+#undef UNCANNY_LANE_FUNCTION
+#define UNCANNY_LANE_FUNCTION HWY_INLINE
+#include "backends/formulas/define-inl.h"
 
 template <class V>
 HWY_INLINE V like(V /*model*/, double value) {
@@ -25,7 +28,7 @@ HWY_INLINE V like(V /*model*/, double value) {
 }
 
 // The operands of a formula with `count` of them, in memory as T.
-template <typename T, Traits traits, size_t count>
+template <typename T, FormulaTraits traits, size_t count>
 class Operands {
  public:
   using Compute = std::conditional_t<is_short_float<T>, float, T>;
@@ -93,12 +96,11 @@ HWY_INLINE auto alternate_to_bf16(hn::Vec<Floats> even, hn::Vec<Floats> odd) {
   return hn::Max(high, hn::BitCast(d, hn::MaskedSatAddOr(kept, carries, kept, hn::Set(di, 1))));
 }
 
-template <typename T, Traits traits, class Function, size_t... k>
+template <typename T, FormulaTraits traits, class Form, size_t... k>
 void map_rows(const MapPlanes& planes, int64_t rows, int64_t columns, bool streams) {
   using In = Operands<T, traits, sizeof...(k)>;
   const typename In::D d;
   constexpr size_t unroll = traits.cost == 0 && sizeof(T) < 8 && HWY_TARGET != HWY_SSE2 ? 4 : 1;
-  const Function function{};
   for (int64_t row = 0; row < rows; ++row) {
     uint8_t* const out = planes[0].from(row, 0).data;
     const In in(planes, row);
@@ -106,51 +108,57 @@ void map_rows(const MapPlanes& planes, int64_t rows, int64_t columns, bool strea
       write_vectors<unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
         const hn::RebindToUnsigned<decltype(d)> wide;
         const auto ones =
-            hn::IfThenElseZero(hn::RebindMask(wide, function(in.template get<k>(at)...)), hn::Set(wide, 1));
+            hn::IfThenElseZero(hn::RebindMask(wide, compute(Form(), in.template get<k>(at)...)), hn::Set(wide, 1));
         return hn::TruncateTo(hn::Rebind<uint8_t, decltype(d)>(), ones);
       });
     } else if constexpr (std::is_same_v<T, BF16> && !traits.selects) {
       write_vectors<(unroll + 1) / 2>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
         const std::array<hn::Vec<Floats>, 2> pairs[] = {in.template get_alternate<k>(at)...};
-        return alternate_to_bf16(function(pairs[k][0]...), function(pairs[k][1]...));
+        return alternate_to_bf16(compute(Form(), pairs[k][0]...), compute(Form(), pairs[k][1]...));
       });
     } else {
       write_vectors<unroll>(out, columns, streams, [&](auto at) UNCANNY_VECTOR_BODY {
-        return narrow<T>(d, function(in.template get<k>(at)...));
+        return narrow<T>(d, compute(Form(), in.template get<k>(at)...));
       });
     }
   }
 }
 
-template <typename T, Traits traits, class Function>
+template <typename T, FormulaTraits traits, class Form>
 constexpr MapLoop loop_of() {
   return []<size_t... k>(std::index_sequence<k...>) {
-    return map_rows<T, traits, Function, k...>;
+    return map_rows<T, traits, Form, k...>;
   }(std::make_index_sequence<traits.tensors + traits.scalars>());
 }
 
-// The second lambda, if there is one, is a quicker one for results that are rounded to 16 bits.
-template <Formula formula, Traits traits, class Function, class Rough = Function>
-void define(FormulaTable& table, Function /*function*/, Rough /*rough*/ = {}) {
-  Definition& definition = table[static_cast<size_t>(formula)];
+template <Formula formula>
+void define(Definition& definition) {
+  constexpr FormulaTraits traits = traits_of(Exactly<formula>());
   definition.traits = traits;
-  definition.f32 = loop_of<float, traits, Function>();
-  if constexpr (traits.types >= reals) definition.f64 = loop_of<double, traits, Function>();
+  definition.f32 = loop_of<float, traits, Exactly<formula>>();
+  if constexpr (traits.types >= reals) definition.f64 = loop_of<double, traits, Exactly<formula>>();
   if constexpr (traits.types >= numbers) {
-    definition.i32 = loop_of<int32_t, traits, Function>();
-    definition.i64 = loop_of<int64_t, traits, Function>();
+    definition.i32 = loop_of<int32_t, traits, Exactly<formula>>();
+    definition.i64 = loop_of<int64_t, traits, Exactly<formula>>();
   }
   // SSE2 takes so long to convert that a second pass is of no account.
   if constexpr (traits.has_short_loops && HWY_TARGET != HWY_SSE2) {
-    definition.f16 = loop_of<F16, traits, Rough>();
-    definition.bf16 = loop_of<BF16, traits, Rough>();
+    definition.f16 = loop_of<F16, traits, Roughly<formula>>();
+    definition.bf16 = loop_of<BF16, traits, Roughly<formula>>();
   }
 }
 
+template <size_t next = 0>
+void define_included(FormulaTable& table) {
+  if constexpr (next < std::tuple_size_v<FormulaTable>) {
+    constexpr auto formula = static_cast<Formula>(next);
+    if constexpr (requires { traits_of(Exactly<formula>()); }) define<formula>(table[next]);
+    define_included<next + 1>(table);
+  }
+}
+
+}  // namespace
 }  // namespace uncanny::cpu::HWY_NAMESPACE::mapping
 HWY_AFTER_NAMESPACE();
-
-#undef UNCANNY_FORMULA
-#define UNCANNY_FORMULA(...) [](__VA_ARGS__) UNCANNY_VECTOR_BODY
 
 #endif

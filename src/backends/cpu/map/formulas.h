@@ -4,27 +4,12 @@
 #include <array>
 
 #include "backends/cpu/planes.h"
-#include "primitives/map.h"
+#include "backends/formulas/traits.h"
 
 namespace uncanny::cpu {
 
-// FLOAT; that and DOUBLE; those and INT32 and INT64.
-enum ComputeTypes : uint8_t { floats, reals, numbers };
-
-struct Traits {
-  ComputeTypes types = floats;
-  uint8_t tensors = 1;   // the first operands, which may be tensors
-  uint8_t scalars = 0;   // the rest
-  bool selects = false;  // the first operand is a mask
-  bool decides = false;  // the result is a mask
-  uint8_t cost = 0;      // of an element, in bytes copied; the loops of those that cost nothing are unrolled
-  // For FLOAT16 and BFLOAT16, which otherwise pass through tiles of FLOAT. It is for formulas that are cheap or much
-  // used.
-  bool has_short_loops = true;
-};
-
 // Such an operand has dense rows. Each of the others may instead have a step of 0, and then may be of the compute type.
-constexpr bool always_varies(const Traits& traits, size_t operand) {
+constexpr bool always_varies(const FormulaTraits& traits, size_t operand) {
   return operand == 0 && (traits.tensors == 1 || traits.selects);
 }
 
@@ -53,7 +38,7 @@ struct Definition {
     }
   }
 
-  Traits traits;
+  FormulaTraits traits;
   MapLoop f32 = nullptr, f64 = nullptr, i32 = nullptr, i64 = nullptr, f16 = nullptr, bf16 = nullptr;
 };
 

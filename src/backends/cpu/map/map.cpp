@@ -22,7 +22,7 @@ class Mapper {
  public:
   Mapper(const prim::Map& map, Operands inputs, Dtype out)
       : definition_(definition_of(map.formula)), compute_(map.compute) {
-    const Traits& traits = definition_.traits;
+    const FormulaTraits& traits = definition_.traits;
     const Operands numbers = inputs.subspan(traits.selects ? 1 : 0);
     Dtype stored = traits.decides ? inputs[0].dtype : out;
     const bool is_short = compute_ == Dtype::f32 && bits_of(stored) == 16 && definition_.loop_for(stored) != nullptr &&

@@ -1,0 +1,27 @@
+// What a back end knows of a formula, besides its body.
+#pragma once
+
+#include <cstdint>
+
+#include "primitives/map.h"
+
+namespace uncanny {
+
+// FLOAT; that and DOUBLE; those and INT32 and INT64.
+enum class ComputeTypes : uint8_t { floats, reals, numbers };
+
+struct FormulaTraits {
+  ComputeTypes types = ComputeTypes::floats;
+  uint8_t tensors = 1;   // the first operands, which may be tensors
+  uint8_t scalars = 0;   // the rest
+  bool selects = false;  // the first operand is a mask
+  bool decides = false;  // the result is a mask
+
+  // The CPU's cost of an element, in bytes copied. The loops of those that cost nothing are unrolled.
+  uint8_t cost = 0;
+  // The CPU's loops for FLOAT16 and BFLOAT16, which otherwise pass through tiles of FLOAT. They are for formulas that
+  // are cheap or much used.
+  bool has_short_loops = true;
+};
+
+}  // namespace uncanny
