@@ -11,15 +11,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import onnx
-import onnxruntime
 import torch
 from harness import ROOT, SCRATCH
 
 from ops.case import Peer, Run
 
 THREADS = len(os.sched_getaffinity(0))
-ONNX_TYPES = {torch.float32: onnx.TensorProto.FLOAT, torch.int64: onnx.TensorProto.INT64}
+ONNX_TYPES = {torch.float32: 1, torch.int64: 7}
 ONEDNN_TYPES = {torch.bfloat16: 2, torch.float32: 3, torch.int32: 4, torch.int8: 5}
 GGML_TYPES = {torch.float32: 0, torch.float16: 1, torch.int32: 26, torch.bfloat16: 30}
 GGML_Q4_0, GGML_Q8_0 = 2, 8
@@ -37,6 +35,10 @@ def onnx_runtime(
         return {}
 
     def set_up() -> Run:
+        # Not sooner, since the GPU's benchmarks share the cases and need no peer but PyTorch.
+        import onnx
+        import onnxruntime
+
         ins, outs = ({f"{side}{i}": t for i, t in enumerate(group)} for side, group in (("x", inputs), ("y", outputs)))
         held = [onnx.numpy_helper.from_array(tensor.numpy(), f"c{i}") for i, tensor in enumerate(constants)]
         node = onnx.helper.make_node(operator, [*ins, *(each.name for each in held)], [*outs], **attributes)

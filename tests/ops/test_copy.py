@@ -55,6 +55,26 @@ def test_transposes(npu, cases, dtype):
         assert_same(out, x)
 
 
+@pytest.mark.parametrize(
+    ("shape", "source", "to"),
+    [([2, 33, 3, 70], torch.complex128, torch.complex128), ([3, 130, 9, 301], torch.float32, torch.float16)],
+)
+def test_channels_move_last(npu, cases, shape, source, to):
+    x = cases.values(shape, source)
+    out = torch.empty(shape, dtype=to, memory_format=torch.channels_last)
+    npu.InplaceCopy(out, x)
+    assert_same(out, x)
+
+
+def test_aligned_rows_with_ragged_ends(npu, cases):
+    for _ in range(100):
+        columns, source = cases.randint(1, 48), cases.choice(DTYPES)
+        to = cases.choice([source, cases.choice(DTYPES)])
+        x, out = convertible(cases, [5, 48], source, to)[:, :columns], cases.values([5, 64], to)[:, :columns]
+        npu.InplaceCopy(out, x)
+        assert_same(out, x)
+
+
 def test_large_outputs_are_streamed(npu, cases):
     x = torch.arange(2048 * 2064, dtype=torch.int32).view(2048, 2064)
     memory = torch.zeros(x.numel() + 1, dtype=torch.int32)

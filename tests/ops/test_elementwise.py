@@ -73,6 +73,20 @@ def test_arithmetic_is_rounded_as_pytorch_rounds_it(npu, cases, dtype):
             torch.testing.assert_close(out, function(a, other), rtol=0, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize("dtype", [*REALS, torch.int32])
+def test_aligned_rows_broadcast(npu, cases, dtype):
+    for columns in [4, 24, 61, 64]:
+        x, out = (cases.values([3, 37, 64], dtype)[..., :columns] for _ in range(2))
+        for shape in [[columns], [37, 1], [3, 1, columns], []]:
+            other, mask = cases.values(shape, dtype), cases.values(shape, torch.bool)
+            npu.Mul(x, other, out)
+            assert_close(out, x * other, ulps=0)
+            npu.InplaceMaskedFillScalar(out, mask, 7)
+            assert_close(out, (x * other).masked_fill(mask, 7), ulps=0)
+            npu.LtTensor(other, x, truths := torch.empty(x.shape, dtype=torch.bool))
+            assert_close(truths, other < x)
+
+
 def test_narrow_results_wrap_before_they_are_widened(npu):
     x, out = torch.tensor([100, -100], dtype=torch.int8), torch.zeros(2, dtype=torch.int64)
     npu.Add(x, x, 1, out)

@@ -122,6 +122,50 @@ def test_scatter(npu, cases, reduce, options):
         check_both_forms(cases, x, wanted, npu.Scatter, npu.InplaceScatter, dim, index, src, reduce)
 
 
+@pytest.mark.parametrize(("reduce", "options"), [(0, {}), (1, {"reduce": "add"}), (2, {"reduce": "multiply"})])
+@pytest.mark.parametrize(
+    ("table", "dim", "stored", "shape"),
+    [
+        ([2100, 9], 1, [2100, 150], [2100, 150]),
+        ([3, 66_000], 0, [6, 66_000], [6, 66_000]),
+        ([3, 500], 1, [3, 5000], [3, 5000]),
+        ([40, 2, 24], 0, [1500, 2, 1], [1500, 2, 24]),
+        ([5], 0, [1], [3000]),
+    ],
+    ids=["many rows", "many columns", "long rows", "shared by rows", "all alike"],
+)
+@pytest.mark.filterwarnings("ignore:The reduce argument")
+def test_scatters_keep_their_order(npu, cases, reduce, options, table, dim, stored, shape):
+    for dtype in [torch.float32, cases.choice(INTEGERS), cases.choice([torch.float64, torch.bool])]:
+        x, index = cases.values(table, dtype), indices(cases, stored, table[dim]).expand(shape)
+        src = cases.values(shape, dtype)
+        if reduce == 2 and dtype != torch.bool:
+            src = 1 + src / 64 if dtype.is_floating_point else src | 1  # or the products would soon be 0
+        wanted = x.scatter(dim, index.long().contiguous(), src, **options)
+        npu.InplaceScatter(x, dim, index, src, reduce)
+        assert_same(x, wanted)
+
+
+def test_a_few_writes_to_a_long_table(npu, cases):
+    x, src = torch.zeros(17_000_000, dtype=torch.int8), cases.values([600], torch.int8)
+    index = torch.randint(170, [600], generator=cases.generator) * 99_991
+    wanted = x.scatter(0, index, src)
+    npu.InplaceScatter(x, 0, index, src, 0)
+    assert torch.equal(x, wanted)
+
+
+@pytest.mark.parametrize("tokens", [1, 7, 100, 300, 5000])
+def test_rows_of_any_alignment(npu, cases, tokens):
+    for width, dtype in [(64, torch.float16), (12, torch.bfloat16), (6, torch.int16), (34, torch.int8)]:
+        cache, rows = cases.values([2, 90, width], dtype), cases.values([2, tokens, width], dtype)
+        index = indices(cases, [tokens], 90)
+        wanted = cache.scatter(1, index.long()[:, None].expand(rows.shape), rows)
+        npu.InplaceIndexCopy(cache, 1, index, rows)
+        assert_same(cache, wanted)
+        npu.IndexSelect(cache, 1, index, rows)
+        assert_same(rows, wanted.index_select(1, index))
+
+
 @pytest.mark.parametrize("bad", [-1, 4, 2**32])
 def test_an_index_out_of_range_is_a_fault(npu, bad):
     x, rows, index = torch.zeros(4, 32), torch.zeros(2, 32), torch.tensor([1, bad])
@@ -134,6 +178,15 @@ def test_an_index_out_of_range_is_a_fault(npu, bad):
     ):
         with refused(f"index {bad} is out of range", FAULT):
             call()
+
+
+@pytest.mark.parametrize("count", [300, 5000])
+def test_one_bad_index_among_many_is_a_fault(npu, count):
+    index = torch.arange(count) % 4
+    index[count // 2] = 4
+    for dtype, reduce in [(torch.float32, 0), (torch.float32, 1), (torch.int32, 1)]:
+        with refused("index 4 is out of range", FAULT):
+            npu.InplaceScatter(torch.zeros(4, dtype=dtype), 0, index, torch.ones(count, dtype=dtype), reduce)
 
 
 def test_refusals(npu):

@@ -30,6 +30,17 @@ def test_rotary(npu, cases, dtype, mode):
         assert_close(out, wanted, 1, 16 if dtype == torch.float32 else 0.01)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("mode", range(4))
+def test_heads_within_a_projection(npu, cases, dtype, mode):
+    x = cases.values([2, 19, 7, 96], dtype)[:, :, :5, :64]
+    cos, sin = (cases.values([19, 1, 64], dtype) for _ in range(2))
+    wanted = rotated(x, cos, sin, mode)
+    for out in [torch.empty(x.shape, dtype=dtype), x]:
+        npu.RotaryPositionEmbedding(x, cos, sin, mode, out)
+        assert_close(out, wanted, 1, 16 if dtype == torch.float32 else 0.01)
+
+
 @pytest.mark.parametrize(("dtype", "mode"), [(torch.float32, 0), (torch.float16, 1), (torch.bfloat16, 3)])
 def test_an_output_too_large_for_the_cache(npu, cases, dtype, mode):
     head, cos, sin = (cases.values([1, 1024, 128], dtype) for _ in range(3))

@@ -96,7 +96,42 @@ class Sweep {
   Layout<N + 1> layout_;  // the last offset is the strip's number along its axis
 };
 
-// The running thread's part of a sweep that was made for so many lanes. Lanes that it lacks are loaded as zeros.
+// Lanes in whole registers. Taking them apart waits for their load, so it is best left until all loads have begun.
+template <typename T, int lanes>
+using Words = Pack<uint32_t, lanes * sizeof(T) / 4>;
+
+template <typename T, int count>
+__device__ Pack<T, count * 4 / sizeof(T)> taken_apart(Pack<uint32_t, count> words) {
+  // Keeps the compiler from moving the work back to the load.
+  for (uint32_t& word : words.elements) asm("" : "+r"(word));
+  return same_bits<Pack<T, count * 4 / sizeof(T)>>(words);
+}
+
+template <typename To, typename From, int lanes>
+__device__ Pack<To, lanes> converted(const Pack<From, lanes>& elements) {
+  if constexpr (is_short_float<To> && lanes % 2 == 0) {
+    // Rounding two at once is more than twice as quick.
+    Pack<std::conditional_t<std::is_same_v<To, F16>, __half2, __nv_bfloat162>, lanes / 2> pairs;
+#pragma unroll
+    for (int i = 0; i < lanes / 2; ++i) {
+      const float2 pair = {convert<float>(elements[2 * i]), convert<float>(elements[2 * i + 1])};
+      if constexpr (std::is_same_v<To, F16>) {
+        pairs[i] = __float22half2_rn(pair);
+      } else {
+        pairs[i] = __float22bfloat162_rn(pair);
+      }
+    }
+    return same_bits<Pack<To, lanes>>(pairs);
+  } else {
+    Pack<To, lanes> results;
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) results[lane] = convert<To>(elements[lane]);
+    return results;
+  }
+}
+
+// The running thread's part of a sweep that was made for so many lanes. A lane that it lacks stands for its last
+// one, since accesses that need no branch can all begin at once.
 template <size_t N, int lanes>
 class Strip {
  public:
@@ -107,48 +142,34 @@ class Strip {
     count_ = offsets_[N] < sweep.long_strips_ ? sweep.long_lanes_ : sweep.short_lanes_;
   }
 
-  __device__ bool has(int lane) const { return lane < count_; }
+  __device__ bool has(int lane) const { return unsigned(lane) < count_; }
   __device__ Dtype dtype(int operand) const { return sweep_.operands_[operand].dtype; }
   __device__ int64_t offset(int operand, int lane) const {
-    return offsets_[operand] + lane * sweep_.operands_[operand].lane_step;
+    return offsets_[operand] + (lane == 0 ? 0 : min(unsigned(lane), count_ - 1)) * sweep_.operands_[operand].lane_step;
   }
   __device__ uint8_t* address(int operand, int lane) const {
     return sweep_.operands_[operand].data + offset(operand, lane);
   }
 
   template <typename T>
-  __device__ Lanes<T> load(int operand) const {
-    // The two ways meet in whole registers. Otherwise the first would wait for its load, to take it apart.
-    Words<T> words;
-    if (is_packed(operand)) {
-      words = Words<T>::load(reinterpret_cast<const uint32_t*>(address(operand, 0)));
-    } else {
-      Lanes<T> elements = {};
+  __device__ Words<T, lanes> load_words(int operand) const {
+    if (is_packed(operand)) return Words<T, lanes>::load(reinterpret_cast<const uint32_t*>(address(operand, 0)));
+    Lanes<T> elements;
 #pragma unroll
-      for (int lane = 0; lane < lanes; ++lane) {
-        if (has(lane)) elements[lane] = *reinterpret_cast<const T*>(address(operand, lane));
-      }
-      words = same_bits<Words<T>>(elements);
-    }
-    return same_bits<Lanes<T>>(words);
+    for (int lane = 0; lane < lanes; ++lane) elements[lane] = *reinterpret_cast<const T*>(address(operand, lane));
+    return same_bits<Words<T, lanes>>(elements);
+  }
+  template <typename T>
+  __device__ Lanes<T> load(int operand) const {
+    return taken_apart<T>(load_words<T>(operand));
   }
 
-  // To the output.
+  // To the output. The lanes that the strip lacks must repeat its last one.
   template <typename T>
   __device__ void store(const Lanes<T>& elements) const {
-    if (is_packed(0)) return same_bits<Words<T>>(elements).store(reinterpret_cast<uint32_t*>(address(0, 0)));
+    if (is_packed(0)) return same_bits<Words<T, lanes>>(elements).store(reinterpret_cast<uint32_t*>(address(0, 0)));
 #pragma unroll
-    for (int lane = 0; lane < lanes; ++lane) {
-      if (has(lane)) *reinterpret_cast<T*>(address(0, lane)) = elements[lane];
-    }
-  }
-
-  template <typename To, typename From>
-  __device__ static Lanes<To> converted(const Lanes<From>& elements) {
-    Lanes<To> results;
-#pragma unroll
-    for (int lane = 0; lane < lanes; ++lane) results[lane] = convert<To>(elements[lane]);
-    return results;
+    for (int lane = 0; lane < lanes; ++lane) *reinterpret_cast<T*>(address(0, lane)) = elements[lane];
   }
 
   // These two convert from and to whichever of the types the operand has.
@@ -164,14 +185,11 @@ class Strip {
   }
 
  private:
-  template <typename T>
-  using Words = Pack<uint32_t, lanes * sizeof(T) / 4>;
-
   __device__ bool is_packed(int operand) const { return sweep_.operands_[operand].is_packed && count_ == lanes; }
 
   const Sweep<N>& sweep_;
   typename Layout<N + 1>::Offsets offsets_;
-  int count_;
+  unsigned count_;
 };
 
 }  // namespace uncanny::cuda::maps

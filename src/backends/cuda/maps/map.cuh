@@ -1,0 +1,51 @@
+// What Map's two kinds of kernel share.
+#pragma once
+
+#include "backends/cuda/maps/formulas.cuh"
+#include "backends/cuda/maps/sweep.cuh"
+
+namespace uncanny::cuda::maps {
+
+inline constexpr int kMostTensors = 3;
+
+// The output, and then each operand that could be a tensor. Those that are not are absent.
+using MapTensors = Axes<1 + kMostTensors>::Tensors;
+
+template <typename Compute>
+struct MapJob {
+  MapJob(const prim::Map& map, const MapTensors& tensors, int lanes)
+      : formula(map.formula), tensor_bits(map.tensor_bits), sweep(tensors, lanes) {
+    for (int k = 0; k < prim::Map::kMostOperands; ++k) {
+      const Scalar& scalar = map.scalars[k];
+      scalars[k] =
+          std::is_integral_v<Compute> ? static_cast<Compute>(scalar.integer) : static_cast<Compute>(scalar.real);
+    }
+  }
+
+  __device__ bool is_tensor(int operand) const { return (tensor_bits >> operand & 1) != 0; }
+
+  prim::Formula formula;
+  uint8_t tensor_bits;
+  Compute scalars[prim::Map::kMostOperands];
+  Sweep<1 + kMostTensors> sweep;
+};
+
+// Calls the formula for each lane, with as many of the operands as it takes.
+template <class Form, typename T, int lanes>
+__device__ __forceinline__ Pack<T, lanes> apply(Form form, const Pack<T, lanes> (&values)[kMostTensors], T last) {
+  constexpr FormulaTraits traits = traits_of(Form());
+  Pack<T, lanes> results;
+#pragma unroll
+  for (int i = 0; i < lanes; ++i) {
+    const T operands[] = {values[0][i], values[1][i], values[2][i], last};
+    results[i] = [&]<int... k>(std::integer_sequence<int, k...>) {
+      return compute(form, operands[k]...);
+    }(std::make_integer_sequence<int, traits.tensors + traits.scalars>());
+  }
+  return results;
+}
+
+// For operands of any dtypes, at some cost in speed.
+void map_any(Step& step, const prim::Map& map, const MapTensors& tensors);
+
+}  // namespace uncanny::cuda::maps
