@@ -29,6 +29,9 @@ struct QuantizedMatmul {
   static constexpr const char* kName = "quantized_matmul";
   static constexpr bool kWorksInPlace = false;
 
+  // For more rows than this, each expanded weight may be rounded once to a's type.
+  static constexpr int64_t kMostExactRows = 128;
+
   int64_t group;  // a multiple of 32
 };
 

@@ -50,6 +50,22 @@ def test_delta_rule(npu, cases):
         assert_close(states, wanted_states, 1, 0.01)
 
 
+def test_many_sequences_and_wide_keys(npu, cases):
+    for count, key_width, width in [(140, 64, 72), (2, 128, 128), (2, 300, 9)]:
+        lengths = integers([cases.choice([1, 2]) for _ in range(count)])
+        tokens = int(lengths.sum())
+        query, key = (cases.values([tokens, 1, key_width], torch.bfloat16) / key_width**0.5 for _ in range(2))
+        value, out = (cases.values([tokens, 2, width], torch.bfloat16) for _ in range(2))
+        states = cases.values([tokens, 2, width, key_width], torch.bfloat16)
+        key_decay = -cases.values([tokens, 2, key_width], torch.float32).abs()
+        slots = integers(cases.sample(range(tokens), tokens))
+        arguments = (query, key, value, None, states, lengths, slots, None, key_decay, None, 0.25)
+        wanted, wanted_states = recurred(*arguments)
+        npu.RecurrentGatedDeltaRule(*arguments, out)
+        assert_close(out, wanted, 1, 0.01)
+        assert_close(states, wanted_states, 1, 0.01)
+
+
 def test_delta_rule_refuses(npu):
     x = torch.zeros(3, 2, 4, dtype=torch.bfloat16)
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 
 import pytest
 import torch
@@ -154,6 +155,39 @@ def test_weights_in_fractals(npu, cases):
         assert_product(out, left, weight)
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_aligned_weights_of_other_types_and_layouts(npu, cases, dtype):
+    """As language models have them. A GPU reads these where they lie, and may cut a long k into parts."""
+    for m, k, n in [(1, 2064, 40), (3, 136, 300), (8, 4096, 24), (9, 1040, 136), (70, 520, 530), (200, 264, 400)]:
+        for left_dtype in [dtype, torch.float32]:
+            left, weight = cases.values([m, k], left_dtype), cases.values([n, k], dtype).T
+            bias = cases.values([n], left_dtype)
+            for stored in [weight, packed(weight, True), packed(weight, False)]:
+                out = cases.tensor([m, n], left_dtype)
+                npu.Addmm(bias, left, stored, 1, 1, out, 0)
+                assert_product(out, left, weight, bias.double())
+
+
+def test_heads_that_share_their_keys(npu, cases):
+    for rows, dtype in [(1, torch.float32), (2, torch.float16), (150, torch.float32)]:
+        queries = cases.values([2, rows, 3, 2, 64], dtype).permute(0, 2, 3, 1, 4)
+        keys = cases.values([2, 200, 3, 1, 64], torch.float16).permute(0, 2, 3, 4, 1)
+        out = cases.tensor([2, 3, 2, rows, 200], dtype)
+        npu.Matmul(queries, keys, out, 1)
+        assert_product(out, queries, keys)
+
+
+@pytest.mark.parametrize("dtype", FLOATS[1:], ids=str)
+def test_float_rows_keep_their_bits_and_range_beside_short_weights(npu, cases, dtype):
+    sizes = 10.0 ** torch.linspace(-30, 30, 300, dtype=torch.float64)[:, None]
+    left, right = (cases.values([300, 200], torch.float64) * sizes).float(), cases.values([200, 300], dtype)
+    left[7, 3], left[8, 4], right[5, 6] = math.inf, math.nan, -math.inf
+    out = torch.empty(300, 300)
+    npu.Mm(left, right, out, 0)
+    for row in range(300):
+        assert_product(out[row], left[row], right)
+
+
 def weight_size(npu, shape, dtype=None):
     size = ctypes.c_uint64()
     npu.library.aclCreateIntArray.restype = ctypes.c_void_p
@@ -213,6 +247,11 @@ def stored_weight(cases, weight, bits, transposed):
     return Described(nibbles, dtype=INT4, shape=view.shape, strides=view.stride())
 
 
+def rounds_weights(rows):
+    """For many rows, a GPU expands quantised weights to the rows' type."""
+    return rows > 128 and os.environ.get("UNCANNY_BACKEND") == "cuda"
+
+
 def error_of(got, wanted):
     return float((got.double() - wanted).square().mean().sqrt())
 
@@ -221,7 +260,7 @@ def error_of(got, wanted):
 @pytest.mark.parametrize("dtype", FLOATS[1:])
 def test_weight_quant_batch_matmul(npu, cases, dtype, bits):
     for _ in range(60):
-        m, n = cases.choice([1, 1, 2, 4, 5, 13, 40]), cases.choice([2, 6, 16, 70, 130, 330])
+        m, n = cases.choice([1, 1, 2, 4, 5, 13, 20, 40, 140, 140]), cases.choice([2, 6, 16, 70, 130, 330])
         k, group = cases.choice([2, 32, 50, 64, 96, 576, 600, 1408]), cases.choice([0, 0, 32, 32, 64, 96])
         x = matrix(cases, [m, k], dtype) if cases.random() < 0.2 else cases.values([m, k], dtype)
         weight = torch.randint(-(2 ** (bits - 1)), 2 ** (bits - 1), [k, n], generator=cases.generator).to(torch.int8)
@@ -237,8 +276,23 @@ def test_weight_quant_batch_matmul(npu, cases, dtype, bits):
             return values.double().repeat_interleave(group, 0)[:k] if group else values.double()
 
         exact = (weight + (0 if offset is None else by_row(offset))) * by_row(scale)
-        wanted = x.double() @ exact + (0 if bias is None else bias.double())
+        weights = exact.to(dtype).double() if rounds_weights(m) else exact
+        wanted = x.double() @ weights + (0 if bias is None else bias.double())
         assert_close(out, wanted, ulps=1, scale=float(wanted.abs().max()) / 8)
+
+
+@pytest.mark.parametrize("bits", [8, 4])
+def test_long_quantised_products(npu, cases, bits):
+    """The last is so wide that a GPU leaves k whole."""
+    for m, k, n in [(1, 9024, 40), (12, 2112, 96), (30, 2112, 160), (120, 1088, 288), (2, 4224, 2144)]:
+        dtype, group = cases.choice(FLOATS[1:]), cases.choice([32, 64] if k % 64 == 0 else [32])
+        x, scale = cases.values([m, k], dtype), matrix(cases, [k // group, n], dtype).mul_(2.0**-bits)
+        weight = torch.randint(-(2 ** (bits - 1)), 2 ** (bits - 1), [k, n], generator=cases.generator).to(torch.int8)
+        wanted = x.double() @ (weight * scale.double().repeat_interleave(group, 0))
+        for transposed in [True, False]:
+            out, stored = torch.empty(m, n, dtype=dtype), stored_weight(cases, weight, bits, transposed)
+            npu.WeightQuantBatchMatmulV2(x, stored, scale, None, None, None, None, group, out)
+            assert_close(out, wanted, ulps=1, scale=float(wanted.abs().max()) / 8)
 
 
 @pytest.mark.parametrize("rows", [1, 4, 280])
@@ -253,7 +307,8 @@ def test_quantised_products_err_no_more_than_rounded_weights_would(npu, cases, r
     npu.WeightQuantBatchMatmulV2(x, weight, scale, None, None, None, None, 32, out)
     exact = weight * scale.double().repeat_interleave(32, 0)
     wanted = x.double() @ exact
-    assert error_of(out, wanted) < error_of(x.double() @ exact.half().double(), wanted) / 2
+    share = 1.15 if rounds_weights(rows) else 0.5
+    assert error_of(out, wanted) < share * error_of(x.double() @ exact.half().double(), wanted)
 
 
 def test_quantised_rows_do_not_depend_on_the_columns_beside_them(npu, cases):
@@ -307,8 +362,32 @@ def test_grouped_matmul(npu, cases):
             assert_product(got, part.T, gradient)
 
 
-def test_groups_must_lie_within_the_rows(npu):
-    x, weights, y = torch.ones(4, 2), torch.ones(2, 2, 3), torch.ones(4, 3)
+@pytest.mark.parametrize("dtype", FLOATS[1:], ids=str)
+def test_many_groups_and_long_ones(npu, cases, dtype):
+    """On both sides of the sizes at which a GPU takes larger tiles."""
+    for groups, lengths, k, n in [
+        (70, [0, 0, 1, 5, 70], 328, 136),
+        (3, [0, 130, 2200], 264, 200),
+        (4, [2200], 72, 2056),
+    ]:
+        counts = [cases.choice(lengths) for _ in range(groups)]
+        ends, m = torch.tensor(counts).cumsum(0), sum(counts)
+        x, biases = cases.values([m + 3, k], dtype), cases.values([groups, n], torch.float32)
+        for weights in [cases.values([groups, k, n], dtype), cases.values([groups, n, k], dtype).mT]:
+            y = torch.ones(m + 3, n, dtype=dtype)
+            grouped(npu, [x], [weights], [biases], ends, 3, 0, [y])
+            assert not y[m:].any()
+            for got, part, weight, bias in zip(y[:m].split(counts), x[:m].split(counts), weights, biases, strict=True):
+                assert_product(got[::7], part[::7], weight, bias.double())
+        gradients, sums = y[:m], torch.ones(groups, k, n, dtype=dtype)
+        grouped(npu, [x[:m].T], [gradients], None, ends, 2, 2, [sums])
+        for got, part, gradient in zip(sums, x[:m].split(counts), gradients.split(counts), strict=True):
+            assert_product(got, part.T, gradient)
+
+
+@pytest.mark.parametrize("dtype", FLOATS[:2], ids=str)
+def test_groups_must_lie_within_the_rows(npu, dtype):
+    x, weights, y = (torch.ones(shape, dtype=dtype) for shape in [(4, 2), (2, 2, 3), (4, 3)])
     grouped(npu, [x], [weights], None, torch.tensor([1, 3]), 3, 0, [y])
     assert y[:, 0].tolist() == [2, 2, 2, 0]
     for ends in [[1, 5], [3, 2], [-1, 2]]:

@@ -11,6 +11,10 @@ uncanny_backend(cuda SOURCES ${sources}
 set_target_properties(uncanny_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)
 target_compile_options(uncanny_cuda PRIVATE
                        "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Werror=all-warnings>")
+# Hopper's fastest matrix instructions need a target of their own, which the driver then prefers.
+if(90 IN_LIST CMAKE_CUDA_ARCHITECTURES)
+  set_source_files_properties(matmul/tiles.cu PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
+endif()
 
 # nvcc would add the system's C++ library to the link, in place of the one that the toolkit bundles.
 set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")

@@ -118,15 +118,32 @@ void multiply_with_library(Step& step, Product& product) {
   const Tensor sums = step.temporary(product.out.shape, Dtype::f32);
   require(try_library(step, {plain.a, plain.b, {}, *flattened(sums)}), Status::op_internal,
           "cuBLASLt has no kernel for a product of {} by {} in {}", product.a.shape, product.b.shape, dtype);
-  finish(step, product, sums.unsqueezed(-3));
+  finish(step, product, sums.as<float>(), 1);
 }
 
 bool suits_few_rows(const Product& product) {
   const Tensor& b = product.b;
   // Otherwise the library would need a copy of b.
   const bool saves_a_copy = product.has_strips() || product.a.dtype != b.dtype || b.rank() > 3;
-  return saves_a_copy && product.m() <= 8 && b.dtype != Dtype::f64 && product.k() % pack_of(b.dtype) == 0 &&
-         product.out.count() <= INT32_MAX && has_aligned_columns(b);
+  if (getenv("GEMM_NO_FEW")) return false;
+  return (saves_a_copy || getenv("GEMM_FEW")) && product.m() <= 8 && b.dtype != Dtype::f64 &&
+         product.k() % pack_of(b.dtype) == 0 && product.out.count() <= INT32_MAX && has_aligned_columns(b);
+}
+
+bool suits_split_floats(const Product& product) {
+  // Below this many multiplications, launches take longer than a product in FLOAT.
+  constexpr double kFewest = 1 << 24;
+  return product.a.dtype == Dtype::f32 && bits_of(product.b.dtype) == 16 &&
+         static_cast<double>(product.out.count()) * static_cast<double>(product.k()) >= kFewest &&
+         product.out.count() / product.n() <= INT32_MAX;
+}
+
+// For more rows, it pays to join the strips and call the library.
+bool suits_tiles(const Product& product) {
+  const Tensor& b = product.b;
+  if (getenv("GEMM_NO_TILES")) return false;
+  return product.has_strips() && product.m() <= 2048 && b.rank() == 2 && product.a.dtype == b.dtype &&
+         bits_of(b.dtype) == 16 && (has_aligned_rows(b) || has_aligned_columns(b));
 }
 
 void run(Step& step, const prim::Matmul& matmul, Operands inputs, Operands outputs) {
@@ -163,8 +180,13 @@ Tensor with_aligned_rows(Step& step, const Tensor& tensor, Dtype dtype) {
 void multiply(Step& step, Product product) {
   if (product.out.is_empty()) return;
   simplify_batch(product);
-  if (product.k() == 0) return finish(step, product, {.shape = product.batch() + Dims{0, product.m(), product.n()}});
+  if (product.k() == 0) return finish(step, product, nullptr, 0);
   if (suits_few_rows(product)) return multiply_few_rows(step, product);
+  if (suits_split_floats(product)) return multiply_split_floats(step, product);
+  if (suits_tiles(product)) {
+    product.a = with_aligned_rows(step, product.a, product.a.dtype);
+    return multiply_in_tiles(step, product);
+  }
   multiply_with_library(step, product);
 }
 

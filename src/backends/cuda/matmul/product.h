@@ -35,8 +35,40 @@ bool suits_library(const Tensor& factor);
 // packs.
 void multiply_few_rows(Step& step, const Product& product);
 
-// Ends a product whose sums are in parts: `sums` is a contiguous FLOAT [..., parts, m, n], with any number of parts.
-void finish(Step& step, const Product& product, const Tensor& sums);
+// For one pair of 16-bit factors. a has aligned rows, and b aligned rows or columns.
+void multiply_in_tiles(Step& step, const Product& product);
+
+// For a FLOAT a and a 16-bit b.
+void multiply_split_floats(Step& step, const Product& product);
+
+// Ends a product whose sums are in parts, which lie as [..., parts, m, n]. With a scale for each row, the later parts
+// are corrections to the first, and an infinity takes none.
+void finish(Step& step, const Product& product, const float* sums, int parts, const float* row_scales = nullptr);
+
+// Cuts one product along k, for when its output has too few tiles to fill the GPU.
+class Parts {
+ public:
+  Parts(Step& step, const Product& product, int64_t wanted, int64_t unit, int64_t shortest)
+      : step_(step),
+        product_(product),
+        length_(divide_up(product.k(), unit * std::max<int64_t>(std::min(wanted, product.k() / shortest), 1)) * unit) {
+    if (count() > 1) sums_ = step.temporary({count(), product.m(), product.n()}, Dtype::f32);
+  }
+
+  int64_t length() const { return length_; }
+  int64_t count() const { return divide_up(product_.k(), length_); }
+  // One for each part.
+  Endings endings() const { return sums_ ? Endings{Matrices(Tensor{}), Matrices(sums_), 1, 1} : product_.endings(); }
+  void add_up() const {
+    if (sums_) finish(step_, product_, sums_.as<float>(), static_cast<int>(count()));
+  }
+
+ private:
+  Step& step_;
+  const Product& product_;
+  int64_t length_;
+  Tensor sums_;
+};
 
 // Whether each row is contiguous and starts on a multiple of 16 bytes.
 bool has_aligned_rows(const Tensor& tensor);

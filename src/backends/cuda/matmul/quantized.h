@@ -1,0 +1,27 @@
+// Products with quantised weights.
+#pragma once
+
+#include "backends/cuda/matmul/product.h"
+
+namespace uncanny::cuda::matmul {
+
+// A run along k has one scale.
+inline constexpr int kRun = 32;
+
+// b is (integers + offsets) * scales. The integers lie in lines that start on multiples of 16 bytes.
+struct QuantizedFactor {
+  const uint8_t* integers;
+  int64_t pitch;  // in bytes
+  int bits;
+  bool lies_along_k;
+  uint32_t runs_in_group;
+  Matrix scales, offsets;
+};
+
+// It rounds no weight, and reads them once for every 64 rows. a has aligned rows.
+void multiply_quantized_rows(Step& step, const Product& product, const QuantizedFactor& b);
+
+// To a temporary [k, n] of the scales' type.
+Tensor expand(Step& step, const QuantizedFactor& b, int64_t k, int64_t n);
+
+}  // namespace uncanny::cuda::matmul
