@@ -56,11 +56,14 @@ struct Column {
   __device__ __forceinline__ void each_row(const T* first, const Visit& visit) const {
     constexpr int kBatch = Tiles::kBatch * (pack == 1 ? 2 : 1);
     const int step = blockDim.y;
+    const int64_t pitch = step * width;
+    const T* next = first + threadIdx.y * width;
 #pragma unroll 1
     for (int row = threadIdx.y; row < rows; row += kBatch * step) {
       Held<T, pack> x[kBatch];
       unrolled<kBatch>([&](int i) {
-        if (row + i * step < rows) x[i].load(first + (row + i * step) * width);
+        if (row + i * step < rows) x[i].load(next);
+        next = settled(next + pitch);
       });
       unrolled<kBatch>([&](int i) {
         if (row + i * step < rows) visit(x[i], row + i * step);

@@ -1,12 +1,19 @@
 // The arithmetic of softmax.
 #pragma once
 
+#include <numbers>
+
 #include "backends/cuda/folds/lines.cuh"
 
 namespace uncanny::cuda::folds {
 
-// The argument is a rounded difference already, so the quick form's one more rounding of it costs little.
-__device__ inline float exponential(float difference) { return __expf(difference); }
+// The argument is a rounded difference already, so one more rounding of it costs little. The instruction flushes
+// subnormal results, and squaring a root is the cheapest way round that.
+__device__ inline float exponential(float difference) {
+  float root;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(difference * (std::numbers::log2e_v<float> / 2)));
+  return root * root;
+}
 __device__ __noinline__ inline double exponential(double difference) { return exp(difference); }
 
 // The sum of some elements' exponentials, scaled by that of their maximum. A NaN that the maximum misses is in the sum.

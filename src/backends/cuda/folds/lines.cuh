@@ -16,6 +16,14 @@ inline constexpr unsigned kAllLanes = ~0U;
 template <typename T>
 using Limits = ::cuda::std::numeric_limits<T>;
 
+// Keeps the compiler from taking an address apart into its terms, and adding them up again at each access.
+template <typename T>
+__device__ __forceinline__ T* settled(T* address) {
+  asm("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 // Where each of an input's dense matrices starts, given the strides of the axes before them.
 class Stack {
  public:

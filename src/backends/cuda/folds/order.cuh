@@ -20,21 +20,24 @@ class Order {
                   : dtype == Dtype::bf16 ? 0x7F80
                   : dtype == Dtype::f32  ? 0x7F80'0000
                   : dtype == Dtype::f64  ? 0x7FF0'0000'0000'0000
-                                         : 0),
+                                         : UINT64_MAX),
         flipped_((uint64_t{1} << (bits_of(dtype) - 1)) - (descending ? 1 : 0)),
-        is_real_(kReals.has(dtype)) {}
+        has_sign_bit_(kReals.has(dtype) ? 1 : 0) {}
 
   template <typename Bits>
-  __device__ KeyOf<Bits> key_of(Bits bits) const {
-    constexpr Bits kHighest = Limits<Bits>::max() / 2;
-    const Bits magnitude = bits & kHighest;
-    if (is_real_) bits = magnitude > static_cast<Bits>(infinity_) ? kHighest : bits > kHighest ? -magnitude : magnitude;
-    return bits ^ static_cast<Bits>(flipped_);
+  __device__ KeyOf<Bits> key_of(Bits element) const {
+    using Key = KeyOf<Bits>;
+    constexpr Key kAll = Limits<Bits>::max(), kHighest = kAll / 2;
+    const Key bits = element, negative = bits >> (8 * sizeof(Bits) - 1) & has_sign_bit_;
+    const Key twos_complement = (bits ^ (-negative & kHighest)) + negative;
+    return (((bits & kHighest) > static_cast<Key>(infinity_) ? kHighest : twos_complement) ^
+            static_cast<Key>(flipped_)) &
+           kAll;
   }
 
  private:
   uint64_t infinity_, flipped_;
-  bool is_real_;
+  uint32_t has_sign_bit_;
 };
 
 // A warp holds a row, with element i in slot i / 32 of lane i % 32.

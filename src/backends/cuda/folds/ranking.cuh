@@ -8,17 +8,20 @@ namespace uncanny::cuda::folds {
 struct Ranking {
   // Some of the bits of a key, for sorts that take it 32 bits at a time, the lowest first.
   __device__ uint32_t word_of(int64_t row, int64_t position, int word) const {
-    if (element_bytes == 2) return order.key_of(x.at<uint16_t>(row)[position]);
-    if (element_bytes == 4) return order.key_of(x.at<uint32_t>(row)[position]);
-    return static_cast<uint32_t>(order.key_of(x.at<uint64_t>(row)[position]) >> 32 * word);
+    const void* first = x.at<void>(row);
+    if (element_bytes == 2) return order.key_of(static_cast<const uint16_t*>(first)[position]);
+    if (element_bytes == 4) return order.key_of(static_cast<const uint32_t*>(first)[position]);
+    return static_cast<uint32_t>(order.key_of(static_cast<const uint64_t*>(first)[position]) >> 32 * word);
   }
   __host__ __device__ int words() const { return element_bytes == 8 ? 2 : 1; }
   __host__ __device__ int word_bits() const { return element_bytes == 2 ? 16 : 32; }
 
   __device__ void put(int64_t row, int64_t rank, int64_t position) const {
     const int64_t at = row * k + rank;
-    const auto move = [&](auto* to) { to[at] = x.at<std::remove_pointer_t<decltype(to)>>(row)[position]; };
     if (values != nullptr) {
+      const auto move = [&, first = x.at<void>(row)]<typename Bits>(Bits* to) {
+        to[at] = static_cast<const Bits*>(first)[position];
+      };
       element_bytes == 2   ? move(static_cast<uint16_t*>(values))
       : element_bytes == 4 ? move(static_cast<uint32_t*>(values))
                            : move(static_cast<uint64_t*>(values));

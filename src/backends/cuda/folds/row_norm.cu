@@ -42,11 +42,11 @@ __global__ void __launch_bounds__(kLargestBlock) divide_by_rms(const __grid_cons
   const Teams& teams = job.teams;
   Team team(teams);
   const Share<pack, kSlots<pack>> share(teams, team);
-  const T* source = job.x.at<T>(team.row) + share.first;
+  const T* source = share.template in<T>(job.x);
   Held<T, pack> x[kSlots<pack>];
   share.each([&](int slot, int at) { x[slot].load(source + at); });
   if (job.residual) {
-    source = job.residual.at<T>(team.row) + share.first;
+    source = share.template in<T>(job.residual);
     Held<T, pack> residual[kSlots<pack>];
     share.each([&](int slot, int at) { residual[slot].load(source + at); });
     share.each(
@@ -66,12 +66,12 @@ __global__ void __launch_bounds__(kLargestBlock) divide_by_rms(const __grid_cons
   }
 
   const float rstd = rsqrtf(squares / static_cast<float>(teams.length) + job.epsilon);
-  const int64_t first = team.row * teams.length + share.first;
+  T *y = share.template in<T>(job.y), *sum = share.template in<T>(job.sum);
   // The sum is written last, since it may take the place of gamma.
   share.each([&](int slot, int at) {
     const auto gamma = job.gamma.at<T, pack>(share.first + at, 1);
-    pack_of<T, pack>([&](int i) { return x[slot][i] * rstd * gamma[i]; }).store(static_cast<T*>(job.y) + first + at);
-    if (job.residual) x[slot].pack().store(static_cast<T*>(job.sum) + first + at);
+    pack_of<T, pack>([&](int i) { return x[slot][i] * rstd * gamma[i]; }).store(y + at);
+    if (job.residual) x[slot].pack().store(sum + at);
   });
   if (team.leads() && team.part == 0) job.rstd.put(team.row, rstd);
 }
@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(kLargestBlock) standardize(const __grid_consta
   const Teams& teams = job.teams;
   Team team(teams);
   const Share<pack, kSlots<pack>> share(teams, team);
-  const T* source = job.x.at<T>(team.row) + share.first;
+  const T* source = share.template in<T>(job.x);
   Held<T, pack> x[kSlots<pack>];
   share.each([&](int slot, int at) { x[slot].load(source + at); });
 
@@ -152,7 +152,7 @@ __global__ void __launch_bounds__(kLargestBlock) standardize(const __grid_consta
 
   const float rstd = rsqrtf(moments.variance + job.epsilon), excess = moments.offset == 0 ? 0 : moments.offset * rstd;
   const auto scaled = [&](float value) { return (value - moments.origin) * rstd - excess; };
-  T* y = static_cast<T*>(job.y) + team.row * teams.length + share.first;
+  T* y = share.template in<T>(job.y);
   if (job.groups == 0) {
     share.each([&](int slot, int at) {
       const auto gamma = job.gamma.at<T, pack>(share.first + at, 1),

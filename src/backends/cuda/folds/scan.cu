@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(kLargestBlock) scan_rows(const __grid_constant
   const Teams& teams = job.teams;
   Team team(teams);
   const Share<kPack, kSlots> share(teams, team);
-  const T* source = job.x.at<T>(team.row) + share.first;
+  const T* source = share.template in<T>(job.x);
   Held<T, kPack> x[kSlots];
   share.each([&](int slot, int at) { x[slot].load_first(source + at, share.left - at); });
 
@@ -104,7 +104,7 @@ __global__ void __launch_bounds__(kLargestBlock) scan_rows(const __grid_constant
   }
   if (teams.is_in_pieces()) earlier += sum_of_earlier_pieces(team, earlier + of_warp);
 
-  T* y = static_cast<T*>(job.y) + team.row * teams.length + share.first;
+  T* y = share.template in<T>(job.y);
   share.each([&](int slot, int at) {
     V running = earlier + before[slot];
     const auto sums = pack_of<T, kPack>([&](int i) { return running += x[slot][i]; });

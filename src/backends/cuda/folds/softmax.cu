@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(kLargestBlock) softmax_rows(const __grid_const
   const Teams& teams = job.teams;
   Team team(teams);
   const Share<pack, kSlots<T, pack>> share(teams, team);
-  const T* source = job.x.at<T>(team.row) + share.first;
+  const T* source = share.template in<T>(job.x);
   Held<T, pack> x[kSlots<T, pack>];
   share.each([&](int slot, int at) { x[slot].load(source + at); });
 
@@ -38,21 +38,17 @@ __global__ void __launch_bounds__(kLargestBlock) softmax_rows(const __grid_const
     team.each_piece([&](unsigned piece) { mass = mass + team.measure<Mass<V>>(piece); });
   } else {
     share.each([&](int slot, int) { unrolled<pack>([&](int i) { mass.max = fmax(mass.max, x[slot][i]); }); });
+    share.each([&](int slot, int) { unrolled<pack>([&](int i) { mass.sum += exponential(x[slot][i] - mass.max); }); });
   }
-  const V max = team.join(mass.max, Mass<V>::none().max, [](V a, V b) { return fmax(a, b); });
-  if (is_measured) {
-    mass.sum *= exponential(mass.max - max);
-  } else {
-    share.each([&](int slot, int) { unrolled<pack>([&](int i) { mass.sum += exponential(x[slot][i] - max); }); });
-  }
-  const V sum = team.sum(mass.sum);
+  mass = team.join(mass, Mass<V>::none(), [](Mass<V> a, Mass<V> b) { return a + b; });
+  const V max = mass.max, sum = mass.sum;
   share.each([&](int slot, int) { x[slot].forget_widening(); });
   if (teams.phase == Phase::measure) {
-    if (team.leads()) team.measure<Mass<V>>(team.part) = {max, sum};
+    if (team.leads()) team.measure<Mass<V>>(team.part) = mass;
     return;
   }
 
-  T* y = static_cast<T*>(job.y) + team.row * teams.length + share.first;
+  T* y = share.template in<T>(job.y);
   const auto write = [&](const auto& formula) {
     share.each(
         [&](int slot, int at) { pack_of<T, pack>([&](int i) { return formula(x[slot][i] - max); }).store(y + at); });
@@ -61,7 +57,7 @@ __global__ void __launch_bounds__(kLargestBlock) softmax_rows(const __grid_const
   const V factor = 1 / sum;
   if (job.losses.data == nullptr) return write([&](V shifted) { return exponential(shifted) * factor; });
 
-  const T* first_label = job.labels.at<T>(team.row) + share.first;
+  const T* first_label = share.template in<T>(job.labels);
   const V log_sum = log(sum);
   V loss = 0;
   share.each([&](int slot, int at) {

@@ -22,7 +22,7 @@ struct Teams {
   Teams(const Lines& lines, int pack, int most_slots, bool may_cluster = true)
       : rows(lines.count), length(lines.length) {
     const int64_t accesses = std::max<int64_t>(divide_up(length, pack), 1), least = divide_up(accesses, most_slots);
-    const int64_t for_whole_sectors = 64 / (pack * lines.element_bytes);
+    const int64_t for_whole_sectors = (pack == 1 ? 32 : 64) / (pack * lines.element_bytes);
     int64_t wanted = std::clamp(std::max(threads_to_fill() / rows, for_whole_sectors), least, accesses);
     int64_t blocks = divide_up(wanted, kUsualBlock);
     is_clustered = may_cluster && least > kUsualBlock && least <= kLargestCluster * kLargestBlock && has_clusters();
@@ -103,7 +103,7 @@ class Team {
     is_idle = row >= teams.rows;
     if (is_idle) row = 0;
 #if __CUDA_ARCH__ >= 900
-    if (teams.is_clustered) cooperative_groups::cluster_group::barrier_arrive();
+    if (teams.is_clustered) __cluster_barrier_arrive_relaxed();
 #endif
   }
 
@@ -172,24 +172,39 @@ class Share {
   __device__ Share(const Teams& teams, const Team& team) : step(team.lanes() * pack), slots_(teams.slots) {
     const int within = (threadIdx.x / kWarp * kWarp * slots_ + threadIdx.x % kWarp) * pack;
     first = team.start() + within;
-    left = min(team.length() - within, slots_ * step);
+    left = team.length() - within;
+    filled_ = min((left + step - 1) >> (31 - __clz(step)), slots_);
+    first_of_all_ = team.row * teams.length + first;
+    row_ = team.row;
   }
 
-  // Calls `visit(slot, offset)` for each slot that has elements. The offset is from `first`.
+  // Where the thread's first element is, in an input or in a contiguous output.
+  template <typename T>
+  __device__ const T* in(const Stack& input) const {
+    return settled(input.at<T>(row_) + first);
+  }
+  template <typename T>
+  __device__ T* in(void* output) const {
+    return settled(static_cast<T*>(output) + first_of_all_);
+  }
+
+  // Calls `visit(slot, offset)` for each slot that has elements. The offset is from the thread's first.
   template <typename Visit>
   __device__ __forceinline__ void each(const Visit& visit) const {
 #pragma unroll
     for (int slot = 0; slot < most_slots; ++slot) {
       if (slot != 0 && slot % 4 == 0 && slot >= slots_) break;
-      if (slot * step < left) visit(slot, slot * step);
+      if (slot < filled_) visit(slot, slot * step);
     }
   }
 
-  int64_t first;
-  int step, left;
+  int64_t first;  // in the row
+  int step;
+  int left;  // from `first` to the end of the block's part
 
  private:
-  int slots_;
+  int slots_, filled_;
+  int64_t row_, first_of_all_;
 };
 
 }  // namespace uncanny::cuda::folds
