@@ -37,7 +37,8 @@ class Axes {
 
   // As the first tensor lies in memory, for work in which each element stands alone.
   static Axes in_memory_order(const Tensors& tensors) {
-    std::array<Axis, Dims::kCapacity> sorted;
+    Axes axes;
+    auto& sorted = axes.axes_;
     int count = 0;
     for (int dimension = tensors[0]->rank() - 1; dimension >= 0; --dimension) {
       if (tensors[0]->shape[dimension] == 1) continue;
@@ -46,8 +47,8 @@ class Axes {
       for (; place > 0 && sorted[place - 1].steps[0] > next.steps[0]; --place) sorted[place] = sorted[place - 1];
       sorted[place] = next;
     }
-    Axes axes;
-    for (int place = 0; place < count; ++place) axes.add_outer(sorted[place]);
+    axes.rank_ = std::min(count, 1);
+    for (int place = 1; place < count; ++place) axes.add_outer(sorted[place]);
     return axes;
   }
 

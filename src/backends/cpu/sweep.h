@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include "backends/axes.h"
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/planes.h"
-#include "primitives/tensor.h"
 
 namespace uncanny::cpu {
 
@@ -18,20 +18,11 @@ class Sweep {
   using Planes = std::array<Plane, N>;
 
   // The first is the output.
-  explicit Sweep(const std::array<const Tensor*, N>& tensors) {
+  explicit Sweep(const std::array<const Tensor*, N>& tensors)
+      : axes_(Axes<N>::in_memory_order(tensors)), count_(axes_.count()) {
     const Tensor& out = *tensors[0];
-    for (int axis = out.rank() - 1; axis >= 0; --axis) {
-      if (out.shape[axis] == 1) continue;
-      Axis next{out.shape[axis], {}};
-      for (size_t i = 0; i < N; ++i) next.steps[i] = tensors[i]->strides[axis] * bytes_of(tensors[i]->dtype);
-      int place = rank_++;
-      for (; place > 0 && axes_[place - 1].steps[0] > next.steps[0]; --place) axes_[place] = axes_[place - 1];
-      axes_[place] = next;
-      count_ *= next.length;
-    }
-    merge_axes();
-    if (rank_ > 1) choose_rows(tensors);
-    while (rank_ < 2) axes_[rank_++] = {1, {}};
+    if (axes_.rank() > 1) choose_rows(tensors);
+    axes_.pad_to(2);
     // Stores past the cache save reading the output, unless it is read anyway.
     streams_ = count_ * bytes_of(out.dtype) >= kLeastStreamedBytes;
     for (size_t i = 0; i < N; ++i) {
@@ -48,7 +39,7 @@ class Sweep {
   void run(int64_t element_cost, const Visit& visit) const {
     const int64_t columns = axes_[0].length;
     const int64_t rows = axes_[1].length;
-    if (rank_ == 2 && count_ * element_cost < kLeastSharedCost) return visit(origin_, rows, columns);
+    if (axes_.rank() == 2 && count_ * element_cost < kLeastSharedCost) return visit(origin_, rows, columns);
     const int64_t width = std::min(columns, transposes_ ? 256 : kTileElements);
     const int64_t height = transposes_ && width > 16 ? 128 : kTileElements / width;
     const int64_t across = (columns + width - 1) / width;
@@ -70,36 +61,16 @@ class Sweep {
   }
 
  private:
-  struct Axis {
-    int64_t length;
-    std::array<int64_t, N> steps;
-  };
-
-  void merge_axes() {
-    int kept = std::min(rank_, 1);
-    for (int axis = 1; axis < rank_; ++axis) {
-      Axis& inner = axes_[kept - 1];
-      bool merges = true;
-      for (size_t i = 0; i < N; ++i) merges &= axes_[axis].steps[i] == inner.steps[i] * inner.length;
-      if (merges) {
-        inner.length *= axes_[axis].length;
-      } else {
-        axes_[kept++] = axes_[axis];
-      }
-    }
-    rank_ = kept;
-  }
-
   // The dimension along which an input is dense, if that is not the columns'. Failing that, one that makes the planes
   // large enough to be worth a visit.
   void choose_rows(const std::array<const Tensor*, N>& tensors) {
     int chosen = 1;
-    for (int axis = 2; axis < rank_ && axes_[0].length * axes_[chosen].length < 128; ++axis) {
+    for (int axis = 2; axis < axes_.rank() && axes_[0].length * axes_[chosen].length < 128; ++axis) {
       if (axes_[axis].length > axes_[chosen].length) chosen = axis;
     }
     for (size_t i = 1; i < N; ++i) {
       const int64_t size = bytes_of(tensors[i]->dtype);
-      for (int axis = 1; axis < rank_ && axes_[0].steps[i] > size && !transposes_; ++axis) {
+      for (int axis = 1; axis < axes_.rank() && axes_[0].steps[i] > size && !transposes_; ++axis) {
         transposes_ = axes_[axis].steps[i] == size && axes_[axis].length >= 4;
         if (transposes_) chosen = axis;
       }
@@ -117,9 +88,8 @@ class Sweep {
   }
 
   Planes origin_;
-  std::array<Axis, Dims::kCapacity> axes_;  // the columns', the rows', and the rest
-  int rank_ = 0;
-  int64_t count_ = 1;
+  Axes<N> axes_;  // the columns', the rows', and the rest
+  int64_t count_;
   bool transposes_ = false, streams_;
 };
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "primitives/tensor.h"
+#include "backends/axes.h"
 
 namespace uncanny::cpu {
 
@@ -13,28 +13,13 @@ template <size_t N>
 class Walk {
  public:
   using Pointers = std::array<uint8_t*, N>;
-  using Steps = std::array<int64_t, N>;  // in bytes
+  using Steps = typename Axes<N>::Steps;
 
   // The first tensor gives the shape.
-  Walk(const std::array<const Tensor*, N>& tensors, int dimensions) {
+  Walk(const std::array<const Tensor*, N>& tensors, int dimensions)
+      : axes_(Axes<N>::in_row_major_order(tensors, dimensions)), count_(axes_.count()) {
     for (size_t i = 0; i < N; ++i) origin_[i] = tensors[i]->data;
-    for (int axis = dimensions - 1; axis >= 0; --axis) {
-      const int64_t length = tensors[0]->shape[axis];
-      if (length == 1) continue;
-      Steps steps;
-      bool merges = rank_ != 0;
-      for (size_t i = 0; i < N; ++i) {
-        steps[i] = tensors[i]->strides[axis] * bytes_of(tensors[i]->dtype);
-        merges = merges && steps[i] == axes_[rank_ - 1].steps[i] * axes_[rank_ - 1].length;
-      }
-      if (merges) {
-        axes_[rank_ - 1].length *= length;
-      } else {
-        axes_[rank_++] = {length, steps};
-      }
-      count_ *= length;
-    }
-    if (rank_ == 0) axes_[rank_++] = {1, {}};
+    axes_.pad_to(1);
   }
 
   int64_t count() const { return count_; }
@@ -47,7 +32,7 @@ class Walk {
     std::array<int64_t, Dims::kCapacity> index;
     Pointers at = origin_;
     int64_t rest = begin;
-    for (int axis = 0; axis < rank_; ++axis) {
+    for (int axis = 0; axis < axes_.rank(); ++axis) {
       index[axis] = rest < axes_[axis].length ? rest : rest % axes_[axis].length;
       rest = rest < axes_[axis].length ? 0 : rest / axes_[axis].length;
       move(at, axis, index[axis]);
@@ -73,19 +58,13 @@ class Walk {
   }
 
  private:
-  struct Axis {
-    int64_t length;
-    Steps steps;
-  };
-
   void move(Pointers& at, int axis, int64_t count) const {
     for (size_t i = 0; i < N; ++i) at[i] += count * axes_[axis].steps[i];
   }
 
   Pointers origin_;
-  std::array<Axis, Dims::kCapacity> axes_;  // the innermost first
-  int rank_ = 0;
-  int64_t count_ = 1;
+  Axes<N> axes_;
+  int64_t count_;
 };
 
 }  // namespace uncanny::cpu
