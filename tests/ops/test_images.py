@@ -53,6 +53,9 @@ def test_convolution(npu, cases, dtype, transposed):
         ([1, 128, 40, 40], [128, 1, 3, 3], 1, 1, False, 128),  # in chunks of groups
         ([1, 64, 40, 30], [64, 32, 2, 2], 2, 0, True, 2),
         ([2, 1536, 4], [1536, 1, 4], 1, 0, False, 1536),
+        ([2, 40, 13, 11], [70, 40, 1, 1], 1, 0, False, 1),  # as a matrix product
+        ([1, 32, 144], [200, 32, 1], 1, 0, False, 1),
+        ([3, 1, 4, 6, 8], [5, 1, 1, 1, 1], 1, 0, False, 1),
     ],
 )
 def test_convolution_in_tiles(npu, cases, x, weight, stride, padding, transposed, groups):

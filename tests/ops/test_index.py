@@ -146,6 +146,17 @@ def test_scatters_keep_their_order(npu, cases, reduce, options, table, dim, stor
         assert_same(x, wanted)
 
 
+@pytest.mark.parametrize("repeats", [0, 1])
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+def test_many_rows_with_one_repeated_or_none(npu, cases, repeats, dtype):
+    x, rows = cases.values([700, 300], torch.float32), cases.values([500, 300], torch.float32)
+    index = torch.randperm(700, generator=cases.generator)[:500]
+    index[250 : 250 + repeats] = index[249]
+    wanted = x.scatter(0, index[:, None].expand(rows.shape), rows)
+    npu.InplaceIndexCopy(x, 0, index.to(dtype), rows)
+    assert torch.equal(x, wanted)
+
+
 def test_a_few_writes_to_a_long_table(npu, cases):
     x, src = torch.zeros(17_000_000, dtype=torch.int8), cases.values([600], torch.int8)
     index = torch.randint(170, [600], generator=cases.generator) * 99_991

@@ -422,3 +422,11 @@ def test_refusals(npu):
         npu.GroupedMatmulV3([x], [weight], None, None, None, [scale], None, None, 0, -1, [y])
     with refused("y has the shape"):
         grouped(npu, [a, a], [b, b], None, None, 2, 0, [out])
+
+
+@pytest.mark.parametrize("shape", [(200, 256, 256), (37, 5, 80), (530, 130, 48)])
+def test_small_dense_products_of_floats(npu, cases, shape):
+    m, k, n = shape
+    a, b, out = (cases.values(each, torch.float32) for each in ([m, k], [k, n], [m, n]))
+    npu.Mm(a, b, out, 0)
+    assert_close(out, a.double() @ b.double(), scale=k)

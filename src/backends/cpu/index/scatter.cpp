@@ -117,6 +117,27 @@ int axis_to_share(const Tensor& table) {
   return best;
 }
 
+// Whether there is one index for each position of the first dimension, and no two are equal. It is false wherever
+// finding out would cost more than it saves.
+template <typename Index>
+bool has_distinct_rows(const Tensor& index, const Tensor& table) {
+  const int64_t rows = index.shape[0], words = (table.shape[-1] + 63) / 64;
+  for (int axis = 1; axis < index.rank(); ++axis) {
+    if (index.shape[axis] != 1 && index.strides[axis] != 0) return false;
+  }
+  if (index.count() < 64 * std::max(rows, words)) return false;
+  const Scratch memory(words * sizeof(uint64_t));
+  auto* const taken = memory.as<uint64_t>();
+  std::fill_n(taken, words, 0);
+  const Choices choices(table);
+  uint64_t repeats = 0;
+  for (int64_t i = 0, step = index.strides[0] * sizeof(Index); i < rows; ++i) {
+    const uint64_t row = choices.checked<Index>(index.data + i * step), bit = uint64_t{1} << row % 64;
+    repeats |= std::exchange(taken[row / 64], taken[row / 64] | bit) & bit;
+  }
+  return repeats == 0;
+}
+
 void scatter(Update update, const Tensor& values, const Tensor& index, const Tensor& table) {
   const Positions whole({&values, &index, &table}, values.rank());
   const int64_t size = bytes_of(table.dtype);
@@ -130,15 +151,22 @@ void scatter(Update update, const Tensor& values, const Tensor& index, const Ten
   if (cost < kLeastSharedCost) return run(whole, {});
 
   const int threads = thread_count();
-  if (has_rows && whole.count() / whole.run_length() >= 8 * threads && table.shape[-1] >= 8 * threads) {
+  int axis = axis_to_share(table);
+  const bool has_many_rows =
+      has_rows && whole.count() / whole.run_length() >= 8 * threads && table.shape[-1] >= 8 * threads;
+  if (has_many_rows && values.shape[0] >= 8 * threads &&
+      (index.dtype == Dtype::i32 ? has_distinct_rows<int32_t>(index, table)
+                                 : has_distinct_rows<int64_t>(index, table))) {
+    axis = 0;
+  } else if (has_many_rows) {
     return parallel_for(threads, cost / threads, [&](int64_t begin, int64_t end) HWY_ATTR {
       for (int64_t i = begin; i < end; ++i) run(whole, {static_cast<uint64_t>(i), static_cast<uint64_t>(threads)});
     });
   }
-  const int axis = axis_to_share(table);
   if (axis < 0) return run(whole, {});
   // Threads keep to their own cache lines.
-  const int64_t length = table.shape[axis], grain = std::max<int64_t>(1, 256 / (table.strides[axis] * size));
+  const int64_t length = table.shape[axis], step = table.strides[axis] * size;
+  const int64_t grain = step == 0 ? 1 : std::max<int64_t>(1, 256 / step);
   parallel_for((length + grain - 1) / grain, cost / length * grain, [&](int64_t begin, int64_t end) HWY_ATTR {
     const auto part = [&](const Tensor& tensor) {
       return tensor.sliced(axis, begin * grain, std::min(end * grain, length) - begin * grain);

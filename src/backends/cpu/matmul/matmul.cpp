@@ -72,12 +72,15 @@ template <typename At>
 void multiply(const Product& model, int64_t count, const At& at) {
   const Method method = method_for(model);
   const int64_t threads = thread_count();
+  // Each block copies its rows again, so a product that is too short for threads to fall out of step gives each one.
+  const bool is_brief = count == 1 && model.m >= 96 * threads && model.m * model.k * model.n <= threads << 24;
   // Rows of the right factor stream well only in long pieces.
-  const int64_t columns = method == multiply_by_rows && model.right.has_whole_lines()
+  const int64_t columns = is_brief ? rounded_up(model.n, kColumnUnit)
+                          : method == multiply_by_rows && model.right.has_whole_lines()
                               ? rounded_up(pieces_of(model.n, pieces_of(threads, count)), kColumnUnit)
                               : kColumnUnit;
-  const int64_t across = pieces_of(model.n, columns);
-  const int64_t wanted_down = count * across >= 4 * threads ? 1 : pieces_of(4 * threads, count * across);
+  const int64_t across = pieces_of(model.n, columns), wanted = is_brief ? threads : 4 * threads;
+  const int64_t wanted_down = count * across >= wanted ? 1 : pieces_of(wanted, count * across);
   const int64_t rows =
       even_piece(model.m, std::clamp<int64_t>(rounded_up(pieces_of(model.m, wanted_down), 6), 48, kMostPanelRows), 6);
   const int64_t down = pieces_of(model.m, rows);
