@@ -77,10 +77,10 @@ class Device:
         while self._allocations:
             self._call("aclrtFree", self._allocations.pop())
 
-    def launcher(self, kernel: str, problem: Problem) -> Callable[[], object]:
+    def launcher(self, kernel: str, problem: Problem, library: ctypes.CDLL | None = None) -> Callable[[], object]:
         """A call that launches the kernel and waits for it. It is run once here, to see that it works."""
         problem.stream = self._stream
-        function, argument = self._kernels[kernel], ctypes.byref(problem)
+        function, argument = (library or self._kernels)[kernel], ctypes.byref(problem)
         if status := function(argument):
             raise RuntimeError(f"{kernel} gave {status}")
         return lambda: function(argument)

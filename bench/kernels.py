@@ -27,6 +27,13 @@ class Work:
     tiles: int
     parameter: int = 0
 
+    def problem(self, dtype_index: int, rows: int, strided: int, blocks: int) -> Problem:
+        problem = Problem(output=self.output.data_ptr(), type=dtype_index, blocks=blocks)
+        problem.inputs[: len(self.inputs)] = [tensor.data_ptr() for tensor in self.inputs]
+        problem.rows, problem.columns = rows, self.inputs[0].shape[-1]
+        problem.strided, problem.parameter = strided, self.parameter
+        return problem
+
 
 Maker = Callable[..., torch.Tensor]
 Kernel = Callable[[Maker, int, int], Work]
@@ -111,10 +118,7 @@ def measure(device: Device, suite: Suite, only: str, shapes: list[Shape]) -> Ite
         expected = work.peer().clone()
         calls = []
         for strided, name in chosen:
-            problem = Problem(output=work.output.data_ptr(), type=dtype_index, blocks=min(CORES, work.tiles))
-            problem.inputs[: len(work.inputs)] = [tensor.data_ptr() for tensor in work.inputs]
-            problem.rows, problem.columns = rows, work.inputs[0].shape[-1]
-            problem.strided, problem.parameter = strided, work.parameter
+            problem = work.problem(dtype_index, rows, strided, min(CORES, work.tiles))
             work.output.fill_(math.nan)
             calls.append(device.launcher(kernel, problem))
             require_close(name, work.output, expected)

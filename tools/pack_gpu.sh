@@ -8,7 +8,9 @@ rm -rf build/gpu
 mkdir -p build/gpu/examples
 
 export UNCANNY_BACKEND=cuda
-build/toolkit/bin/uncanny cc -shared bench/kernels/*.asc -o build/gpu/libkernels.so
+kernels=(bench/kernels/{elementwise,norms,rotary,transpose}.asc)
+build/toolkit/bin/uncanny cc -shared "${kernels[@]}" -o build/gpu/libkernels.so
+build/toolkit/bin/uncanny cc -shared "${kernels[@]}" -o build/gpu/libkernels-cpu.so --no-gpu
 for example in examples/*.asc; do
   build/toolkit/bin/uncanny cc "$example" -o "build/gpu/examples/$(basename "$example" .asc)"
 done

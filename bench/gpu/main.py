@@ -53,7 +53,7 @@ def main() -> None:
     sys.path[:1] = [str(ROOT / "bench"), str(ROOT / "tools" / "operators")]
     import torch
 
-    from gpu import operators
+    from gpu import kernels, operators
     from gpu.device import Gpu
 
     checks = run_checks(options.parts)
@@ -61,12 +61,16 @@ def main() -> None:
     speeds = operators.run(gpu, options.only) if "operators" in options.parts else {}
 
     bandwidth = gpu.copy_bandwidth()
+    cases = kernels.run(gpu, BUILT / "libkernels.so", options.only, bandwidth) if "kernels" in options.parts else []
     print(f"\n{torch.cuda.get_device_name()}, which copies {bandwidth * 1e-12:.2f} TB/s; PyTorch {torch.__version__}")
     for name, (passed, summary) in checks.items():
         print(f"{name:22}{'ok' if passed else 'FAILED':8}{summary}")
     if speeds:
         operators.summarise(speeds)
-    sys.exit(None in speeds.values() or not all(passed for passed, _ in checks.values()))
+    if cases:
+        kernels.summarise(cases, bandwidth)
+    is_wrong = None in speeds.values() or any(case.failure for case in cases)
+    sys.exit(is_wrong or not all(passed for passed, _ in checks.values()))
 
 
 if __name__ == "__main__":

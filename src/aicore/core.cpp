@@ -18,18 +18,18 @@ constexpr int32_t kPollerPatience = 16;
 constexpr size_t kGapBytes = 4096;
 static_assert(kGapBytes >= simd::kSlackBytes);
 
-std::array<uint32_t, isa::kOnChipMemories> capacities() {
-  const Chip& chip = current_chip();
-  return {chip.ub_bytes,  chip.l1_bytes,         chip.l0a_bytes,           chip.l0b_bytes,
-          chip.l0c_bytes, chip.bias_table_bytes, chip.fixpipe_buffer_bytes};
-}
-
 size_t total_bytes() {
   const auto sizes = capacities();
   return std::accumulate(sizes.begin(), sizes.end(), sizes.size() * kGapBytes);
 }
 
 }  // namespace
+
+std::array<uint32_t, isa::kOnChipMemories> capacities() {
+  const Chip& chip = current_chip();
+  return {chip.ub_bytes,  chip.l1_bytes,         chip.l0a_bytes,           chip.l0b_bytes,
+          chip.l0c_bytes, chip.bias_table_bytes, chip.fixpipe_buffer_bytes};
+}
 
 constinit thread_local Core* running_core = nullptr;
 

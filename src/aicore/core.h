@@ -9,6 +9,7 @@
 
 #include "aicore/cross_core.h"
 #include "aicore/fiber.h"
+#include "aicore/forms/form.h"
 #include "aicore/global_memory.h"
 #include "aicore/pipes.h"
 #include "aicore/prefetcher.h"
@@ -115,12 +116,13 @@ class Core : public isa::CoreState {
   std::array<uint64_t, 6> results_ = {};
 };
 
+// Of the current chip's memories.
+std::array<uint32_t, isa::kOnChipMemories> capacities();
+
 // The core that this thread is running, or null.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local Core* running_core;
 
 [[noreturn]] void refuse_host_call();
-
-[[gnu::always_inline]] inline bool rarely(bool condition) { return __builtin_expect(condition, false); }
 
 inline Core& current_core() {
   if (rarely(running_core == nullptr)) refuse_host_call();

@@ -1,7 +1,7 @@
 #include "aicore/pipes.h"
 
 #include "aicore/core.h"
-#include "aicore/names.h"
+#include "aicore/forms/sync.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -15,11 +15,6 @@ bool take(Core& core, isa::Flag flag) {
   --sets;
   notify(&Observer::awaited_flag, core.actor(), flag);
   return true;
-}
-
-[[noreturn]] void never_set(Core& core, isa::Flag flag) {
-  core.fault(isa::Fault::deadlock, "pipe {} waits for flag {}_{} with id {}, which is never set", name_of(flag.to),
-             name_of(flag.from), name_of(flag.to), flag.id);
 }
 
 }  // namespace

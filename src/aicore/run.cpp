@@ -48,6 +48,14 @@ struct History {
 
 uint32_t rank_of(const Core& core) { return core.block() * 3 + core.member(); }
 
+void print(std::map<uint32_t, std::string>& output) {
+  for (const auto& [rank, text] : output) std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+  output.clear();
+}
+
+}  // namespace
+
 Status status_of(isa::Fault kind, bool vector_only) {
   switch (kind) {
     case isa::Fault::trap:
@@ -60,13 +68,9 @@ Status status_of(isa::Fault kind, bool vector_only) {
   }
 }
 
-void print(std::map<uint32_t, std::string>& output) {
-  for (const auto& [rank, text] : output) std::fwrite(text.data(), 1, text.size(), stdout);
-  std::fflush(stdout);
-  output.clear();
+std::string describe_fault(std::string_view kernel, std::string_view core, isa::Fault kind, std::string_view cause) {
+  return fmt::format("kernel {}, {}: {}{}", kernel, core, kind == isa::Fault::deadlock ? "deadlock: " : "", cause);
 }
-
-}  // namespace
 
 BlockShape BlockShape::of(const isa::Kernel& kernel) {
   const isa::KernelCode* any = kernel.vector != nullptr ? kernel.vector : kernel.cube;
@@ -182,9 +186,7 @@ Rendezvous& Run::rendezvous(bool of_cubes, uint32_t id) {
 
 void Run::fail(const Core& core, isa::Fault kind, const std::string& cause) {
   record({rank_of(core), status_of(kind, shape_.cube_cores == 0 && !core.has_both_units),
-          fmt::format("kernel {}, {}: {}{}", kernel_.name, core.name(),
-                      kind == isa::Fault::deadlock ? "deadlock: " : "", cause),
-          core.origin()});
+          describe_fault(kernel_.name, core.name(), kind, cause), core.origin()});
 }
 
 void Run::fail(const Error& error) { record({UINT32_MAX, error.status(), error.what(), nullptr}); }

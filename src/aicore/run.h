@@ -19,6 +19,9 @@ namespace uncanny::aicore {
 class Core;
 using Clock = std::chrono::steady_clock;
 
+Status status_of(isa::Fault kind, bool vector_only);
+std::string describe_fault(std::string_view kernel, std::string_view core, isa::Fault kind, std::string_view cause);
+
 // The cores of each block.
 struct BlockShape {
   uint32_t cube_cores;

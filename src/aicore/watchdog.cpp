@@ -85,6 +85,8 @@ void Watch::begin(const Run& run) {
 
 void Watch::set_timeout(std::chrono::milliseconds timeout) { time_limit = timeout; }
 
+std::chrono::milliseconds Watch::timeout() { return time_limit; }
+
 std::string Watch::overdue_text() {
   return fmt::format("the kernel ran past its time limit of {} s, which aclrtSetOpExecuteTimeOut sets",
                      std::chrono::duration<double>(time_limit.load()).count());

@@ -27,6 +27,7 @@ class Watch {
   }
 
   static void set_timeout(std::chrono::milliseconds timeout);
+  static std::chrono::milliseconds timeout();
   static std::string overdue_text();
 
   // Gives the run's threads a moment to stop by themselves.

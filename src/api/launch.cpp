@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "acl/acl.h"
+#include "aicore/gpu.h"
 #include "api/status.h"
 #include "runtime/context.h"
 
@@ -49,10 +50,24 @@ struct LargeLaunch {
   Launch launch;
 };
 
+// It waits for nothing, so the caller may hand it over, and a CUDA graph may keep it.
+struct GpuLaunch {
+  void operator()() const { kernel->launch(blocks, arguments.data(), arguments.size()); }
+
+  const aicore::GpuKernel* kernel;
+  uint32_t blocks;
+  std::vector<std::byte> arguments;
+};
+
 void enqueue(runtime::Stream& stream, const isa::Kernel& kernel, uint32_t blocks, const void* arguments, size_t bytes) {
   runtime::check_in_current_context(stream);
   aicore::check_launch(kernel, blocks);
   if (bytes > 0) not_null(arguments, "arguments");
+  if (const aicore::GpuKernel* on_gpu = aicore::GpuKernel::of(kernel)) {
+    const auto* first = static_cast<const std::byte*>(arguments);
+    stream.run_or_enqueue(GpuLaunch{on_gpu, blocks, {first, first + bytes}});
+    return;
+  }
   const Launch launch{&kernel, blocks};
   if (bytes <= sizeof(SmallLaunch::arguments)) {
     stream.emplace<SmallLaunch>(launch, arguments, bytes);

@@ -174,6 +174,13 @@ void Heap::set_mapped(uintptr_t begin, size_t bytes, std::span<const Allocation>
   for (const Allocation& allocation : allocations) blocks_.emplace(allocation.begin, Block{allocation, {}, 0});
 }
 
+std::vector<Allocation> Heap::all() const {
+  std::vector<Allocation> allocations;
+  allocations.reserve(blocks_.size());
+  for (const auto& [begin, block] : blocks_) allocations.push_back(block.allocation);
+  return allocations;
+}
+
 std::optional<Allocation> Heap::at_or_below(uintptr_t address) const {
   const auto above = blocks_.upper_bound(address);
   if (above == blocks_.begin()) return std::nullopt;

@@ -68,6 +68,7 @@ class Heap {
   bool is_mapped(uintptr_t begin) const { return blocks_.at(begin).span.bytes == 0; }
 
   std::optional<Allocation> at_or_below(uintptr_t address) const;
+  std::vector<Allocation> all() const;
   bool contains(uintptr_t address) const { return address - range_.begin < range_.bytes; }
 
  private:

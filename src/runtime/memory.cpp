@@ -14,6 +14,7 @@ namespace uncanny::runtime {
 namespace {
 
 std::atomic<uint64_t> epoch{0};
+std::atomic<uint64_t> device_allocations_made{0};
 
 // The allocations that a thread has lately looked up.
 struct Recent {
@@ -103,6 +104,7 @@ void* allocate_device(int device, size_t bytes, size_t padding) {
   const auto allocation = memory().device.allocate({0, bytes, padded, device});
   if (!allocation) memory().refuse_for_lack_of_room(bytes);
   memory().bytes_in_use.at(device) += padded;
+  ++device_allocations_made;
   return reinterpret_cast<void*>(allocation->begin);
 }
 
@@ -153,6 +155,13 @@ std::optional<Allocation> device_allocation_below(uintptr_t address) {
   const std::scoped_lock lock(memory().mutex);
   return memory().device.at_or_below(address);
 }
+
+std::vector<Allocation> device_allocations() {
+  const std::scoped_lock lock(memory().mutex);
+  return memory().device.all();
+}
+
+uint64_t device_allocations_version() { return allocation_epoch() + device_allocations_made; }
 
 bool is_device_address(uintptr_t address) { return memory().device.contains(address); }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace uncanny::runtime {
 
@@ -36,6 +37,10 @@ std::optional<Allocation> find_device_allocation(uintptr_t address);
 
 // The live device allocation that begins closest below the address, for messages about stray accesses.
 std::optional<Allocation> device_allocation_below(uintptr_t address);
+
+// All that are live, in order, and a number that changes whenever they do.
+[[gnu::visibility("default")]] std::vector<Allocation> device_allocations();
+[[gnu::visibility("default")]] uint64_t device_allocations_version();
 
 // Whether the address is in the reserved range, allocated or not.
 bool is_device_address(uintptr_t address);

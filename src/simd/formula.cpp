@@ -8,6 +8,7 @@
 
 #include "simd/activations-inl.h"
 #include "simd/formula.h"
+#include "simd/gpu_piece.h"
 #include "simd/powers-inl.h"
 #include "simd/special-inl.h"
 #include "simd/trigonometry-inl.h"
@@ -116,22 +117,27 @@ class Bodies {
   static constexpr size_t index_of(Function function, isa::Type type) {
     return static_cast<size_t>(function) * kTypes + static_cast<size_t>(type);
   }
-  constexpr MapBody& at(Function function, isa::Type type) { return bodies_[index_of(function, type)]; }
 
-  template <MapBody body>
-  constexpr void real_loop(Function function) {
-    at(function, isa::Type::f32) = body;
-    at(function, isa::Type::f16) = short_loop<F16, body>;
+  template <Function function, typename T, MapBody body>
+  constexpr void provide() {
+    bodies_[index_of(function, type_of<T>)] = body;
+    offer_gpu_piece<key_of(function, type_of<T>), body>();
+  }
+
+  template <Function function, MapBody body>
+  constexpr void real_loop() {
+    provide<function, float, body>();
+    provide<function, F16, short_loop<F16, body>>();
   }
 
   template <Function function, auto compute>
   constexpr void real() {
-    real_loop<loop<function, compute>>(function);
+    real_loop<function, loop<function, compute>>();
   }
 
   template <Function function, typename T, auto compute>
   constexpr void integer() {
-    at(function, type_of<T>) = loop<function, compute, hn::ScalableTag<T>>;
+    provide<function, T, loop<function, compute, hn::ScalableTag<T>>>();
   }
 
   std::array<MapBody, static_cast<size_t>(Function::count) * kTypes> bodies_ = {};
@@ -154,7 +160,7 @@ constexpr Bodies::Bodies() {
   real<Function::erfc, complementary_error_function>();
   real<Function::lgamma, log_gamma>();
   real<Function::digamma, digamma>();
-  real_loop<taylor_loop>(Function::taylor_exp);
+  real_loop<Function::taylor_exp, taylor_loop>();
   real<Function::log2, binary_logarithm>();
   real<Function::log10, decimal_logarithm>();
   real<Function::floor, round_down>();
@@ -169,7 +175,7 @@ constexpr Bodies::Bodies() {
   real<Function::gelu, tanh_gelu>();
   real<Function::faster_gelu, sigmoid_gelu>();
   real<Function::faster_gelu_v2, parabolic_gelu>();
-  real_loop<raise_to_scalar>(Function::raise_to_scalar);
+  real_loop<Function::raise_to_scalar, raise_to_scalar>();
   real<Function::raise_scalar, swapped<power, FloatLanes>>();
   real<Function::power, power>();
   real<Function::fmod, truncated_remainder>();
@@ -177,14 +183,14 @@ constexpr Bodies::Bodies() {
   real<Function::swiglu, swiglu>();
   real<Function::geglu, geglu>();
   real<Function::reglu, reglu>();
-  at(Function::reglu, isa::Type::bf16) = short_loop<BF16, loop<Function::reglu, reglu>>;
+  provide<Function::reglu, BF16, short_loop<BF16, loop<Function::reglu, reglu>>>();
 
   using Words = hn::Vec<hn::ScalableTag<int32_t>>;
   integer<Function::raise_to_scalar, int32_t, integer_power<Words>>();
   integer<Function::raise_scalar, int32_t, swapped<integer_power<Words>, Words>>();
   integer<Function::power, int32_t, integer_power<Words>>();
   integer<Function::bit_xor, uint16_t, bit_xor<hn::Vec<hn::ScalableTag<uint16_t>>>>();
-  at(Function::bit_xor, isa::Type::i16) = at(Function::bit_xor, isa::Type::u16);
+  integer<Function::bit_xor, int16_t, bit_xor<hn::Vec<hn::ScalableTag<int16_t>>>>();
 }
 
 MapBody find_body(Function function, isa::Type type) {

@@ -7,6 +7,7 @@
 #endif
 
 #include "ascendc/isa/fusion.h"
+#include "simd/gpu_piece.h"
 #include "simd/lanes-inl.h"
 #include "simd/saturate.h"
 
@@ -45,6 +46,7 @@ void provide(Kernels& table) {
     table.saturating_map[1][code.index] = map_and_saturate<code.index>;
     if (is_short_float<To>) table.saturating_map[0][code.index] = map_and_saturate<code.index>;
   }
+  offer_gpu_piece<code.index, body>();
 #ifdef UNCANNY_PIECES
   if constexpr (isa::can_fuse(code)) {
     static_cast<void>(&whole_piece<code.index, body, (sizeof(To) > sizeof(From))>);

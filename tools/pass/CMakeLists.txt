@@ -1,11 +1,13 @@
 # Loaded into clang, which provides LLVM's symbols.
-add_library(uncanny_pass MODULE
-  address_spaces.cpp builtins.cpp chains.cpp device_code.cpp fused_loop.cpp fusion.cpp kernels.cpp
-  launchers.cpp parameters.cpp plugin.cpp variables.cpp wrappers.cpp)
-target_include_directories(uncanny_pass PRIVATE ${PROJECT_SOURCE_DIR}/include)
+file(GLOB host_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
+add_library(uncanny_pass MODULE ${host_sources} ${gpu_sources})
+target_include_directories(uncanny_pass PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(uncanny_pass PRIVATE -O1)
 # Parsing LLVM's headers is most of the cost of each file.
-set_target_properties(uncanny_pass PROPERTIES UNITY_BUILD ON PREFIX "" OUTPUT_NAME pass)
+set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
+set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)
+set_target_properties(uncanny_pass PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP PREFIX "" OUTPUT_NAME pass)
 install(TARGETS uncanny_pass LIBRARY DESTINATION libexec/uncanny)
 
 add_library(uncanny_builtins OBJECT builtins/conversions.cpp)

@@ -20,6 +20,17 @@ bool is_mutable_variable(const GlobalValue& global) {
   return variable != nullptr && !variable->isConstant();
 }
 
+// Reports find an instruction's source line from its return address.
+void keep_calls_apart(Function& instruction) {
+  for (User* user : instruction.users()) {
+    auto* call = dyn_cast<CallBase>(user);
+    if (call != nullptr) call->addFnAttr(Attribute::NoMerge);
+    if (auto* plain = dyn_cast<CallInst>(user)) plain->setTailCallKind(CallInst::TCK_NoTail);
+  }
+}
+
+}  // namespace
+
 void set_linkage(GlobalValue& global, GlobalValue::LinkageTypes linkage) {
   global.setLinkage(linkage);
   if (auto* object = dyn_cast<GlobalObject>(&global)) object->setComdat(nullptr);
@@ -38,17 +49,6 @@ void erase_all_but(Module& module, const Reached& kept) {
     global->eraseFromParent();
   }
 }
-
-// Reports find an instruction's source line from its return address.
-void keep_calls_apart(Function& instruction) {
-  for (User* user : instruction.users()) {
-    auto* call = dyn_cast<CallBase>(user);
-    if (call != nullptr) call->addFnAttr(Attribute::NoMerge);
-    if (auto* plain = dyn_cast<CallInst>(user)) plain->setTailCallKind(CallInst::TCK_NoTail);
-  }
-}
-
-}  // namespace
 
 void send_device_code(Module& module, StringRef suffix, int descriptor) {
   const std::vector<Function*> kernels = defined_kernels(module);

@@ -3,10 +3,15 @@
 
 #include <llvm/IR/Module.h>
 
+#include "kernels.h"
+
 namespace uncanny::pass {
 
 // Marks a received kernel that was static, inline or an implicit instance of a template.
 inline constexpr char kFileLocalAttribute[] = "uncanny-file-local";
+
+void set_linkage(llvm::GlobalValue& global, llvm::GlobalValue::LinkageTypes linkage);
+void erase_all_but(llvm::Module& module, const Reached& kept);
 
 // Cuts the module down to what its kernels reach, adds the suffix to each kernel's name, and writes bitcode.
 void send_device_code(llvm::Module& module, llvm::StringRef suffix, int descriptor);

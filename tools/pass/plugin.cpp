@@ -31,6 +31,7 @@ cl::opt<bool> for_310p_option("uncanny-310p", cl::desc("The one kind of core has
 cl::opt<int> send_option("uncanny-send", cl::init(-1), cl::desc("Send the kernels to this file descriptor"));
 cl::list<int> receive_option("uncanny-receive", cl::desc("Receive kernels from this file descriptor"));
 cl::opt<bool> auto_sync_option("uncanny-auto-sync", cl::init(true));
+cl::opt<bool> gpu_option("uncanny-gpu", cl::desc("Also compile vector kernels for NVIDIA GPUs"));
 cl::opt<DebugLevel> debug_option("uncanny-debug", cl::desc("How much debug information to keep"),
                                  cl::values(clEnumValN(DebugLevel::none, "none", ""),
                                             clEnumValN(DebugLevel::lines, "lines", ""),
@@ -85,8 +86,36 @@ std::optional<size_t> workspace_parameter(Function& kernel) {
   return std::nullopt;
 }
 
+// Each kernel's isa::GpuCode is filled in once its entry is ready to run.
+class GpuKernels {
+ public:
+  // `entry` is null for a kernel that is refused.
+  Constant* add(Function& kernel, Function* entry, const char* refusal) {
+    Module& module = *kernel.getParent();
+    const std::string name = kernel.getSubprogram()->getName().str();
+    Constant* fields = describe_gpu_code(module, name, {"", entry == nullptr ? refusal : "", ""});
+    auto* code =
+        new GlobalVariable(module, fields->getType(), true, GlobalValue::PrivateLinkage, fields, "uncanny.gpu");
+    if (entry != nullptr) {
+      entries_.push_back({entry, read_parameters(kernel).bytes});
+      places_.emplace_back(code, name);
+    }
+    return code;
+  }
+
+  void compile() {
+    for (const auto& [place, code] : zip(places_, gpu::compile(entries_, bitcode_option))) {
+      place.first->setInitializer(describe_gpu_code(*place.first->getParent(), place.second, code));
+    }
+  }
+
+ private:
+  std::vector<gpu::Entry> entries_;
+  std::vector<std::pair<GlobalVariable*, std::string>> places_;
+};
+
 // Leaves out a version that no core would run, which spares optimising it.
-Constant* describe(const Versions& versions, std::vector<Function*>& entries) {
+Constant* describe(const Versions& versions, std::vector<Function*>& entries, GpuKernels& gpu_kernels) {
   const auto type_of = [](Function* kernel) { return kernel != nullptr ? declared_type(*kernel) : KERNEL_TYPE_MAX; };
   KernelMetaType type = type_of(versions.vector);
   if (type == KERNEL_TYPE_MAX) type = type_of(versions.cube);
@@ -104,11 +133,14 @@ Constant* describe(const Versions& versions, std::vector<Function*>& entries) {
     return describe_code(*entries.back(), type, uses_own_unit);
   };
   Constant* vector = code(versions.vector, only_cube && versions.cube != nullptr, uses_vector);
+  Function* gpu_entry = vector != nullptr && only_vector && !for_310p_option ? entries.back() : nullptr;
   Constant* cube = code(versions.cube, only_vector && versions.vector != nullptr, uses_cube);
   Function& kernel = versions.any();
   const isa::Family family = for_310p_option ? isa::Family::ascend310p : isa::Family::ascend910b;
-  return describe_kernel(*kernel.getParent(), kernel.getSubprogram()->getName(), family, auto_sync_option, vector,
-                         cube);
+  const char* refusal = for_310p_option ? "it is for the 310P" : "it uses the cube unit";
+  Constant* gpu = gpu_option ? gpu_kernels.add(kernel, gpu_entry, refusal) : nullptr;
+  return describe_kernel(*kernel.getParent(), kernel.getSubprogram()->getName(), family, auto_sync_option, vector, cube,
+                         gpu);
 }
 
 // Gives the kernel's symbol to the stub. Device code that calls the kernel as a function keeps the original.
@@ -155,6 +187,7 @@ void lower_kernels(Module& module) {
   check_launched_functions(module);
   const Reached device_code = reached_from(defined_kernels(module));
   std::vector<Function*> entries;
+  GpuKernels gpu_kernels;
   for (const auto& [symbol, versions] : group_versions(module)) {
     Function& kernel = versions.any();
     if (!check_signature(kernel)) continue;
@@ -162,7 +195,7 @@ void lower_kernels(Module& module) {
       report_error(kernel, "only host code sees this kernel; define or instantiate it where device code does too");
       continue;
     }
-    Constant& description = *describe(versions, entries);
+    Constant& description = *describe(versions, entries, gpu_kernels);
     const Parameters parameters = read_parameters(kernel);
     export_signature(module, symbol, description, parameters);
     export_signature(module, kernel.getSubprogram()->getName(), description, parameters);
@@ -172,6 +205,7 @@ void lower_kernels(Module& module) {
   erase_type_declarations(module);
   erase_unused(device_code);
   prepare_device_code(module, entries);
+  gpu_kernels.compile();
 }
 
 struct AscendC : PassInfoMixin<AscendC> {

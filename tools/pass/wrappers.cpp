@@ -1,6 +1,7 @@
 #include "wrappers.h"
 
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -11,7 +12,8 @@ using namespace llvm;
 
 constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
 
-static_assert(sizeof(isa::KernelCode) == 16 && sizeof(isa::Kernel) == 40 && sizeof(isa::KernelSignature) == 24,
+static_assert(sizeof(isa::KernelCode) == 16 && sizeof(isa::GpuCode) == 32 && sizeof(isa::Kernel) == 48 &&
+                  sizeof(isa::KernelSignature) == 24,
               "the functions below build these structs field by field");
 
 GlobalVariable* constant_global(Module& module, Constant* value, const Twine& name) {
@@ -98,14 +100,24 @@ Constant* describe_code(Function& entry, KernelMetaType declared_type, bool uses
 }
 
 Constant* describe_kernel(Module& module, StringRef name, isa::Family family, bool auto_sync, Constant* vector,
-                          Constant* cube) {
+                          Constant* cube, Constant* gpu) {
   IRBuilder<> builder(module.getContext());
   Constant* none = ConstantPointerNull::get(builder.getPtrTy());
-  Constant* fields =
-      ConstantStruct::getAnon({builder.getInt32(isa::kKernelVersion), builder.getInt8(auto_sync), builder.getInt8(0),
-                               builder.CreateGlobalString(name, "", 0, &module), vector != nullptr ? vector : none,
-                               cube != nullptr ? cube : none, builder.getInt8(static_cast<uint8_t>(family))});
+  Constant* fields = ConstantStruct::getAnon(
+      {builder.getInt32(isa::kKernelVersion), builder.getInt8(auto_sync), builder.getInt8(0),
+       builder.CreateGlobalString(name, "", 0, &module), vector != nullptr ? vector : none,
+       cube != nullptr ? cube : none, builder.getInt8(static_cast<uint8_t>(family)), gpu != nullptr ? gpu : none});
   return constant_global(module, fields, "uncanny.description");
+}
+
+Constant* describe_gpu_code(Module& module, StringRef name, const gpu::Code& code) {
+  IRBuilder<> builder(module.getContext());
+  const auto text = [&](StringRef string) -> Constant* {
+    if (string.empty()) return ConstantPointerNull::get(builder.getPtrTy());
+    return builder.CreateGlobalString(string, "", 0, &module);
+  };
+  const uint64_t hash = xxh3_64bits((name + code.ptx + code.refusal + code.sites).str());
+  return ConstantStruct::getAnon({text(code.ptx), text(code.refusal), text(code.sites), builder.getInt64(hash)});
 }
 
 void export_signature(Module& module, StringRef name, Constant& description, const Parameters& parameters) {

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "gpu/ptx.h"
 #include "kernels.h"
 #include "parameters.h"
 
@@ -23,7 +24,8 @@ llvm::Value* pack_arguments(llvm::IRBuilder<>& builder, const Parameters& parame
 // These build the structs of ascendc/isa/kernel.h.
 llvm::Constant* describe_code(llvm::Function& entry, KernelMetaType declared_type, bool uses_own_unit);
 llvm::Constant* describe_kernel(llvm::Module& module, llvm::StringRef name, isa::Family family, bool auto_sync,
-                                llvm::Constant* vector, llvm::Constant* cube);
+                                llvm::Constant* vector, llvm::Constant* cube, llvm::Constant* gpu);
+llvm::Constant* describe_gpu_code(llvm::Module& module, llvm::StringRef name, const gpu::Code& code);
 void export_signature(llvm::Module& module, llvm::StringRef name, llvm::Constant& description,
                       const Parameters& parameters);
 

@@ -21,13 +21,21 @@ enum KernelMetaType : uint8_t {
 namespace uncanny::isa {
 
 // Raised whenever compiled kernels would no longer fit the library. A kernel of another version is refused.
-inline constexpr uint32_t kKernelVersion = 3;
+inline constexpr uint32_t kKernelVersion = 4;
 
 // What one compilation pass, for vector cores or for cube cores, made of a kernel.
 struct KernelCode {
   void (*entry)(const void* arguments);
   KernelMetaType declared_type;  // KERNEL_TYPE_MAX if the source declares none
   bool uses_own_unit;            // reaches an instruction that only this kind of core has
+};
+
+// What the compiler made of a kernel for NVIDIA GPUs.
+struct GpuCode {
+  const char* ptx;
+  const char* refusal;  // why there is no PTX, or null
+  const char* sites;    // the source lines of each site that a fault may name, each ended by a form feed
+  uint64_t hash;        // of all three
 };
 
 struct Kernel {
@@ -38,6 +46,7 @@ struct Kernel {
   const KernelCode* vector;  // either may be null. A core that has both units runs the first.
   const KernelCode* cube;
   Family family = kFamily;
+  const GpuCode* gpu = nullptr;  // null unless the compiler was asked for it
 };
 
 // What a kernel binary exports for each kernel, under the name kKernelSymbolPrefix + the kernel's name.

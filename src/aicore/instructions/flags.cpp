@@ -1,6 +1,6 @@
 // Flags and barriers within a core, and the buffers that queues hand over with them.
 #include "aicore/core.h"
-#include "aicore/names.h"
+#include "aicore/forms/sync.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -12,8 +12,7 @@ constexpr int8_t kBarrierEvent = isa::kEventIds;
 
 Core& core_for_flag(Site site, isa::Flag flag) {
   Core& core = current_core(site);
-  core.require(static_cast<uint32_t>(flag.id) < isa::kEventIds, "event id {} is outside 0 to {}", flag.id,
-               isa::kEventIds - 1);
+  validate_flag(core, flag);
   return core;
 }
 
@@ -51,29 +50,8 @@ void await(Core& core, isa::Pipe from, isa::Pipe to, int8_t id) {
   core.pipes.wait(core, {from, to, id});
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] void refuse_buffers(Core& core, uint32_t count, uint64_t size,
-                                                           isa::Memory memory, uint32_t start, uint32_t limit) {
-  if (limit != core.capacity[static_cast<size_t>(memory)]) {
-    core.fault(isa::Fault::exception, "{} x {} bytes do not fit in the pool, which has {} bytes left", count, size,
-               limit - start);
-  }
-  core.fault(isa::Fault::exception, "{} x {} bytes do not fit in {}, which has {} bytes left of {}", count, size,
-             name_of(memory), limit - start, limit);
-}
-
 [[gnu::noinline]] void announce(const Core& core, std::span<const isa::Buffer> buffers) {
   for (const isa::Buffer& buffer : buffers) notify(&Observer::creates_buffer, core.actor(), buffer);
-}
-
-isa::Buffer* first_idle(Core& core, isa::Buffer* ring) {
-  isa::Buffer* buffer = ring;
-  while (buffer->state == State::in_use) {
-    buffer = buffer->next;
-    if (buffer == ring) {
-      core.fault(isa::Fault::deadlock, "AllocTensor would wait for ever: every buffer of the queue is in use");
-    }
-  }
-  return buffer;
 }
 
 }  // namespace
@@ -94,7 +72,7 @@ void uncanny_core_wait_flag(isa::Flag flag) {
 
 void uncanny_core_barrier(isa::Pipe pipe) {
   Core& core = current_core(UNCANNY_SITE);
-  core.require(pipe != isa::Pipe::s, "a barrier on PIPE_S is a hardware error");
+  validate_barrier(core, pipe);
   barrier(core, pipe);
 }
 
@@ -103,7 +81,8 @@ void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t 
   Core& core = current_core(UNCANNY_SITE);
   const uint64_t size = isa::whole_blocks(bytes);
   const uint32_t start = *offset;
-  if (rarely(start + count * size > limit)) refuse_buffers(core, count, size, memory, start, limit);
+  if (rarely(start + count * size > limit))
+    refuse_buffers(core, count, size, memory, start, limit, core.capacity[static_cast<size_t>(memory)]);
   const bool direct = isa::runs_directly(core);
   isa::lay_buffers(buffers, count, size, memory, start, direct ? State::free : State::draining);
   *offset = start + count * size;

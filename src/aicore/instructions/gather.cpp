@@ -1,4 +1,5 @@
 // Picking and placing elements, by offset or by bits, and spreading them over blocks.
+#include "aicore/forms/gather.h"
 #include "aicore/instructions/lanewise.h"
 
 namespace uncanny::aicore {
@@ -6,26 +7,7 @@ namespace {
 
 using simd::Byte;
 
-constexpr uint32_t kMostStride = 4095;
-
-struct GatherKind {
-  static void validate(Core& core, const isa::Gather& gather) {
-    require_repeats(core, gather.lanes);
-    require_stride(core, gather.dst.repeat_stride, kMostStride);
-  }
-
-  static Statement<3> describe(const isa::Gather& gather) {
-    const uint32_t bits = gather.element_bytes * 8;
-    const Selection lanes = Selection::of(gather.lanes, width_of(gather.element_bytes));
-    return {gather.element_bytes == isa::kBlockBytes ? "Gatherb" : "Gather",
-            isa::Pipe::v,
-            Flow::rearranged,
-            {Operand::strided("dst", Use::write, gather.dst, bits, lanes),
-             Operand::packed("src", Use::lookup, gather.table, bits, Selection::rows(lanes.repeats != 0 ? 1 : 0, 1),
-                             gather.element_bytes),
-             Operand::packed("the offsets", Use::read, gather.offsets, 32, lanes)}};
-  }
-
+struct GatherKind : GatherForm {
   static void execute(Core& core, const isa::Gather& gather, const Statement<3>& statement) {
     const auto& [dst, table, offsets] = statement.operands;
     const uint32_t bytes = gather.element_bytes;
@@ -90,39 +72,7 @@ struct ScatterKind {
   }
 };
 
-struct CompressKind {
-  static constexpr uint8_t kKeepsAll = 7;
-
-  // A fixed pattern keeps one element in every `step`.
-  struct Period {
-    uint64_t step;
-    uint64_t phase;
-
-    explicit Period(uint8_t pattern)
-        : step(pattern == kKeepsAll ? 1
-               : pattern <= 2       ? 2
-                                    : 4),
-          phase(pattern == kKeepsAll ? 0 : pattern - (step - 1)) {}
-    uint64_t kept_of(uint64_t lanes) const { return (lanes + step - 1 - phase) / step; }
-  };
-
-  static void validate(Core& /*core*/, const isa::Compress& /*compress*/) {}
-
-  // With bits of the kernel's own, the data decide how much is written: `execute` checks that.
-  static Statement<3> describe(const isa::Compress& compress) {
-    const uint32_t bits = compress.element_bytes * 8;
-    const Selection lanes = Selection::rows(compress.repeats, compress.repeat_lanes);
-    const bool fixed = compress.fixed_pattern != 0;
-    const Selection kept = fixed ? Selection::rows(lanes.repeats, Period(compress.fixed_pattern).kept_of(lanes.width))
-                                 : Selection::rows(lanes.repeats != 0 ? 1 : 0, 1);
-    return {"GatherMask",
-            isa::Pipe::v,
-            Flow::rearranged,
-            {Operand::packed("dst", Use::write, compress.dst, bits, kept),
-             Operand::strided("src0", Use::read, compress.src, bits, lanes),
-             Operand::strided("src1Pattern", Use::read, compress.pattern, 1, fixed ? Selection{} : lanes)}};
-  }
-
+struct CompressKind : CompressForm {
   static void execute(Core& core, const isa::Compress& compress, const Statement<3>& statement) {
     const auto& [dst, src, pattern] = statement.operands;
     const uint32_t bytes = compress.element_bytes;
@@ -166,21 +116,7 @@ struct CompressKind {
   }
 };
 
-struct SpreadKind {
-  static void validate(Core& core, const isa::Spread& spread) {
-    require_repeats(core, spread.repeats);
-    require_stride(core, spread.dst.repeat_stride, kMostStride);
-  }
-
-  static Statement<2> describe(const isa::Spread& spread) {
-    const Selection lanes = Selection::rows(spread.repeats, isa::kRepeatBlocks);
-    return {"Brcb",
-            isa::Pipe::v,
-            Flow::lanewise,
-            {Operand::strided("dst", Use::write, spread.dst, isa::kBlockBytes * 8, lanes),
-             Operand::packed("src", Use::read, spread.src, spread.element_bytes * 8, lanes)}};
-  }
-
+struct SpreadKind : SpreadForm {
   static void execute(Core& core, const isa::Spread& spread, const Statement<2>& statement) {
     const auto& [dst, src] = statement.operands;
     simd::kernels.spread[size_index(spread.element_bytes)](core.locate(dst), dst.block_stride, dst.repeat_stride,

@@ -1,29 +1,16 @@
 #include "aicore/instructions/issue.h"
 
-#include "aicore/names.h"
-
 namespace uncanny::aicore {
 namespace {
 
 void check_operand(Core& core, const char* instruction, const Operand& operand) {
-  const bool writes = operand.use != Use::read && operand.use != Use::lookup;
-  const char* verb = writes ? "writes" : "reads";
-  const uint64_t span = operand.span();
   if (operand.memory == isa::Memory::global) {
-    if (core.global.admit(core.site, operand.address, span, writes)) return;
-    core.fault(isa::Fault::exception, "{} {} {} bytes of GM at {}", instruction, verb, span,
+    const uint64_t span = operand.span();
+    if (core.global.admit(core.site, operand.address, span, writes(operand.use))) return;
+    core.fault(isa::Fault::exception, "{} {} {} bytes of GM at {}", instruction, verb_of(operand.use), span,
                describe_stray_access(operand.address, span));
   }
-  const char* memory = name_of(operand.memory);
-  const uint32_t capacity = core.capacity[static_cast<size_t>(operand.memory)];
-  // An offset that has wrapped around reads best as the negative number that it was.
-  const int64_t offset = static_cast<int32_t>(operand.address);
-  core.require(operand.address <= capacity && span <= capacity - operand.address,
-               "{} {} {} over {} bytes from offset {} of {}, which has {} bytes", instruction, verb, operand.name, span,
-               offset, memory, capacity);
-  core.require(operand.address % operand.alignment == 0,
-               "{} {} {} at offset {} of {}, which is not aligned to {} bytes", instruction, verb, operand.name, offset,
-               memory, operand.alignment);
+  check_on_chip(core, instruction, Reach::of(operand), core.capacity[static_cast<size_t>(operand.memory)]);
 }
 
 }  // namespace

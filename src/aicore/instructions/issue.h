@@ -7,7 +7,7 @@
 #pragma once
 
 #include "aicore/core.h"
-#include "aicore/statement.h"
+#include "aicore/forms/form.h"
 
 namespace uncanny::aicore {
 
@@ -59,26 +59,7 @@ inline constexpr uint32_t kShortBytes = 2048;
   return __builtin_expect(((offsets | core.detour) & ~(kLowBytes - isa::kBlockBytes)) == 0, 1);
 }
 
-inline constexpr uint32_t kMostRepeats = 255;
-
-inline void require_repeats(Core& core, uint32_t repeats) {
-  core.require(repeats <= kMostRepeats, "the number of repeats is {}; it must be 0 to {}",
-               static_cast<int32_t>(repeats), kMostRepeats);
-}
-
-inline void require_repeats(Core& core, const isa::Lanes& lanes) {
-  if (!lanes.counted) require_repeats(core, lanes.repeats);
-}
-
-inline void require_stride(Core& core, uint32_t stride, uint32_t most) {
-  core.require(stride <= most, "a stride is {}; it must be 0 to {}", static_cast<int32_t>(stride), most);
-}
-
-// The lanes of one repeat.
-constexpr uint32_t width_of(uint32_t element_bytes) { return isa::kRepeatBytes >> std::countr_zero(element_bytes); }
-
-// The index of half and float, or of a size, in the tables of vector code.
+// The index of half and float in the tables of vector code.
 constexpr size_t row_of(isa::Type type) { return type == isa::Type::f16 ? 0 : 1; }
-constexpr size_t size_index(uint32_t element_bytes) { return std::countr_zero(element_bytes); }
 
 }  // namespace uncanny::aicore

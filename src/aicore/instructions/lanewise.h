@@ -75,10 +75,7 @@ inline void store_runs(const Core& core, Operand dst, uint64_t repeat, const sim
   const auto limit = static_cast<uint32_t>(capacity - table.address - bytes);
   const auto* list = reinterpret_cast<const uint32_t*>(offsets);
   if (const size_t bad = simd::kernels.first_bad_offset(list, count, limit, bytes); bad != count) {
-    core.require(list[bad] <= limit, "{}'s offset number {} is {}; from {} that passes the {} bytes of UB", instruction,
-                 first + bad, list[bad], table.address, capacity);
-    core.fault(isa::Fault::exception, "{}'s offset number {} is {}, which is not a multiple of {} bytes", instruction,
-               first + bad, list[bad], bytes);
+    refuse_offset(core, instruction, first + bad, list[bad], table.address, bytes, capacity);
   }
   return list;
 }

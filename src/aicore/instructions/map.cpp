@@ -1,6 +1,7 @@
 // Lanewise arithmetic and casts.
 #include <fmt/ranges.h>
 
+#include "aicore/forms/map.h"
 #include "aicore/instructions/lanewise.h"
 #include "aicore/names.h"
 #include "ascendc/isa/fusion.h"
@@ -32,26 +33,13 @@ using simd::Byte;
   core.maps[code.index](dst, a, b, scalar, count);
 }
 
-struct MapKind {
+struct MapKind : MapForm {
   static void validate(Core& core, const isa::Map& map) {
-    require_repeats(core, map.lanes);
+    MapForm::validate(core, map);
     if (simd::kernels.map[map.code.index] == nullptr) [[unlikely]] {
       core.fault(isa::Fault::exception, "this chip has no {} from {} to {}", name_of(map.code.op()),
                  name_of(map.code.src()), name_of(map.code.dst()));
     }
-  }
-
-  [[gnu::always_inline]] static Statement<3> describe(const isa::Map& map) {
-    const isa::Op op = map.code.op();
-    const Selection lanes = Selection::of(map.lanes, isa::kRepeatBytes >> map.code.lane_shift);
-    const uint32_t src_bits = isa::bits_of(map.code.src());
-    return {name_of(op),
-            isa::Pipe::v,
-            Flow::lanewise,
-            {Operand::strided("dst", isa::reads_dst(op) ? Use::update : Use::write, map.dst,
-                              isa::bits_of(map.code.dst()), lanes),
-             Operand::strided("src0", Use::read, map.a, src_bits, isa::sources_of(op) >= 1 ? lanes : Selection{}),
-             Operand::strided("src1", Use::read, map.b, src_bits, isa::sources_of(op) == 2 ? lanes : Selection{})}};
   }
 
   [[gnu::always_inline]] static void execute(Core& core, const isa::Map& map, const Statement<3>& statement) {
@@ -63,28 +51,7 @@ struct MapKind {
   }
 };
 
-struct DequantizeKind {
-  static constexpr uint32_t kWords = 16;
-
-  static void validate(Core& core, const isa::Dequantize& cast) { require_repeats(core, cast.lanes); }
-
-  static Statement<3> describe(const isa::Dequantize& cast) {
-    const Selection lanes = Selection::of(cast.lanes, width_of(sizeof(int16_t)));
-    Operand dst = Operand::strided("dst", Use::write, cast.dst, 8, lanes);
-    dst.block_bytes = isa::kBlockBytes / 2;
-    if (cast.second_half && dst.address % dst.alignment == 0) {
-      dst.alignment = dst.block_bytes;
-      dst.address += dst.block_bytes;
-      dst.extent -= dst.block_bytes;
-    }
-    const isa::Local words{static_cast<uint32_t>(cast.parameters), isa::kUnknownLocalExtent};
-    return {"CastDeq",
-            isa::Pipe::v,
-            Flow::lanewise,
-            {dst, Operand::strided("src", Use::read, cast.src, 16, lanes),
-             Operand::packed("the scales", Use::lookup, words, 64, Selection::rows(cast.per_lane ? 1 : 0, kWords))}};
-  }
-
+struct DequantizeKind : DequantizeForm {
   static void execute(Core& core, const isa::Dequantize& cast, const Statement<3>& statement) {
     const auto& [dst, src, words] = statement.operands;
     simd::DequantTable table;

@@ -13,13 +13,6 @@ namespace {
 using isa::Memory;
 using simd::Byte;
 
-// The element's bytes over and over.
-uint64_t pattern_of(uint64_t element, uint32_t element_bytes) {
-  constexpr uint64_t kRepeaters[] = {0x0101010101010101, 0x0001000100010001, 0x0000000100000001, 1};
-  const size_t size = size_index(element_bytes | 8);
-  return (element & ~uint64_t{0} >> (64 - (8 << size))) * kRepeaters[size];
-}
-
 void pad_to_block(Byte* burst, uint64_t bytes, uint64_t pattern) {
   simd::kernels.pad_block(burst + (bytes & -uint64_t{isa::kBlockBytes}), bytes % isa::kBlockBytes, pattern);
 }
@@ -71,44 +64,7 @@ void store(Core& core, const isa::Move& move, Trail& trail, Byte* dst, const Byt
   }
 }
 
-bool has_path(const Core& core, Memory from, Memory to) {
-  if (from == Memory::global) return to == Memory::ub || to == Memory::l1;
-  if (from == Memory::ub) return to == Memory::global || to <= Memory::l1 || (to == Memory::l0c && core.has_both_units);
-  if (from != Memory::l1) return false;
-  return core.has_both_units ? to == Memory::ub : to >= Memory::bias_table;
-}
-
-struct MoveKind {
-  static constexpr uint32_t kMostBursts = 4095;
-  static constexpr uint32_t kLongestBurst = (1 << 21) - 1;
-
-  [[gnu::always_inline]] static void validate(Core& core, const isa::Move& move) {
-    core.require(move.bursts <= kMostBursts, "a copy's blockCount is {}; the limit is {}", move.bursts, kMostBursts);
-    core.require(move.burst_bytes <= kLongestBurst, "a copy's length is {} bytes; the limit is {}", move.burst_bytes,
-                 kLongestBurst);
-    const uint32_t padding = std::max(move.padding.left_bytes, move.padding.right_bytes);
-    core.require(padding <= isa::kBlockBytes, "DataCopyPad pads one side with {} bytes; the limit is {}", padding,
-                 isa::kBlockBytes);
-    if (rarely(!has_path(core, move.src.memory, move.dst.memory))) {
-      refuse_path(core, "a copy", move.src.memory, move.dst.memory);
-    }
-    core.require(
-        move.src.memory != Memory::ub || move.dst.memory != Memory::l1 || move.dst.is_tscm || core.has_both_units,
-        "on this chip a copy from UB reaches L1 only at the position TSCM");
-  }
-
-  [[gnu::always_inline]] static Statement<2> describe(const isa::Move& move) {
-    const bool stores = move.dst.memory == Memory::global;
-    const uint64_t padded =
-        isa::whole_blocks(uint64_t{move.padding.left_bytes} + move.burst_bytes + move.padding.right_bytes);
-    return {"a copy",
-            pipe_between(move.src.memory, move.dst.memory),
-            move.padding.left_bytes == 0 ? Flow::lanewise : Flow::rearranged,
-            {rows_at("dst", stores && move.atomic != isa::Atomic::none ? Use::update : Use::write, move.dst,
-                     move.bursts, stores || move.burst_bytes == 0 ? move.burst_bytes : padded),
-             rows_at("src", Use::read, move.src, move.bursts, move.burst_bytes)}};
-  }
-
+struct MoveKind : MoveForm {
   [[gnu::always_inline]] static void execute(Core& core, const isa::Move& move, const Statement<2>& statement) {
     const auto& [dst, src] = statement.operands;
     if (src.is_empty()) return;
@@ -127,11 +83,6 @@ struct MoveKind {
 };
 
 }  // namespace
-
-void refuse_path(Core& core, const char* instruction, Memory from, Memory to) {
-  core.fault(isa::Fault::exception, "on this chip {} has no path from {} to {}", instruction, name_of(from),
-             name_of(to));
-}
 
 void issue_move(Core& core, const isa::Move& move) { issue<MoveKind>(core, move); }
 

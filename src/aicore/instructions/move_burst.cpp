@@ -8,11 +8,6 @@ namespace {
 using simd::Byte;
 using simd::kLineBytes;
 
-isa::Move::Side side_of(isa::Local at) { return {isa::Memory::ub, at.offset, at.extent, 0}; }
-isa::Move::Side side_of(isa::Global at) {
-  return {isa::Memory::global, reinterpret_cast<uintptr_t>(at.address), at.extent, 0};
-}
-
 bool fits_ub(const Core& core, isa::Local at, uint64_t bytes) {
   return (at.offset | core.detour) % isa::kBlockBytes == 0 &&
          at.offset + isa::whole_blocks(bytes) <= core.direct_ub_bytes;

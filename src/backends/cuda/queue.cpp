@@ -21,14 +21,18 @@ LiveStreams& live() {
 
 class Recording final : public runtime::Recording {
  public:
-  Recording(cudaGraph_t graph, cudaStream_t stream) : stream_(stream) {
+  Recording(cudaGraph_t graph, cudaStream_t stream, Cores& cores) : stream_(stream), cores_(cores) {
     check(cudaGraphInstantiate(graph_.receive(), graph), "instantiate a graph");
   }
-  void replay() override { check(cudaGraphLaunch(graph_, stream_), "launch a graph"); }
+  void replay() override {
+    cores_.refresh(stream_);
+    check(cudaGraphLaunch(graph_, stream_), "launch a graph");
+  }
 
  private:
   OwnGraphExec graph_;
   cudaStream_t stream_;
+  Cores& cores_;
 };
 
 size_t extent(const runtime::CopyShape& shape, size_t pitch) { return (shape.rows - 1) * pitch + shape.row_bytes; }
@@ -121,7 +125,7 @@ std::unique_ptr<runtime::Recording> Queue::record(const std::function<void()>& i
   recording_ = nullptr;
   OwnGraph graph;
   if (cudaStreamEndCapture(apart, graph.receive()) == cudaSuccess && is_whole) {
-    return std::make_unique<Recording>(graph, stream_);
+    return std::make_unique<Recording>(graph, stream_, cores_);
   }
   cudaGetLastError();
   return nullptr;
@@ -146,6 +150,7 @@ FaultSink Queue::fault_sink(const char* text, Status status) {
 }
 
 void Queue::throw_fault() {
+  cores_.throw_fault(stream_);
   FaultRecord* record = fault_;
   if (record == nullptr) return;
   const std::scoped_lock lock(taking_fault_);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "backends/cuda/cores.h"
 #include "backends/cuda/fault.h"
 #include "backends/cuda/status.h"
 #include "runtime/accelerator.h"
@@ -33,6 +34,9 @@ class Queue final : public runtime::Queue {
   void drain() override;
   void throw_fault() override;
 
+  // For an Ascend C kernel.
+  void prepare(gpucore::Launch& launch) { cores_.prepare(launch, stream_); }
+
  private:
   friend class Step;
 
@@ -54,6 +58,7 @@ class Queue final : public runtime::Queue {
   uint32_t* fault_is_taken_ = nullptr;
   std::atomic<FaultRecord*> fault_ = nullptr;
   std::mutex taking_fault_;
+  Cores cores_;
 };
 
 }  // namespace uncanny::cuda

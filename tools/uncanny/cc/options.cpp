@@ -88,6 +88,8 @@ class Parser {
   explicit Parser(Arguments words) : words_(std::move(words)) {}
 
   Options parse() {
+    const char* backend = std::getenv("UNCANNY_BACKEND");
+    options_.for_gpu = backend != nullptr && backend == std::string_view("cuda");
     for (; next_ < words_.size(); ++next_) {
       word_ = words_[next_];
       if (takes_next_word(word_) && next_ + 1 == words_.size()) stop("{} needs a value", word_.str());
@@ -191,6 +193,8 @@ class Parser {
       options_.product = Product::kernel_binary;
     } else if (const auto folder = value_of("--launcher-headers")) {
       options_.launcher_folder = *folder;
+    } else if (word_ == "--gpu" || word_ == "--no-gpu") {
+      options_.for_gpu = word_ == "--gpu";
     } else if (word_ == "--workspace-parameter") {
       options_.workspace_parameter = true;
     } else if (word_ == "-mllvm" && starts_with_any(words_[next_ + 1], kIgnoredPrefixes)) {

@@ -1,0 +1,15 @@
+// Turns a kernel's entry into the program of a thread block's scalar thread.
+#pragma once
+
+#include "workshop.h"
+
+namespace uncanny::pass::gpu {
+
+// The variables of the program that are not in registers.
+inline constexpr char kFrameName[] = "uncanny_gpu_frame";
+
+// Leaves the module with uncanny_gpu_main, the program that it calls, and the jobs that the program posts. Returns
+// the sites, as isa::GpuCode has them.
+std::string prepare_program(Workshop& workshop, llvm::Function& entry);
+
+}  // namespace uncanny::pass::gpu
