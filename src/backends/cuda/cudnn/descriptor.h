@@ -55,6 +55,12 @@ class Descriptor {
     return handle_;
   }
 
+  int64_t count(Name name, Type type) const {
+    int64_t count = 0;
+    if (cudnnBackendGetAttribute(handle_, name, type, 0, &count, nullptr) != CUDNN_STATUS_SUCCESS) throw Refusal();
+    return count;
+  }
+
   // Returns the part of `room` that it fills.
   template <typename T>
   std::span<T> get(Name name, Type type, std::span<T> room) const {

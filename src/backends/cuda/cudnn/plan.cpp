@@ -3,12 +3,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 namespace uncanny::cuda::cudnn {
 namespace {
 
 constexpr size_t kMostPlans = 512;
-constexpr size_t kMostCandidates = 32;
 
 bool is_acceptable(const Descriptor& candidate, const Request& request) {
   const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
@@ -18,7 +18,7 @@ bool is_acceptable(const Descriptor& candidate, const Request& request) {
   cudnnBackendBehaviorNote_t behaviors[CUDNN_BEHAVIOR_NOTE_TYPE_COUNT];
   for (const auto note :
        engine.get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, behaviors)) {
-    if (note == CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION && !request.may_compile) return false;
+    if (note == CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION && request.kernels == Kernels::precompiled) return false;
   }
   const bool is_fp32 = request.operands[0].dtype == Dtype::f32;
   cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
@@ -33,16 +33,16 @@ bool is_acceptable(const Descriptor& candidate, const Request& request) {
 
 // The best come first.
 std::vector<Descriptor> candidates_for(Descriptor::Handle graph, cudnnBackendHeurMode_t mode) {
-  std::vector<Descriptor> candidates;
-  std::vector<Descriptor::Handle> handles;
-  while (handles.size() < kMostCandidates) {
-    handles.push_back(candidates.emplace_back(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).handle());
-  }
   try {
     Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
     heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
         .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode)
         .finish();
+    const size_t most = heuristics.count(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR);
+    std::vector<Descriptor> candidates;
+    std::vector<Descriptor::Handle> handles;
+    while (handles.size() < most)
+      handles.push_back(candidates.emplace_back(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).handle());
     const auto found =
         heuristics.get<Descriptor::Handle>(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, handles);
     candidates.erase(candidates.begin() + std::ssize(found), candidates.end());
@@ -54,12 +54,21 @@ std::vector<Descriptor> candidates_for(Descriptor::Handle graph, cudnnBackendHeu
 
 class Plan {
  public:
-  // Throws Refusal.
-  Plan(cudnnHandle_t library, const Request& request) : graph_(request.operands) {
+  // Throws Refusal. Plans that differ only in lengths may share their kernels, in a cache that the first one makes.
+  Plan(cudnnHandle_t library, const Request& request, std::optional<Descriptor>* shared) : graph_(request.operands) {
     request.describe(graph_);
     operations_.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, library)
         .set_all(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, graph_.operations())
+        .set(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, CUDNN_TYPE_BOOLEAN, shared != nullptr)
         .finish();
+    if (shared != nullptr) {
+      if (!*shared) {
+        Descriptor cache(CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR);
+        cache.set(CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH, operations_.handle()).finish();
+        *shared = std::move(cache);
+      }
+      kernel_cache_ = (*shared)->handle();
+    }
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       for (Descriptor& candidate : candidates_for(operations_.handle(), mode)) {
         if (adopt(library, candidate, request)) return;
@@ -86,6 +95,7 @@ class Plan {
     try {
       if (!is_acceptable(candidate, request)) return false;
       plan_ = Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+      if (kernel_cache_ != nullptr) plan_.set(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, kernel_cache_);
       plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, library)
           .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate.handle())
           .finish();
@@ -101,9 +111,26 @@ class Plan {
   Descriptor operations_{CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR};
   Descriptor choice_{CUDNN_BACKEND_ENGINECFG_DESCRIPTOR};
   Descriptor plan_{CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR};
+  Descriptor::Handle kernel_cache_ = nullptr;
   int64_t workspace_bytes_ = 0;
   std::vector<void*> addresses_;
 };
+
+using Key = std::vector<int64_t>;
+
+void write_key(Key& key, const Request& request, bool with_lengths) {
+  key.assign({reinterpret_cast<intptr_t>(request.name), static_cast<int64_t>(request.kernels)});
+  key.insert(key.end(), request.options.begin(), request.options.end());
+  for (const Tensor& operand : request.operands) {
+    key.push_back(operand ? static_cast<int64_t>(operand.dtype) : -1);
+    if (!operand) continue;
+    key.insert(key.end(), {operand.rank(), operand.rank() == 0 ? 0 : alignment_of(operand)});
+    for (int axis = 0; axis < operand.rank(); ++axis) {
+      key.push_back(with_lengths ? operand.shape[axis] : std::min<int64_t>(operand.shape[axis], 2));
+      if (with_lengths) key.push_back(operand.strides[axis]);
+    }
+  }
+}
 
 // Neither a handle nor a plan may serve two threads at once, and plans are too dear for each to have its own.
 class Library {
@@ -128,23 +155,21 @@ class Library {
   };
 
   Entry& entry_for(const Request& request) {
-    key_.assign({reinterpret_cast<intptr_t>(request.name), request.may_compile});
-    key_.insert(key_.end(), request.options.begin(), request.options.end());
-    for (const Tensor& operand : request.operands) {
-      key_.push_back(operand ? static_cast<int64_t>(operand.dtype) : -1);
-      if (!operand || operand.rank() == 0) continue;
-      key_.insert(key_.end(), {operand.rank(), alignment_of(operand)});
-      key_.insert(key_.end(), operand.shape.begin(), operand.shape.end());
-      key_.insert(key_.end(), operand.strides.begin(), operand.strides.end());
-    }
+    write_key(key_, request, /*with_lengths=*/true);
     if (const auto found = entries_.find(key_); found != entries_.end()) return found->second;
 
     if (entries_.size() >= kMostPlans) {
       const auto oldest = std::ranges::min_element(entries_, {}, [](const auto& each) { return each.second.last_use; });
       if (oldest->second.last_use != kForever) entries_.erase(oldest);
     }
+    std::optional<Descriptor>* kernel_cache = nullptr;
+    if (request.kernels == Kernels::compiled_for_any_shape) {
+      Key form;
+      write_key(form, request, /*with_lengths=*/false);
+      kernel_cache = &kernel_caches_[form];
+    }
     try {
-      auto plan = std::make_unique<Plan>(handle_, request);
+      auto plan = std::make_unique<Plan>(handle_, request, kernel_cache);
       return entries_[key_] = {.plan = std::move(plan)};
     } catch (const Refusal&) {
       return entries_[key_];
@@ -153,8 +178,9 @@ class Library {
 
   std::mutex mutex_;
   cudnnHandle_t handle_ = nullptr;
-  std::map<std::vector<int64_t>, Entry> entries_;
-  std::vector<int64_t> key_;
+  std::map<Key, Entry> entries_;
+  std::map<Key, std::optional<Descriptor>> kernel_caches_;  // there are few forms
+  Key key_;
   int64_t uses_ = 0;
 };
 

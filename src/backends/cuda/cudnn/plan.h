@@ -8,13 +8,16 @@
 
 namespace uncanny::cuda::cudnn {
 
+// Compiling a kernel takes about 300 ms.
+enum class Kernels : uint8_t { precompiled, compiled, compiled_for_any_shape };
+
 // Two requests share a plan if they differ only in their operands' addresses and values.
 struct Request {
   const char* name;                  // a constant, told apart by its address
   std::span<const int64_t> options;  // whatever else `describe` depends on
   std::span<const Tensor> operands;
   std::function<void(Graph&)> describe;
-  bool may_compile = true;  // whether a plan may compile its kernel, which takes far longer than finding one
+  Kernels kernels;
 };
 
 // False, with nothing done, if cuDNN has no way to do it that keeps the precision and always gives the same result.

@@ -13,7 +13,7 @@ struct Convolution : prim::Convolution {
 // Takes any, with a thread for each element of the output.
 void convolve_directly(Step& step, const Convolution& convolution);
 
-// These two return false, with no result written, if the convolution is not one for them.
+// These two return false if the convolution is not one for them.
 bool convolve_depthwise(Step& step, const Convolution& convolution);
 bool convolve_with_cudnn(Step& step, const Convolution& convolution);
 

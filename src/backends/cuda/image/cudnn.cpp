@@ -110,11 +110,9 @@ class Convolver {
       graph.convolve(even_, graph.operand(0), graph.operand(1), sums, accumulates);
       if (bias) graph.map(CUDNN_POINTWISE_ADD, {sums, graph.operand(2)}, result);
     };
-    return cudnn::run(step_, {.name = "convolution",
-                              .options = options,
-                              .operands = operands,
-                              .describe = std::ref(describe),
-                              .may_compile = false});
+    // No precompiled kernel takes a bias of another dtype.
+    const auto kernels = bias && bias.dtype != y.dtype ? cudnn::Kernels::compiled : cudnn::Kernels::precompiled;
+    return cudnn::run(step_, {"convolution", options, operands, std::ref(describe), kernels});
   }
 
   Step& step_;
