@@ -283,16 +283,18 @@ def test_weight_quant_batch_matmul(npu, cases, dtype, bits):
 
 @pytest.mark.parametrize("bits", [8, 4])
 def test_long_quantised_products(npu, cases, bits):
-    """The last is so wide that a GPU leaves k whole."""
-    for m, k, n in [(1, 9024, 40), (12, 2112, 96), (30, 2112, 160), (120, 1088, 288), (2, 4224, 2144)]:
+    """A GPU cuts k into parts, unless the output is large."""
+    narrow = [(1, 9024, 40), (12, 2112, 96), (30, 2112, 160), (120, 1088, 288), (150, 2112, 130)]
+    for m, k, n in [*narrow, (2, 4224, 2144), (1000, 1120, 2144)]:
         dtype, group = cases.choice(FLOATS[1:]), cases.choice([32, 64] if k % 64 == 0 else [32])
         x, scale = cases.values([m, k], dtype), matrix(cases, [k // group, n], dtype).mul_(2.0**-bits)
         weight = torch.randint(-(2 ** (bits - 1)), 2 ** (bits - 1), [k, n], generator=cases.generator).to(torch.int8)
-        wanted = x.double() @ (weight * scale.double().repeat_interleave(group, 0))
+        exact, rows = weight * scale.double().repeat_interleave(group, 0), slice(0, m, 7 if m > 200 else 1)
+        wanted = x[rows].double() @ (exact.to(dtype).double() if rounds_weights(m) else exact)
         for transposed in [True, False]:
             out, stored = torch.empty(m, n, dtype=dtype), stored_weight(cases, weight, bits, transposed)
             npu.WeightQuantBatchMatmulV2(x, stored, scale, None, None, None, None, group, out)
-            assert_close(out, wanted, ulps=1, scale=float(wanted.abs().max()) / 8)
+            assert_close(out[rows], wanted, ulps=1, scale=float(wanted.abs().max()) / 8)
 
 
 @pytest.mark.parametrize("rows", [1, 4, 280])

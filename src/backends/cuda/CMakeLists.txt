@@ -13,7 +13,8 @@ target_compile_options(uncanny_cuda PRIVATE
                        "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Werror=all-warnings>")
 # Hopper's fastest matrix instructions need a target of their own, which the driver then prefers.
 if(90 IN_LIST CMAKE_CUDA_ARCHITECTURES)
-  set_source_files_properties(matmul/tiles.cu PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
+  set_source_files_properties(matmul/tiles.cu matmul/quantized_tiles.cu
+                              PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
 endif()
 
 # nvcc would add the system's C++ library to the link, in place of the one that the toolkit bundles.

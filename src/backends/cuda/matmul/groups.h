@@ -6,10 +6,6 @@
 namespace uncanny::cuda::matmul {
 
 struct Groups {
-  struct Span {
-    int64_t begin, end;
-  };
-
   // Those with the indices 0 to `count` - 1 are this step's.
   __host__ __device__ Span operator[](int64_t index) const {
     const int64_t group = first + index;

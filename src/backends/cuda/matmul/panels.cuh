@@ -2,6 +2,7 @@
 // which each line's chunks are shuffled by its number: Hopper's 128-byte swizzle.
 #pragma once
 
+#include "backends/cuda/matmul/product.h"
 #include "backends/cuda/matmul/tensor_cores.cuh"
 
 namespace uncanny::cuda::matmul {
@@ -40,6 +41,48 @@ struct Panels {
   uint32_t address;
 };
 
+// Copies a factor to panels, a stage at a time. Its outer dimension is the one that is not k.
+template <bool kAlongK, int kOuter, int kThreads>
+class Feed {
+ public:
+  __device__ Feed(const Matrix& by_outer, int64_t strip_step, Span outer, Span k)
+      : pitch_(kAlongK ? by_outer.row_step : by_outer.column_step), panel_step_(kPanel / kStrip * strip_step) {
+    // Neighbouring lanes take neighbouring chunks, which in strips belong to different lines.
+    const int id = threadIdx.x;
+    const bool has_strips = strip_step != kStrip;
+    const int chunk = has_strips ? id % 2 + id / 8 % 4 * 2 : id % kChunksInLine;
+    const int line = has_strips ? id / 2 % 4 + id / kWarp * 4 : id / kChunksInLine;
+    const int64_t own_outer = outer.begin + (kAlongK ? line : chunk * kChunk);
+    const int64_t own_k = k.begin + (kAlongK ? chunk * kChunk : line);
+    const int64_t position = kAlongK ? own_k : own_outer;
+    from_ = reinterpret_cast<const uint16_t*>(by_outer.data) + (kAlongK ? own_outer : own_k) * pitch_ +
+            position / kStrip * strip_step + position % kStrip;
+    place_ = place_in_panels(line, chunk);
+    outer_left_ = min(outer.end - own_outer, int64_t{kOuter});
+    k_left_ = k.end - own_k;
+  }
+
+  __device__ void start_next(uint32_t panels) {
+    constexpr int kLinesAtOnce = kThreads / kChunksInLine;
+    const int k_left = min(k_left_, int64_t{kPanel});
+#pragma unroll
+    for (int i = 0; i < kOuter; i += kLinesAtOnce) {
+      const int line = kAlongK ? i : i % kPanel, panel = kAlongK ? 0 : i / kPanel;
+      const int elements = min(max(kAlongK ? k_left : outer_left_ - panel * kPanel, 0), kChunk);
+      start_copy(panels + place_ + i * kLineBytes, from_ + line * pitch_ + panel * panel_step_,
+                 line < (kAlongK ? outer_left_ : k_left) ? 2 * elements : 0);
+    }
+    from_ += kAlongK ? panel_step_ : kPanel * pitch_;
+    k_left_ -= kPanel;
+  }
+
+ private:
+  const uint16_t* from_;
+  int64_t pitch_, panel_step_, k_left_;
+  uint32_t place_;
+  int outer_left_;
+};
+
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 
 // clang-format off
@@ -56,15 +99,20 @@ struct Panels {
 #define UNCANNY_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
 #define UNCANNY_SUMS_16(i) UNCANNY_SUMS_4(i), UNCANNY_SUMS_4(i + 4), UNCANNY_SUMS_4(i + 8), UNCANNY_SUMS_4(i + 12)
 #define UNCANNY_SUMS_64(i) UNCANNY_SUMS_16(i), UNCANNY_SUMS_16(i + 16), UNCANNY_SUMS_16(i + 32), UNCANNY_SUMS_16(i + 48)
-#define UNCANNY_FACTORS "l"(a.descriptor(k)), "l"(b.descriptor(k)), "n"(int{A::kIsTransposed}), "n"(int{B::kIsTransposed})
-#define UNCANNY_WGMMA(types) \
+// The two lists of operands are for 64 sums and for 128, after which the others are numbered.
+#define UNCANNY_WGMMA_OF(types, after_64, after_128, ...) \
   if constexpr (kSums == 64) { \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32" types " {" UNCANNY_FIRST_64 \
-                 "}, %64, %65, 1, 1, 1, %66, %67;" : UNCANNY_SUMS_64(0) : UNCANNY_FACTORS : "memory"); \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32" types " {" UNCANNY_FIRST_64 "}, " after_64 \
+                 : UNCANNY_SUMS_64(0) : __VA_ARGS__ : "memory"); \
   } else { \
     asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32" types " {" UNCANNY_FIRST_64 ", " UNCANNY_SECOND_64 \
-                 "}, %128, %129, 1, 1, 1, %130, %131;" : UNCANNY_SUMS_64(0), UNCANNY_SUMS_64(64) : UNCANNY_FACTORS \
-                 : "memory"); \
+                 "}, " after_128 : UNCANNY_SUMS_64(0), UNCANNY_SUMS_64(64) : __VA_ARGS__ : "memory"); \
+  }
+#define UNCANNY_WGMMA(...) \
+  if constexpr (std::is_same_v<T, F16>) { \
+    UNCANNY_WGMMA_OF(".f16.f16", __VA_ARGS__) \
+  } else { \
+    UNCANNY_WGMMA_OF(".bf16.bf16", __VA_ARGS__) \
   }
 // clang-format on
 
@@ -78,11 +126,22 @@ __device__ void start_product(float (&sums)[kSums], A a, B b) {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
   for (int k = 0; k < kPanel; k += 16) {
-    if constexpr (std::is_same_v<T, F16>) {
-      UNCANNY_WGMMA(".f16.f16")
-    } else {
-      UNCANNY_WGMMA(".bf16.bf16")
-    }
+    UNCANNY_WGMMA("%64, %65, 1, 1, 1, %66, %67;", "%128, %129, 1, 1, 1, %130, %131;", "l"(a.descriptor(k)),
+                  "l"(b.descriptor(k)), "n"(int{A::kIsTransposed}), "n"(int{B::kIsTransposed}))
+  }
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// The same for half of a panel, from `k` on, with a in registers.
+template <typename T, int kSums>
+__device__ void start_product(float (&sums)[kSums], uint32_t (&a)[2][4], Panels<true> b, int k) {
+#pragma unroll
+  for (int i = 0; i < 8; ++i) asm volatile("" : "+r"(a[i / 4][i % 4])::"memory");  // all come before the fence
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+    UNCANNY_WGMMA("{%64, %65, %66, %67}, %68, 1, 1, 1, 0;", "{%128, %129, %130, %131}, %132, 1, 1, 1, 0;", "r"(a[i][0]),
+                  "r"(a[i][1]), "r"(a[i][2]), "r"(a[i][3]), "l"(b.descriptor(k + 16 * i)))
   }
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
@@ -101,19 +160,31 @@ __device__ void await_products(float (&sums)[kSums]) {
 
 __device__ inline void publish_panels() {}
 
+template <typename T, typename B, int kSums>
+__device__ void add_product(float (&sums)[kSums], const uint32_t (&a)[4], B b, int k) {
+#pragma unroll
+  for (int i = 0; i < kSums; i += 8) {
+    uint32_t columns[4];
+    b.load(columns, 2 * i, k);
+    warp_multiply<T>(sums + i, a, columns[0], columns[2]);
+    warp_multiply<T>(sums + i + 4, a, columns[1], columns[3]);
+  }
+}
+
 template <typename T, typename A, typename B, int kSums>
 __device__ void start_product(float (&sums)[kSums], A a, B b) {
 #pragma unroll 1
   for (int k = 0; k < kPanel; k += 16) {
-    uint32_t rows[4], columns[4];
+    uint32_t rows[4];
     a.load(rows, threadIdx.x % kWarpGroup / kWarp * 16, k);
-#pragma unroll
-    for (int i = 0; i < kSums; i += 8) {
-      b.load(columns, 2 * i, k);
-      warp_multiply<T>(sums + i, rows, columns[0], columns[2]);
-      warp_multiply<T>(sums + i + 4, rows, columns[1], columns[3]);
-    }
+    add_product<T>(sums, rows, b, k);
   }
+}
+
+template <typename T, int kSums>
+__device__ void start_product(float (&sums)[kSums], uint32_t (&a)[2][4], Panels<true> b, int k) {
+  add_product<T>(sums, a[0], b, k);
+  add_product<T>(sums, a[1], b, k + 16);
 }
 
 template <int kProductsLeft, int kSums>

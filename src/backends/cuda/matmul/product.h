@@ -9,6 +9,10 @@ namespace uncanny::cuda::matmul {
 
 inline constexpr int64_t kStrip = prim::Matmul::kStrip;
 
+struct Span {
+  int64_t begin, end;
+};
+
 // out = alpha * a * b + beta * addend. All have the same leading dimensions, and the addend may be absent or `out`.
 struct Product {
   int64_t m() const { return out.shape[-2]; }

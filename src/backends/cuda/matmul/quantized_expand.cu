@@ -53,10 +53,12 @@ __global__ void __launch_bounds__(kAcross* kDown) expand_lines(const __grid_cons
 #pragma unroll
       for (int p = 0; p < kPack / 2; ++p) {
         words[p] = neighbours<T, kBits>(integers[i], p);
-        auto& pair = reinterpret_cast<PairOf<T>&>(words[p]);
         const int x = kAlongK ? i : 2 * p, y = kAlongK ? i : 2 * p + 1;
-        const auto shifted = [&](float value, int c) { return T((value + float{offsets[c]}) * float{scales[c]}); };
-        pair = has_offsets ? PairOf<T>(shifted(pair.x, x), shifted(pair.y, y)) : __hmul2(pair, {scales[x], scales[y]});
+        if (has_offsets) {
+          shift_and_scale<T>(words[p], {offsets[x], offsets[y]}, {scales[x], scales[y]});
+        } else {
+          scale_pair<T>(words[p], {scales[x], scales[y]});
+        }
       }
       if (first + i < lines) words.store(reinterpret_cast<uint32_t*>(to + (first + i) * pitch + position));
     }

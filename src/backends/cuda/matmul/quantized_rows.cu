@@ -1,6 +1,6 @@
 // A few rows times quantised weights. The tensor cores multiply by the integers, and each run's sums are then scaled in
 // float. The weights are the tensor cores' left factor, so that one row wastes little.
-#include "backends/cuda/matmul/quantized_stage.cuh"
+#include "backends/cuda/matmul/quantized_runs.cuh"
 
 namespace uncanny::cuda::matmul {
 namespace {
@@ -21,7 +21,8 @@ struct Shape {
 
   using Weights = StagedWeights<kBits, kAlongK, kDepth, kColumns>;
   using Rows = BankedLines<2 * kDepth, 2 * kRun>;
-  static constexpr int kWeightBytes = Weights::kLines * Weights::kPitch;
+  static constexpr int kWeightLines = Weights::kLines, kWeightBytes = kWeightLines * Weights::kPitch;
+  __device__ static uint32_t slot_of(uint32_t line) { return Weights::slot_of(line); }
 
   static constexpr int kTableRuns = kTableStages * kRuns, kTablePitch = kColumns + 8;
   static constexpr int kTableBytes = 2 * kTableRuns * kTablePitch;
@@ -38,22 +39,6 @@ struct Job {
   int rows_in_stage;
   Endings endings;
 };
-
-// What is past the factor's last line or last byte becomes zero.
-template <typename Lines, int kMostLines, typename SlotOf>
-__device__ void start_lines(uint32_t to, int lines, const uint8_t* from, int64_t pitch, int64_t lines_left,
-                            int64_t bytes_left, const SlotOf& slot_of) {
-  constexpr int kAtOnce = kThreads / Lines::kChunks;
-  const int byte = threadIdx.x % Lines::kChunks * kChunkBytes, first = threadIdx.x / Lines::kChunks;
-  const int bytes = max(static_cast<int>(min(bytes_left - byte, int64_t{kChunkBytes})), 0);
-  const int present = min(lines_left, int64_t{kMostLines});
-  from += first * pitch + byte;
-#pragma unroll
-  for (int i = 0; i < kMostLines; i += kAtOnce) {
-    const int line = first + i;
-    if (line < lines) start_copy(to + Lines::place(slot_of(line), byte), from + i * pitch, line < present ? bytes : 0);
-  }
-}
 
 template <typename S>
 __device__ void fill_table(uint16_t* table, const Matrix& values, const Job& job, int64_t first_k,
@@ -156,14 +141,10 @@ __global__ void __launch_bounds__(kThreads, 2) multiply_quantized(const __grid_c
     if (round < rounds) {
       const uint32_t stage = shared_address(stages) + round % S::kStages * stage_bytes;
       const int64_t k = first_k + int64_t{round} * S::kDepth;
-      const int64_t line = S::kAlongK ? first_column : k, byte = (S::kAlongK ? k : first_column) / (8 / S::kBits);
-      start_lines<typename S::Weights, S::Weights::kLines>(
-          stage, S::Weights::kLines, job.b.integers + line * job.b.pitch + byte, job.b.pitch,
-          (S::kAlongK ? job.n : job.k) - line, ((S::kAlongK ? job.k : job.n) * S::kBits + 7 >> 3) - byte,
-          [](uint32_t line) { return S::Weights::slot_of(line); });
-      start_lines<typename S::Rows, S::kRows>(stage + S::kWeightBytes, job.rows_in_stage,
-                                              job.a.data + 2 * (first_row * job.a.row_step + k), 2 * job.a.row_step,
-                                              job.m - first_row, 2 * (job.k - k), [](uint32_t line) { return line; });
+      start_weights<S, kThreads>(stage, job.b, job.k, job.n, k, first_column);
+      start_lines<typename S::Rows, S::kRows, kThreads>(
+          stage + S::kWeightBytes, job.rows_in_stage, job.a.data + 2 * (first_row * job.a.row_step + k),
+          2 * job.a.row_step, job.m - first_row, 2 * (job.k - k), [](uint32_t line) { return line; });
     }
     end_batch_of_copies();
   };

@@ -6,11 +6,6 @@
 
 namespace uncanny::cuda::matmul {
 
-// A warp takes a run of 32 columns. Lane 4g + t has the 8 elements from 8t on, of the 4
-// columns from 4g on. That is not the tensor cores' order, but both factors are shuffled alike.
-inline constexpr int kWarpColumns = 32, kLaneColumns = 4, kLanePairs = 4;
-using LaneWeights = uint32_t[kLaneColumns][kLanePairs];
-
 // Lines of which a warp reads a piece from each of several at once. Those pieces lie in different banks.
 template <int kLineBytes, int kPieceBytes>
 struct BankedLines {
@@ -22,6 +17,33 @@ struct BankedLines {
     return line * kPitch + (kIsPadded ? byte : byte ^ (line * kPieceBytes % 128));
   }
 };
+
+// What is past the factor's last line or last byte becomes zero.
+template <typename Lines, int kMostLines, int kThreads, typename SlotOf>
+__device__ void start_lines(uint32_t to, int lines, const uint8_t* from, int64_t pitch, int64_t lines_left,
+                            int64_t bytes_left, const SlotOf& slot_of) {
+  constexpr int kAtOnce = kThreads / Lines::kChunks;
+  const int byte = threadIdx.x % Lines::kChunks * kChunkBytes, first = threadIdx.x / Lines::kChunks;
+  const int bytes = max(static_cast<int>(min(bytes_left - byte, int64_t{kChunkBytes})), 0);
+  const int present = min(lines_left, int64_t{kMostLines});
+  from += first * pitch + byte;
+#pragma unroll
+  for (int i = 0; i < kMostLines; i += kAtOnce) {
+    const int line = first + i;
+    if (line < lines) start_copy(to + Lines::place(slot_of(line), byte), from + i * pitch, line < present ? bytes : 0);
+  }
+}
+
+// A stage of a factor that is k by n. The kernel's shape S says how it lies.
+template <typename S, int kThreads>
+__device__ void start_weights(uint32_t to, const QuantizedFactor& b, int64_t k, int64_t n, int64_t first_k,
+                              int64_t first_column) {
+  const int64_t line = S::kAlongK ? first_column : first_k,
+                byte = (S::kAlongK ? first_k : first_column) * S::kBits >> 3;
+  start_lines<typename S::Weights, S::kWeightLines, kThreads>(
+      to, S::kWeightLines, b.integers + line * b.pitch + byte, b.pitch, (S::kAlongK ? n : k) - line,
+      ((S::kAlongK ? k : n) * S::kBits + 7 >> 3) - byte, [](uint32_t each) { return S::slot_of(each); });
+}
 
 template <typename T>
 using PairOf = std::conditional_t<std::is_same_v<T, F16>, __half2, __nv_bfloat162>;
@@ -58,44 +80,18 @@ __device__ uint32_t neighbours(const Pack<uint32_t, kBits / 4>& words, int pair)
   return as_numbers<T, kBits>(same_byte_of(word, word >> kBits, kBits == 4 ? pair : pair % 2 * 2));
 }
 
-// Its lines run along k or across it, as they do in global memory.
-template <int kBits, bool kAlongK, int kDepth, int kColumns>
-struct StagedWeights : BankedLines<(kAlongK ? kDepth : kColumns) * kBits / 8, 4 * kBits> {
-  static constexpr int kLines = kAlongK ? kColumns : kDepth;
+template <typename T>
+__device__ void scale_pair(uint32_t& numbers, PairOf<T> scales) {
+  auto& pair = reinterpret_cast<PairOf<T>&>(numbers);
+  pair = __hmul2(pair, scales);
+}
 
-  // The lines that a warp reads at once become neighbours.
-  __device__ static uint32_t slot_of(uint32_t line) {
-    constexpr uint32_t kOwn = kAlongK ? kLaneColumns : 2 * kLanePairs;
-    return line / 32 * 32 + line % kOwn * (32 / kOwn) + line % 32 / kOwn;
-  }
-
-  template <typename T>
-  __device__ static void load(LaneWeights& to, const uint8_t* stage, int run, int first_column) {
-    const int g = threadIdx.x % kWarp / 4, t = threadIdx.x % 4;
-    if constexpr (kAlongK) {
-#pragma unroll
-      for (int c = 0; c < kLaneColumns; ++c) {
-        const auto words = Pack<uint32_t, kBits / 4>::load(reinterpret_cast<const uint32_t*>(
-            stage + StagedWeights::place(first_column + 8 * c + g, (4 * run + t) * kBits)));
-#pragma unroll
-        for (int p = 0; p < kLanePairs; ++p) to[c][p] = neighbours<T, kBits>(words, p);
-      }
-    } else {
-      const auto columns_at = [&](int k) -> uint32_t {
-        return *reinterpret_cast<const std::conditional_t<kBits == 4, uint16_t, uint32_t>*>(
-            stage + StagedWeights::place(kRun * run + 4 * k + t, (first_column + kLaneColumns * g) * kBits / 8));
-      };
-#pragma unroll
-      for (int p = 0; p < kLanePairs; ++p) {
-        const uint32_t even = columns_at(2 * p), odd = columns_at(2 * p + 1);
-#pragma unroll
-        for (int c = 0; c < kLaneColumns; ++c) {
-          to[c][p] =
-              as_numbers<T, kBits>(kBits == 4 ? __byte_perm(even, odd, 0x5410) >> 4 * c : same_byte_of(even, odd, c));
-        }
-      }
-    }
-  }
-};
+// It works in float, so as to round only once.
+template <typename T>
+__device__ void shift_and_scale(uint32_t& numbers, PairOf<T> offsets, PairOf<T> scales) {
+  auto& pair = reinterpret_cast<PairOf<T>&>(numbers);
+  const auto one = [](float number, float offset, float scale) { return T((number + offset) * scale); };
+  pair = {one(pair.x, offsets.x, scales.x), one(pair.y, offsets.y, scales.y)};
+}
 
 }  // namespace uncanny::cuda::matmul

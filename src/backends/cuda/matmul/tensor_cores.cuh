@@ -11,7 +11,7 @@ __device__ inline uint32_t shared_address(const void* pointer) { return __cvta_g
 
 // Starts to fill a chunk of shared memory. Only `bytes` are read, and the rest become zeros.
 __device__ inline void start_copy(uint32_t to, const void* from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 }
 __device__ inline void end_batch_of_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int kBatchesLeft>

@@ -28,16 +28,17 @@ struct Job {
   Cut cut;
   Groups groups = {};
   int64_t part_length = 0;
+  bool no_fence = getenv("GEMM_NO_FENCE");
 };
 
 struct Tile {
   int64_t matrix, row, row_end, column;
-  Groups::Span k;
+  Span k;
 };
 
 // Tiles go down a band of rows before they go across, so that those which run together share their factors.
 template <typename S>
-__device__ Tile tile_at(uint32_t index, int64_t matrix, Groups::Span rows, Groups::Span k, uint32_t across) {
+__device__ Tile tile_at(uint32_t index, int64_t matrix, Span rows, Span k, uint32_t across) {
   constexpr uint32_t kBand = 16;
   const uint32_t down = divide_up(rows.end - rows.begin, S::kRows), top = index / (kBand * across) * kBand;
   const uint32_t height = min(kBand, down - top), in_band = index - top * across;
@@ -45,8 +46,8 @@ __device__ Tile tile_at(uint32_t index, int64_t matrix, Groups::Span rows, Group
           int64_t{in_band / height} * S::kColumns, k};
 }
 
-__device__ Groups::Span checked_span(const Groups& groups, int64_t index, bool reports) {
-  const Groups::Span span = groups[index];
+__device__ Span checked_span(const Groups& groups, int64_t index, bool reports) {
+  const Span span = groups[index];
   if (groups.holds(span)) return span;
   if (reports) groups.outside.raise(groups.first + index, span.begin, span.end, groups.length);
   return {0, 0};
@@ -62,11 +63,11 @@ __device__ bool find_in_row_groups(const Job& job, uint32_t across, Tile& tile) 
   const bool reports = blockIdx.x + 1 == gridDim.x;
   uint32_t passed = 0;
   for (int64_t first = 0; first < groups.count + groups.are_last; first += kWarp) {
-    Groups::Span rows = {0, 0};
+    Span rows = {0, 0};
     if (first + lane < groups.count) {
       rows = checked_span(groups, first + lane, reports);
     } else if (first + lane == groups.count && groups.are_last) {
-      if (const Groups::Span rest = {groups[groups.count - 1].end, groups.length}; groups.holds(rest)) rows = rest;
+      if (const Span rest = {groups[groups.count - 1].end, groups.length}; groups.holds(rest)) rows = rest;
     }
     const uint32_t own = divide_up(rows.end - rows.begin, S::kRows);
     uint32_t through = own;
@@ -94,54 +95,12 @@ __device__ bool find_tile(const Job& job, Tile& tile) {
   const uint32_t across = divide_up(job.n, S::kColumns);
   if (job.cut == Cut::row_groups) return find_in_row_groups<S>(job, across, tile);
   const uint32_t tiles = divide_up(job.m, S::kRows) * across, matrix = blockIdx.x / tiles;
-  const Groups::Span k = job.cut == Cut::groups_of_k
-                             ? checked_span(job.groups, matrix, threadIdx.x == 0)
-                             : Groups::Span{matrix * job.part_length, min((matrix + 1) * job.part_length, job.k)};
+  const Span k = job.cut == Cut::groups_of_k
+                     ? checked_span(job.groups, matrix, threadIdx.x == 0)
+                     : Span{matrix * job.part_length, min((matrix + 1) * job.part_length, job.k)};
   tile = tile_at<S>(blockIdx.x % tiles, matrix, {0, job.m}, k, across);
   return true;
 }
-
-// Copies a factor to panels, a stage at a time. Its outer dimension is the one that is not k.
-template <bool kAlongK, int kOuter, int kThreads>
-class Feed {
- public:
-  __device__ Feed(const Matrix& by_outer, int64_t strip_step, Groups::Span outer, Groups::Span k)
-      : pitch_(kAlongK ? by_outer.row_step : by_outer.column_step), panel_step_(kPanel / kStrip * strip_step) {
-    // Neighbouring lanes take neighbouring chunks, which in strips belong to different lines.
-    const int id = threadIdx.x;
-    const bool has_strips = strip_step != kStrip;
-    const int chunk = has_strips ? id % 2 + id / 8 % 4 * 2 : id % kChunksInLine;
-    const int line = has_strips ? id / 2 % 4 + id / kWarp * 4 : id / kChunksInLine;
-    const int64_t own_outer = outer.begin + (kAlongK ? line : chunk * kChunk);
-    const int64_t own_k = k.begin + (kAlongK ? chunk * kChunk : line);
-    const int64_t position = kAlongK ? own_k : own_outer;
-    from_ = reinterpret_cast<const uint16_t*>(by_outer.data) + (kAlongK ? own_outer : own_k) * pitch_ +
-            position / kStrip * strip_step + position % kStrip;
-    place_ = place_in_panels(line, chunk);
-    outer_left_ = min(outer.end - own_outer, int64_t{kOuter});
-    k_left_ = k.end - own_k;
-  }
-
-  __device__ void start_next(uint32_t panels) {
-    constexpr int kLinesAtOnce = kThreads / kChunksInLine;
-    const int k_left = min(k_left_, int64_t{kPanel});
-#pragma unroll
-    for (int i = 0; i < kOuter; i += kLinesAtOnce) {
-      const int line = kAlongK ? i : i % kPanel, panel = kAlongK ? 0 : i / kPanel;
-      const int elements = min(max(kAlongK ? k_left : outer_left_ - panel * kPanel, 0), kChunk);
-      start_copy(panels + place_ + i * kLineBytes, from_ + line * pitch_ + panel * panel_step_,
-                 line < (kAlongK ? outer_left_ : k_left) ? 2 * elements : 0);
-    }
-    from_ += kAlongK ? panel_step_ : kPanel * pitch_;
-    k_left_ -= kPanel;
-  }
-
- private:
-  const uint16_t* from_;
-  int64_t pitch_, panel_step_, k_left_;
-  uint32_t place_;
-  int outer_left_;
-};
 
 // A warp's sums go through shared memory, so that its lanes store neighbouring columns.
 template <typename S>
@@ -193,7 +152,7 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocks) multiply_tiles(const 
 #pragma unroll 1
   for (uint32_t round = 0; round < rounds; ++round) {
     await_copies<kAhead - 1>();
-    publish_panels();
+    if (!job.no_fence) publish_panels();
     __syncthreads();
     start_product<T>(sums, Panels<kAAlongK>{stage(round) + threadIdx.x / kWarpGroup * kPanelBytes},
                      Panels<kBAlongK>{stage(round) + S::kRows * kLineBytes});
