@@ -19,7 +19,7 @@ struct Rows {
 };
 
 template <typename A, typename B, int kRows>
-__global__ void __launch_bounds__(kMostWarps* kWarp) multiply_rows(const __grid_constant__ Rows job) {
+__global__ void __launch_bounds__(kMostWarps* kWarp, 1) multiply_rows(const __grid_constant__ Rows job) {
   constexpr int kPack = Pack<B>::kCount;
   __shared__ float warp_sums[kMostWarps][kRows][kColumns];
   const int lane = threadIdx.x % kWarp, warp = threadIdx.x / kWarp, warps = blockDim.x / kWarp;

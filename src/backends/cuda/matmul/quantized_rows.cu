@@ -21,8 +21,7 @@ struct Shape {
 
   using Weights = StagedWeights<kBits, kAlongK, kDepth, kColumns>;
   using Rows = BankedLines<2 * kDepth, 2 * kRun>;
-  static constexpr int kWeightLines = Weights::kLines, kWeightBytes = kWeightLines * Weights::kPitch;
-  __device__ static uint32_t slot_of(uint32_t line) { return Weights::slot_of(line); }
+  static constexpr int kWeightBytes = Weights::kLines * Weights::kPitch;
 
   static constexpr int kTableRuns = kTableStages * kRuns, kTablePitch = kColumns + 8;
   static constexpr int kTableBytes = 2 * kTableRuns * kTablePitch;
@@ -137,14 +136,15 @@ __global__ void __launch_bounds__(kThreads, 2) multiply_quantized(const __grid_c
                 first_k = blockIdx.y * job.part_length;
   const uint32_t runs = divide_up(min(job.k - first_k, job.part_length), kRun), rounds = divide_up(runs, S::kRuns);
 
+  LineFeed<typename S::Weights, S::kBits, S::kAlongK, S::kColumns, S::kDepth, kThreads> weights(
+      job.b.integers, job.b.pitch, {first_column, job.n}, {first_k, job.k});
+  LineFeed<typename S::Rows, 16, true, S::kRows, S::kDepth, kThreads> rows(job.a.data, 2 * job.a.row_step,
+                                                                           {first_row, job.m}, {first_k, job.k});
   const auto start_copies = [&](uint32_t round) {
     if (round < rounds) {
       const uint32_t stage = shared_address(stages) + round % S::kStages * stage_bytes;
-      const int64_t k = first_k + int64_t{round} * S::kDepth;
-      start_weights<S, kThreads>(stage, job.b, job.k, job.n, k, first_column);
-      start_lines<typename S::Rows, S::kRows, kThreads>(
-          stage + S::kWeightBytes, job.rows_in_stage, job.a.data + 2 * (first_row * job.a.row_step + k),
-          2 * job.a.row_step, job.m - first_row, 2 * (job.k - k), [](uint32_t line) { return line; });
+      weights.start_next(stage);
+      rows.start_next(stage + S::kWeightBytes, job.rows_in_stage);
     }
     end_batch_of_copies();
   };

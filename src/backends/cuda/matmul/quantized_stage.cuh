@@ -13,37 +13,49 @@ struct BankedLines {
   static constexpr bool kIsPadded = kPieceBytes == kChunkBytes;
   static constexpr int kPitch = kLineBytes + (kIsPadded ? kChunkBytes : 0);
 
-  __device__ static int place(uint32_t line, int byte) {
-    return line * kPitch + (kIsPadded ? byte : byte ^ (line * kPieceBytes % 128));
+  __device__ static uint32_t slot_of(uint32_t line) { return line; }
+  __device__ static int place(uint32_t slot, int byte) {
+    return slot * kPitch + (kIsPadded ? byte : byte ^ (slot * kPieceBytes % 128));
   }
 };
 
-// What is past the factor's last line or last byte becomes zero.
-template <typename Lines, int kMostLines, int kThreads, typename SlotOf>
-__device__ void start_lines(uint32_t to, int lines, const uint8_t* from, int64_t pitch, int64_t lines_left,
-                            int64_t bytes_left, const SlotOf& slot_of) {
-  constexpr int kAtOnce = kThreads / Lines::kChunks;
-  const int byte = threadIdx.x % Lines::kChunks * kChunkBytes, first = threadIdx.x / Lines::kChunks;
-  const int bytes = max(static_cast<int>(min(bytes_left - byte, int64_t{kChunkBytes})), 0);
-  const int present = min(lines_left, int64_t{kMostLines});
-  from += first * pitch + byte;
-#pragma unroll
-  for (int i = 0; i < kMostLines; i += kAtOnce) {
-    const int line = first + i;
-    if (line < lines) start_copy(to + Lines::place(slot_of(line), byte), from + i * pitch, line < present ? bytes : 0);
+// Copies a factor to banked lines, a stage at a time. What is past its edges becomes zero. Its outer dimension is the
+// one that is not k.
+template <typename Lines, int kBits, bool kAlongK, int kOuter, int kDepth, int kThreads>
+class LineFeed {
+ public:
+  __device__ LineFeed(const uint8_t* data, int64_t pitch, Span outer, Span k) : pitch_(pitch) {
+    const Span lines = kAlongK ? outer : k, positions = kAlongK ? k : outer;
+    const int64_t line = lines.begin + own_line(), byte = (positions.begin * kBits >> 3) + own_byte();
+    const int64_t lines_left = lines.end - line, bytes_left = (positions.end * kBits + 7 >> 3) - byte;
+    from_ = data + line * pitch + byte;
+    outer_left_ = kAlongK ? min(lines_left, int64_t{kOuter}) : min(bytes_left, int64_t{kChunkBytes});
+    k_left_ = kAlongK ? bytes_left : lines_left;
   }
-}
 
-// A stage of a factor that is k by n. The kernel's shape S says how it lies.
-template <typename S, int kThreads>
-__device__ void start_weights(uint32_t to, const QuantizedFactor& b, int64_t k, int64_t n, int64_t first_k,
-                              int64_t first_column) {
-  const int64_t line = S::kAlongK ? first_column : first_k,
-                byte = (S::kAlongK ? first_k : first_column) * S::kBits >> 3;
-  start_lines<typename S::Weights, S::kWeightLines, kThreads>(
-      to, S::kWeightLines, b.integers + line * b.pitch + byte, b.pitch, (S::kAlongK ? n : k) - line,
-      ((S::kAlongK ? k : n) * S::kBits + 7 >> 3) - byte, [](uint32_t each) { return S::slot_of(each); });
-}
+  // The stage may have room for only its first lines.
+  __device__ void start_next(uint32_t to, int room = kLines) {
+    const int k_left = min(k_left_, int64_t{kAlongK ? kChunkBytes : kDepth});
+    const int bytes = max(kAlongK ? k_left : outer_left_, 0), lines = kAlongK ? outer_left_ : k_left;
+#pragma unroll
+    for (int i = 0; i < kLines; i += kAtOnce) {
+      if (own_line() + i >= room) break;
+      start_copy(to + Lines::place(Lines::slot_of(own_line() + i), own_byte()), from_ + i * pitch_,
+                 i < lines ? bytes : 0);
+    }
+    from_ += kAlongK ? kDepth * kBits / 8 : kDepth * pitch_;
+    k_left_ -= kAlongK ? kDepth * kBits / 8 : kDepth;
+  }
+
+ private:
+  static constexpr int kLines = kAlongK ? kOuter : kDepth, kAtOnce = kThreads / Lines::kChunks;
+  __device__ static int own_line() { return threadIdx.x / Lines::kChunks % kAtOnce; }
+  __device__ static int own_byte() { return threadIdx.x % Lines::kChunks * kChunkBytes; }
+
+  const uint8_t* from_;
+  int64_t pitch_, k_left_;
+  int outer_left_;
+};
 
 template <typename T>
 using PairOf = std::conditional_t<std::is_same_v<T, F16>, __half2, __nv_bfloat162>;

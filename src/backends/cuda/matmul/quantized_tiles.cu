@@ -41,17 +41,17 @@ struct Shape {
   static constexpr int kBits = kBitCount, kRows = kRowCount, kStages = kRows == 256 ? 4 : 5;
   static constexpr bool kAlongK = kIsAlongK;
 
-  using Weights = BankedLines<(kAlongK ? kPanel : kColumns) * kBits / 8, kChunkBytes>;
+  struct Weights : BankedLines<(kAlongK ? kPanel : kColumns) * kBits / 8, kChunkBytes> {
+    // The lines that a warp reads at once lie in different banks.
+    __device__ static uint32_t slot_of(uint32_t line) {
+      return kAlongK ? line / 16 * 16 + line % 2 * 8 + line % 16 / 2 : line;
+    }
+  };
   static constexpr int kWeightLines = kAlongK ? kColumns : kPanel, kRowBytes = kRows * kLineBytes;
   static constexpr int kStageBytes =
       kRowBytes + divide_up(kWeightLines * Weights::kPitch, kPanelAlignment) * kPanelAlignment;
   static constexpr int kSharedBytes = kPanelAlignment + kStages * kStageBytes + 4 * Table::kElements;
   static_assert(kRows * kSumsPitch * 4 <= kSharedBytes);
-
-  // The lines that a warp reads at once lie in different banks.
-  __device__ static uint32_t slot_of(uint32_t line) {
-    return kAlongK ? line / 16 * 16 + line % 2 * 8 + line % 16 / 2 : line;
-  }
 };
 
 struct Job {
@@ -67,7 +67,7 @@ template <typename T, typename S>
 __device__ void load_pairs(uint32_t* to, const uint8_t* weights, int column, int k) {
   const auto two_at = [&](int line, int position) -> uint32_t {
     return *reinterpret_cast<const std::conditional_t<S::kBits == 4, uint8_t, uint16_t>*>(
-        weights + S::Weights::place(S::slot_of(line), position / 2 * (S::kBits / 4)));
+        weights + S::Weights::place(S::Weights::slot_of(line), position / 2 * (S::kBits / 4)));
   };
 #pragma unroll
   for (int c = 0; c < 2; ++c) {
@@ -119,10 +119,11 @@ __global__ void __launch_bounds__(kThreads, 1) multiply_quantized_tiles(const __
     if (has_offsets) offsets.fetch(job.b.offsets, run / job.b.runs_in_group, first_column, job.n);
   };
   Feed<true, S::kRows, kThreads> rows(job.a, kStrip, {first_row, job.m}, {first_k, job.k});
+  LineFeed<typename S::Weights, S::kBits, S::kAlongK, kColumns, kPanel, kThreads> integers(
+      job.b.integers, job.b.pitch, {first_column, job.n}, {first_k, job.k});
   const auto start_copies = [&](uint32_t round) {
     if (round < rounds) {
-      start_weights<S, kThreads>(shared_address(stage(round)) + S::kRowBytes, job.b, job.k, job.n,
-                                 first_k + int64_t{round} * kPanel, first_column);
+      integers.start_next(shared_address(stage(round)) + S::kRowBytes);
       rows.start_next(shared_address(stage(round)));
     }
     end_batch_of_copies();
