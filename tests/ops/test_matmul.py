@@ -51,7 +51,7 @@ def test_one_row_by_transposed_weights(npu, cases, dtype):
         k, n = cases.randint(1, 700), cases.randint(1, 300)
         x, weights, out = cases.values([1, k], dtype), cases.tensor([n, k], dtype), cases.tensor([1, n], dtype)
         npu.Mm(x, weights.t(), out, 0)
-        assert_close(out, x.double() @ weights.double().t(), ulps=4, scale=k**0.5)
+        assert_product(out, x, weights.t())
 
 
 def test_long_sums_and_mixed_types(npu, cases):
