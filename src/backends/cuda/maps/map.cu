@@ -7,26 +7,6 @@ namespace {
 
 using prim::Formula;
 
-// `Stored` is the operand's type in memory.
-template <typename Stored, int lanes>
-struct Operand {
-  __device__ Operand(const MapJob<float>& job, const Strip<1 + kMostTensors, lanes>& strip, int k, bool is_tensor)
-      : is_tensor(is_tensor), scalar(job.scalars[k]) {
-    if (is_tensor) words = strip.template load_words<Stored>(1 + k);
-  }
-
-  __device__ Pack<float, lanes> values() const {
-    if (is_tensor) return converted<float>(taken_apart<Stored>(words));
-    Pack<float, lanes> same;
-    for (float& value : same.elements) value = scalar;
-    return same;
-  }
-
-  bool is_tensor;
-  float scalar;
-  Words<Stored, lanes> words = {};
-};
-
 template <Formula formula, typename T>
 __global__ void __launch_bounds__(kThreads) map_floats(const __grid_constant__ MapJob<float> job) {
   if (thread_index() >= job.sweep.threads()) return;
@@ -36,9 +16,9 @@ __global__ void __launch_bounds__(kThreads) map_floats(const __grid_constant__ M
   using Result = std::conditional_t<traits.decides, Truth, T>;
 
   const Strip<1 + kMostTensors, kLanes> strip(job.sweep);
-  const Operand<First, kLanes> first(job, strip, 0, traits.tensors == 1 || traits.selects || job.is_tensor(0));
-  const Operand<T, kLanes> second(job, strip, 1, traits.tensors > 1 && job.is_tensor(1));
-  const Operand<T, kLanes> third(job, strip, 2, traits.tensors > 2 && job.is_tensor(2));
+  const Operand<float, kLanes, First> first(job, strip, 0, traits.tensors == 1 || traits.selects || job.is_tensor(0));
+  const Operand<float, kLanes, T> second(job, strip, 1, traits.tensors > 1 && job.is_tensor(1));
+  const Operand<float, kLanes, T> third(job, strip, 2, traits.tensors > 2 && job.is_tensor(2));
   const Pack<float, kLanes> values[] = {first.values(), second.values(), third.values()};
   using Form = std::conditional_t<is_short_float<T>, lane::Roughly<formula>, lane::Exactly<formula>>;
   strip.store(converted<Result>(apply(Form(), values, job.scalars[kMostTensors])));

@@ -30,6 +30,34 @@ struct MapJob {
   Sweep<1 + kMostTensors> sweep;
 };
 
+// A scalar, or a tensor of one of the given types, which have one size. Making it only begins the load.
+template <typename Compute, int lanes, typename Stored, typename... Others>
+class Operand {
+ public:
+  __device__ Operand(const MapJob<Compute>& job, const Strip<1 + kMostTensors, lanes>& strip, int k, bool is_tensor)
+      : is_tensor_(is_tensor), dtype_(strip.dtype(1 + k)), scalar_(job.scalars[k]) {
+    if (is_tensor) words_ = strip.template load_words<Stored>(1 + k);
+  }
+
+  __device__ Pack<Compute, lanes> values() const {
+    return is_tensor_ ? as<Stored, Others...>() : repeated<lanes>(scalar_);
+  }
+
+ private:
+  template <typename T, typename... Rest>
+  __device__ Pack<Compute, lanes> as() const {
+    if constexpr (sizeof...(Rest) != 0) {
+      if (dtype_ != dtype_of<T>) return as<Rest...>();
+    }
+    return converted<Compute>(taken_apart<T>(words_));
+  }
+
+  bool is_tensor_;
+  Dtype dtype_;
+  Compute scalar_;
+  Words<Stored, lanes> words_ = {};
+};
+
 // Calls the formula for each lane, with as many of the operands as it takes.
 template <class Form, typename T, int lanes>
 __device__ __forceinline__ Pack<T, lanes> apply(Form form, const Pack<T, lanes> (&values)[kMostTensors], T last) {
@@ -45,7 +73,7 @@ __device__ __forceinline__ Pack<T, lanes> apply(Form form, const Pack<T, lanes> 
   return results;
 }
 
-// For operands of any dtypes, at some cost in speed.
+// For operands of any dtypes.
 void map_any(Step& step, const prim::Map& map, const MapTensors& tensors);
 
 }  // namespace uncanny::cuda::maps

@@ -9,9 +9,7 @@ namespace {
 template <typename T>
 __global__ void __launch_bounds__(kThreads) fill_strips(T value, const __grid_constant__ Sweep<1> sweep) {
   if (thread_index() >= sweep.threads()) return;
-  Pack<T> values;
-  for (T& each : values.elements) each = value;
-  Strip<1, Pack<T>::kCount>(sweep).store(values);
+  Strip<1, Pack<T>::kCount>(sweep).store(repeated<Pack<T>::kCount>(value));
 }
 
 void run(Step& step, const prim::Fill& fill, Operands /*inputs*/, Operands outputs) {

@@ -96,6 +96,13 @@ class Sweep {
   Layout<N + 1> layout_;  // the last offset is the strip's number along its axis
 };
 
+template <int lanes, typename T>
+__device__ Pack<T, lanes> repeated(T value) {
+  Pack<T, lanes> values;
+  for (T& each : values.elements) each = value;
+  return values;
+}
+
 // Lanes in whole registers. Taking them apart waits for their load, so it is best left until all loads have begun.
 template <typename T, int lanes>
 using Words = Pack<uint32_t, lanes * sizeof(T) / 4>;
