@@ -126,6 +126,36 @@ UNCANNY_INLINE void map_strided(const Strided& fields, uint32_t key, Piece piece
              });
 }
 
+struct Scaled {
+  Layout dst, src;
+  Order order;
+  Active active;
+  uint64_t parameters;
+  bool per_lane;
+};
+
+// Each sixteen results fill half a block.
+UNCANNY_INLINE void dequantize(const Scaled& fields, uint32_t /*key*/) {
+  constexpr uint32_t kWords = aicore::DequantizeForm::kWords;
+  sweep_into(
+      fields.dst, 8, fields.active, aicore::width_of(sizeof(int16_t)), fields.order,
+      [&](uint32_t repeat, uint32_t quad, uint32_t /*lanes*/) {
+        Quad source = fields.src.load(repeat, quad, 16);
+        Quad value;
+#pragma unroll
+        for (uint32_t lane = 0; lane < kQuadLanes; ++lane) {
+          const uint32_t word = (quad * kQuadLanes + lane) % kWords * sizeof(uint64_t);
+          const auto [scale, offset, lowest, highest] = aicore::DequantizeForm::read_word(
+              fields.per_lane ? in_ub<uint64_t>(fields.parameters + word) : fields.parameters);
+          const float scaled = __builtin_roundevenf(static_cast<float>(source.as<int16_t>(lane)) * scale);
+          const float moved = __builtin_fminf(__builtin_fmaxf(scaled, -256), 255) + offset;
+          value.as<uint8_t>(lane) = static_cast<int32_t>(std::clamp(moved, lowest, highest));
+        }
+        return value;
+      },
+      kWords);
+}
+
 }  // namespace
 }  // namespace uncanny::gpucore
 
@@ -155,6 +185,13 @@ void uncanny_aiv_map(const isa::Map* map) {
   post<map_strided>(Strided{Layout::of(dst), Layout::of(a), Layout::of(b), Order::of(dst, a, b),
                             Active::of(dst.selection), map->scalar},
                     map->code.index);
+}
+
+void uncanny_aiv_dequantize(const isa::Dequantize* cast) {
+  const auto [dst, src, words] = checked_operands<aicore::DequantizeForm>(Core(), *cast);
+  if (dst.is_empty()) return;
+  post<dequantize>(Scaled{Layout::of(dst), Layout::of(src), Order::of(dst, src), Active::of(src.selection),
+                          cast->parameters, cast->per_lane});
 }
 
 void uncanny_aiv_formula(const isa::Formula* formula) {

@@ -97,10 +97,7 @@ struct Folding {
     return value;
   }
 
-  UNCANNY_INLINE void store(uint32_t offset, uint32_t value) const {
-    if (bits() == 16) in_ub<uint16_t>(offset) = value;
-    if (bits() == 32) in_ub<uint32_t>(offset) = value;
-  }
+  UNCANNY_INLINE void store(uint32_t offset, uint32_t value) const { store_element(offset, bits() / 8, value); }
   UNCANNY_INLINE void store_value(uint32_t offset, float value) const { store(offset, bits_from(type, value)); }
 
   isa::Type type;

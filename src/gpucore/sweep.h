@@ -16,6 +16,16 @@ UNCANNY_INLINE T& in_ub(uint32_t offset) {
   return *reinterpret_cast<T*>(ub(offset));
 }
 
+UNCANNY_INLINE uint32_t load_element(uint32_t offset, uint32_t bytes) {
+  return bytes == 1 ? in_ub<uint8_t>(offset) : bytes == 2 ? in_ub<uint16_t>(offset) : in_ub<uint32_t>(offset);
+}
+
+UNCANNY_INLINE void store_element(uint32_t offset, uint32_t bytes, uint32_t value) {
+  if (bytes == 1) in_ub<uint8_t>(offset) = value;
+  if (bytes == 2) in_ub<uint16_t>(offset) = value;
+  if (bytes == 4) in_ub<uint32_t>(offset) = value;
+}
+
 // Lanes of 4 to 64 bits. The width is a constant wherever this is used, so it lives in registers.
 struct alignas(16) Quad {
   UNCANNY_INLINE static Quad load(uint32_t offset, uint32_t lane_bits) {
@@ -61,6 +71,12 @@ struct alignas(16) Quad {
   UNCANNY_INLINE uint8_t* bytes() { return &as<uint8_t>(0); }
 
   // These take lanes of 16 or 32 bits.
+  UNCANNY_INLINE static Quad of_copies(uint32_t value, uint32_t lane_bits) {
+    Quad quad;
+#pragma unroll
+    for (uint32_t lane = 0; lane < kQuadLanes; ++lane) quad.put(lane, lane_bits, value);
+    return quad;
+  }
   UNCANNY_INLINE uint32_t get(uint32_t lane, uint32_t lane_bits) {
     return lane_bits == 16 ? as<uint16_t>(lane) : words[lane];
   }
@@ -206,20 +222,23 @@ UNCANNY_INLINE void sweep(const Active& active, uint32_t width, Order order, con
   }
 }
 
-// The usual sort: `compute(repeat, quad, lanes)` gives a Quad of the destination.
+// The usual sort: `compute(repeat, quad, lanes)` gives a Quad of the destination, of whose blocks `block_bytes` are
+// used.
 template <typename Compute>
 UNCANNY_INLINE void sweep_into(const Layout& dst, uint32_t lane_bits, const Active& active, uint32_t width, Order order,
-                               const Compute& compute) {
+                               const Compute& compute, uint32_t block_bytes = isa::kBlockBytes) {
   sweep(
       active, width, order,
       [&](uint32_t repeat, uint32_t quad, uint32_t lanes) {
         return lanes != 0 ? compute(repeat, quad, lanes) : Quad();
       },
       [&](uint32_t repeat, uint32_t quad, uint32_t lanes, Quad& value) {
-        const uint32_t own_turn = order.by_blocks ? quad * kQuadLanes * lane_bits / (8 * isa::kBlockBytes) : 0;
+        const uint32_t byte = quad * kQuadLanes * lane_bits / 8;
+        const uint32_t own_turn = order.by_blocks ? byte / block_bytes : 0;
+        const uint32_t at = dst.byte_at(repeat, byte / block_bytes * isa::kBlockBytes + byte % block_bytes);
 #pragma nounroll
         for (uint32_t turn = 0;; ++turn) {
-          if (lanes != 0 && turn == own_turn) value.store(dst.at(repeat, quad, lane_bits), lane_bits, lanes);
+          if (lanes != 0 && turn == own_turn) value.store(at, lane_bits, lanes);
           if (!order.by_blocks || turn + 1 == isa::kRepeatBlocks) break;
           sync_workers();
         }

@@ -6,10 +6,6 @@ namespace {
 
 constexpr uint32_t kRows = isa::TransposeBlocks::kRows;
 
-UNCANNY_INLINE uint32_t element_at(uint32_t offset, uint32_t bytes) {
-  return bytes == 1 ? in_ub<uint8_t>(offset) : bytes == 2 ? in_ub<uint16_t>(offset) : in_ub<uint32_t>(offset);
-}
-
 struct Matrices {
   uint32_t dst, src, count, rows, columns;
   bool overlaps;
@@ -22,12 +18,10 @@ UNCANNY_INLINE void transpose_matrices(const Matrices& fields, uint32_t bytes) {
   for (uint32_t first = 0; first < count * size; first += kWorkers) {
     const uint32_t to = first + worker();
     const uint32_t within = to % size;
-    Quad value;
-    if (to < count * size) {
-      value.words[0] = element_at(src + (to - within + within % rows * columns + within / rows) * bytes, bytes);
-    }
+    const uint32_t from = to - within + within % rows * columns + within / rows;
+    const uint32_t value = to < count * size ? load_element(src + from * bytes, bytes) : 0;
     if (overlaps) sync_workers();
-    if (to < count * size) value.store(dst + to * bytes, 8 * bytes, 1);
+    if (to < count * size) store_element(dst + to * bytes, bytes, value);
   }
 }
 
@@ -60,7 +54,7 @@ UNCANNY_INLINE void transpose_blocks(const Blocks& fields, uint32_t bytes) {
     Quad value;
 #pragma unroll
     for (uint32_t lane = 0; lane < kQuadLanes; ++lane) {
-      const uint32_t element = takes_part ? element_at(from[lane] + repeat * src_stride, bytes) : 0;
+      const uint32_t element = takes_part ? load_element(from[lane] + repeat * src_stride, bytes) : 0;
       value.words[lane * bytes / 4] |= element << lane * bytes % 4 * 8;
     }
     if (in_turn) sync_workers();

@@ -107,6 +107,14 @@ struct Kernels {
   MapBody saturating_map[2][isa::Opcode::kCount];
 };
 
+// An integer that orders as a score's bits do. The two zeros tie, and NaN goes by its bits, beyond the infinities.
+template <typename Bits>
+constexpr int32_t sort_key(Bits bits) {
+  constexpr Bits kSign = Bits{1} << (8 * sizeof bits - 1);
+  const auto magnitude = static_cast<int32_t>(bits & (kSign - 1));
+  return bits >= kSign ? -magnitude : magnitude;
+}
+
 // Empty until `load_kernels`.
 extern Kernels kernels;
 

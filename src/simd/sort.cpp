@@ -12,13 +12,11 @@ namespace {
 
 constexpr size_t kScores = isa::Sort::kScores;
 
-// An integer that orders as the score does. The two zeros tie, and NaN goes by its bits, beyond the infinities.
 template <typename Bits>
 HWY_INLINE int32_t key_of(const Byte* score) {
-  std::make_signed_t<Bits> bits = 0;
+  Bits bits = 0;
   std::memcpy(&bits, score, sizeof bits);
-  const int32_t magnitude = bits & std::numeric_limits<decltype(bits)>::max();
-  return bits < 0 ? -magnitude : magnitude;
+  return sort_key(bits);
 }
 
 // A record's place is the number of records that precede it, which needs no shuffles.

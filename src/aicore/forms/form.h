@@ -59,14 +59,14 @@ void check_on_chip(auto& core, const char* instruction, const Reach& operand, ui
                memory, operand.alignment);
 }
 
-// For an offset that is not that of a whole element of the table within UB.
-[[noreturn]] void refuse_offset(auto& core, const char* instruction, uint64_t number, uint32_t offset, uint64_t table,
-                                uint32_t element_bytes, uint32_t capacity) {
+// Faults unless the offset is that of a whole element of the table, within UB.
+void check_offset(auto& core, const char* instruction, uint64_t number, uint32_t offset, uint64_t table,
+                  uint32_t element_bytes, uint32_t capacity) {
   core.require(offset <= capacity - table - element_bytes,
                "{}'s offset number {} is {}; from {} that passes the {} bytes of UB", instruction, number, offset,
                table, capacity);
-  core.fault(isa::Fault::exception, "{}'s offset number {} is {}, which is not a multiple of {} bytes", instruction,
-             number, offset, element_bytes);
+  core.require(offset % element_bytes == 0, "{}'s offset number {} is {}, which is not a multiple of {} bytes",
+               instruction, number, offset, element_bytes);
 }
 
 }  // namespace uncanny::aicore

@@ -1,6 +1,8 @@
 // Lanewise arithmetic and casts.
 #pragma once
 
+#include <tuple>
+
 #include "aicore/forms/form.h"
 
 namespace uncanny::aicore {
@@ -24,6 +26,14 @@ struct MapForm {
 
 struct DequantizeForm {
   static constexpr uint32_t kWords = 16;
+
+  // A parameter word's scale and offset, and the lowest and highest result.
+  static std::tuple<float, float, float, float> read_word(uint64_t word) {
+    const bool is_signed = (word >> 46 & 1) != 0;
+    return {isa::from_scalar_bits<float>(word & 0xffffe000),
+            static_cast<float>((static_cast<int32_t>(word >> 37 & 0x1ff) ^ 0x100) - 0x100), is_signed ? INT8_MIN : 0,
+            is_signed ? INT8_MAX : UINT8_MAX};
+  }
 
   static void validate(auto& core, const isa::Dequantize& cast) { require_repeats(core, cast.lanes); }
 

@@ -75,7 +75,7 @@ inline void store_runs(const Core& core, Operand dst, uint64_t repeat, const sim
   const auto limit = static_cast<uint32_t>(capacity - table.address - bytes);
   const auto* list = reinterpret_cast<const uint32_t*>(offsets);
   if (const size_t bad = simd::kernels.first_bad_offset(list, count, limit, bytes); bad != count) {
-    refuse_offset(core, instruction, first + bad, list[bad], table.address, bytes, capacity);
+    check_offset(core, instruction, first + bad, list[bad], table.address, bytes, capacity);
   }
   return list;
 }

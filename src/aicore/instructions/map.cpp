@@ -58,11 +58,7 @@ struct DequantizeKind : DequantizeForm {
     for (uint32_t lane = 0; lane < kWords; ++lane) {
       uint64_t word = cast.parameters;
       if (cast.per_lane) std::memcpy(&word, core.locate(words) + lane * sizeof word, sizeof word);
-      const bool is_signed = (word >> 46 & 1) != 0;
-      table.scale[lane] = isa::from_scalar_bits<float>(word & 0xffffe000);
-      table.offset[lane] = static_cast<float>((static_cast<int32_t>(word >> 37 & 0x1ff) ^ 0x100) - 0x100);
-      table.lowest[lane] = is_signed ? INT8_MIN : 0;
-      table.highest[lane] = is_signed ? INT8_MAX : UINT8_MAX;
+      std::tie(table.scale[lane], table.offset[lane], table.lowest[lane], table.highest[lane]) = read_word(word);
     }
     Stage in;
     Stage out;
