@@ -117,7 +117,7 @@ struct Update {
 
 UNCANNY_INLINE uint32_t combine(isa::Atomic mode, isa::Type type, uint32_t old_bits, uint32_t new_bits) {
   const auto pick = [&](auto a, auto b) {
-    return a != a || (mode == isa::Atomic::max ? a > b : a < b) ? old_bits : new_bits;
+    return __builtin_isnan(static_cast<float>(a)) || (mode == isa::Atomic::max ? a > b : a < b) ? old_bits : new_bits;
   };
   if (type != isa::Type::f32 && type != isa::Type::f16 && type != isa::Type::bf16) {
     const uint32_t spare = 32 - isa::bits_of(type);

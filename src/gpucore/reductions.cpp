@@ -60,7 +60,7 @@ struct Folding {
   UNCANNY_INLINE Extreme combine(Extreme a, Extreme b) const {
     if (b.place < a.place) std::swap(a, b);
     const bool keeps = fold == Fold::max ? b.value <= a.value : b.value >= a.value;
-    return b.place == Extreme::kNowhere || keeps || a.value != a.value ? a : b;
+    return b.place == Extreme::kNowhere || keeps || __builtin_isnan(a.value) ? a : b;
   }
 
   UNCANNY_INLINE Pairs pairs_at(uint32_t offset, uint32_t lanes) const {

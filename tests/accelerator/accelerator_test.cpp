@@ -28,7 +28,7 @@ class Accelerated : public OnDevice {
   template <typename T>
   static void write(void* device, const std::vector<T>& host) {
     const size_t bytes = host.size() * sizeof(T);
-    EXPECT_OK(aclrtMemcpy(device, bytes, host.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE));
+    EXPECT_OK(aclrtMemcpy(device, bytes, static_cast<const void*>(host.data()), bytes, ACL_MEMCPY_HOST_TO_DEVICE));
   }
   static uint8_t* zeros(size_t bytes) {
     uint8_t* device = device_bytes(bytes);

@@ -68,7 +68,7 @@ class Accelerator final : public runtime::Accelerator {
       staging_ = std::move(larger);
       staging_bytes_ = bytes;
     }
-    return static_cast<std::byte*>(static_cast<void*>(staging_));
+    return staging_.as<std::byte>();
   }
 
   const OwnStream stream_ = make_stream();

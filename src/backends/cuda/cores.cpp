@@ -42,8 +42,7 @@ void Cores::refresh(cudaStream_t stream) {
   const auto upload = [&](void* to, const void* from, size_t bytes) {
     if (bytes != 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "list allocations");
   };
-  const Board list{static_cast<gpucore::Window*>(static_cast<void*>(windows_)), static_cast<uint32_t>(windows.size()),
-                   0, 0};
+  const Board list{windows_.as<gpucore::Window>(), static_cast<uint32_t>(windows.size()), 0, 0};
   upload(windows_, windows.data(), windows.size() * sizeof(gpucore::Window));
   upload(board_, &list, offsetof(Board, report_is_taken));
   version_ = version;

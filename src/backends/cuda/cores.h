@@ -23,7 +23,7 @@ class Cores {
  private:
   using DeviceMemory = Own<void*, cudaFree>;
 
-  gpucore::Board* board() const { return static_cast<gpucore::Board*>(static_cast<void*>(board_)); }
+  gpucore::Board* board() const { return board_.as<gpucore::Board>(); }
 
   DeviceMemory board_;
   DeviceMemory windows_;

@@ -24,6 +24,10 @@ class Own {
   Handle* receive() { return &handle_; }
   Handle release() { return std::exchange(handle_, nullptr); }
   operator Handle() const { return handle_; }  // NOLINT(google-explicit-constructor): it is passed to C functions
+  template <typename T>
+  T* as() const {
+    return static_cast<T*>(handle_);
+  }
 
  private:
   Handle handle_ = nullptr;
