@@ -14,13 +14,11 @@ namespace {
 constexpr int32_t kPatience = 1 << 14;
 constexpr int32_t kPollerPatience = 16;
 
-// Vector code may run a little past the end of a memory.
-constexpr size_t kGapBytes = 4096;
-static_assert(kGapBytes >= simd::kSlackBytes);
+static_assert(Core::kGapBytes >= simd::kSlackBytes);
 
 size_t total_bytes() {
   const auto sizes = capacities();
-  return std::accumulate(sizes.begin(), sizes.end(), sizes.size() * kGapBytes);
+  return std::accumulate(sizes.begin(), sizes.end(), sizes.size() * Core::kGapBytes);
 }
 
 }  // namespace
@@ -63,6 +61,7 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   own_copies.clear();
   prefetcher.clear();
   pipes.clear();
+  draining.clear();
   choose_path();
 }
 
@@ -71,13 +70,25 @@ void Core::begin_launch() {
   if (std::exchange(streams, false)) global.drop_store_forecasts();
 }
 
+void Core::begin_observation() {
+  if (std::exchange(kept_version_, observer_version()) != observer_version()) {
+    kept_observer_ = aicore::observer()->make_core_observer();
+  }
+  observer = kept_observer_.get();
+  observer->begins(*run_->observer(), *this, memories_);
+}
+
+void Core::end_observation(bool finished) {
+  if (observer != nullptr) std::exchange(observer, nullptr)->ends(finished);
+}
+
 std::string Core::name() const {
   return fmt::format("{} {}", has_both_units ? "AI Core" : is_cube ? "cube core" : "vector core", block_index);
 }
 
 void Core::choose_path() {
   const uint32_t direct_bytes = is_cube ? 1 : capacity[static_cast<size_t>(isa::Memory::ub)];
-  direct_ub_bytes = run_->is_observed() || pipes.any_stalled() ? 0 : direct_bytes;
+  direct_ub_bytes = run_->observer() != nullptr || pipes.any_stalled() ? 0 : direct_bytes;
   detour = direct_ub_bytes > 1 ? 0 : 1;
   const bool saturates = saturation != isa::Saturation::none;
   fusion_target = detour == 0 && !saturates ? simd::kernels.fusion_target : 0;
@@ -87,6 +98,7 @@ void Core::choose_path() {
 void Core::record_fault(isa::Fault kind, const std::string& cause) { run_->fail(*this, kind, cause); }
 
 void Core::poll() {
+  pipes.catch_up(*this);
   const uint64_t fingerprint = global.fingerprint() ^ stored_bytes << 32;
   polled_in_vain_ = fingerprint == last_fingerprint_;
   last_fingerprint_ = fingerprint;

@@ -30,6 +30,15 @@ class Core : public isa::CoreState {
     uintptr_t address;
   };
 
+  // A buffer that was freed, and the flag that says when it may be lent again.
+  struct Draining {
+    const isa::Buffer* buffer;
+    isa::Flag flag;
+  };
+
+  // Vector code may run a little past the end of a memory.
+  static constexpr size_t kGapBytes = 4096;
+
   Core();
 
   // Makes this member `member` of the block: 0 is its cube core, 1 and 2 are its vector cores.
@@ -42,7 +51,6 @@ class Core : public isa::CoreState {
   uint32_t block() const { return block_index / sub_block_count; }
   uint32_t member() const { return is_cube ? 0 : 1 + sub_block_index; }
   Site origin() const { return caller != nullptr ? caller : site; }
-  Actor actor() const { return {*this, origin()}; }
   std::string name() const;
 
   uint8_t* memory(isa::Memory which) const { return memories_[static_cast<size_t>(which)]; }
@@ -51,6 +59,13 @@ class Core : public isa::CoreState {
                                                  : memory(operand.memory) + operand.address;
   }
   uint64_t& result(isa::Result which) { return results_[static_cast<size_t>(which)]; }
+
+  template <typename... Parameters, typename... Args>
+  void tell(void (CoreObserver::*event)(Site, Parameters...), const Args&... args) const {
+    if (observer != nullptr) (observer->*event)(origin(), args...);
+  }
+  void begin_observation();
+  void end_observation(bool finished);
 
   // Opens or closes the short cuts, and picks the bodies of Map.
   void choose_path();
@@ -89,11 +104,13 @@ class Core : public isa::CoreState {
   const simd::MapBody* maps = nullptr;  // those of simd::kernels that saturate as this core does
   Site site = nullptr;                  // of the instruction that took the long way last
   Site caller = nullptr;                // the kernel's call that library code is acting for
+  CoreObserver* observer = nullptr;
   uint64_t stored_bytes = 0;
   bool streams = false;  // has stored past the caches in this launch
   Prefetcher prefetcher;
   GlobalMemory global;
   Pipes pipes;
+  std::vector<Draining> draining;
 
   Status status = Status::finished;
   uint32_t awaited_cross_flag = 0;
@@ -111,6 +128,8 @@ class Core : public isa::CoreState {
   bool polled_in_vain_ = false;
   uint64_t last_fingerprint_ = 0;
   Run* run_ = nullptr;
+  std::unique_ptr<CoreObserver> kept_observer_;
+  uint32_t kept_version_ = 0;
   Pages pages_;
   std::array<uint8_t*, isa::kOnChipMemories> memories_ = {};
   std::array<uint64_t, 6> results_ = {};

@@ -3,10 +3,12 @@
 #include <ucontext.h>
 
 #include <array>
+#include <atomic>
 
 #include "aicore/core.h"
 #include "aicore/watchdog.h"
 #include "runtime/mirror.h"
+#include "runtime/observer.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -40,6 +42,9 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (signal == SIGSEGV && runtime::mirror_page(reinterpret_cast<uintptr_t>(info->si_addr))) return;
   Core* core = running_core;
+  if (signal == SIGSEGV && core == nullptr && runtime::observer != nullptr &&
+      runtime::observer->mends_fault(info->si_addr))
+    return;
   const uintptr_t code = interrupted_code(context);
   const bool is_kernels = signal == kOverdueSignal ? Watch::may_stop_at(code) : info->si_code != SI_USER;
   if (core == nullptr || !is_kernels) {
@@ -54,6 +59,8 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 void install_crash_handlers() {
+  static std::atomic<bool> are_installed = false;
+  if (are_installed.exchange(true)) return;
   struct sigaction action = {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART;

@@ -11,6 +11,7 @@
 namespace uncanny::aicore {
 
 inline constexpr uint32_t kCrossFlags = 16;
+inline constexpr uint32_t kFirstSyncAllFlag = 11;
 inline constexpr uint32_t kMostCrossSets = 16;  // the device's counters hold no more
 
 // A flag that rises for all cores of one kind each time that every one of them has set it.

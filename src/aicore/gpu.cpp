@@ -25,7 +25,8 @@ std::string load(GpuKernel& loaded, const isa::Kernel& kernel) {
   if (load_kernel == nullptr) return "the back end runs no kernels";
   if (kernel.gpu == nullptr) return "it was compiled with neither --gpu nor UNCANNY_BACKEND=cuda";
   if (kernel.gpu->ptx == nullptr) return kernel.gpu->refusal;
-  if (!observers().empty()) return "it is observed";
+  if (observer() != nullptr) return "it is being checked";
+  if (delayed_pipe() != isa::Pipe::all) return "a pipe is delayed";
   try {
     loaded = {kernel.name, kernel.gpu->sites != nullptr ? kernel.gpu->sites : "", load_kernel(kernel.gpu->ptx)};
     return "";
@@ -51,7 +52,7 @@ const GpuKernel* GpuKernel::of(const isa::Kernel& kernel) {
   static auto* all = new std::map<std::pair<uint64_t, bool>, Known>;
   const uint64_t hash = kernel.gpu != nullptr ? kernel.gpu->hash : std::hash<std::string_view>()(kernel.name);
   std::unique_lock lock(mutex);
-  Known& known = (*all)[{hash, observers().empty()}];
+  Known& known = (*all)[{hash, observer() == nullptr}];
   lock.unlock();
   std::call_once(known.is_loaded, [&] {
     const std::string reason = load(known.kernel, kernel);

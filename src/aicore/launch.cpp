@@ -1,6 +1,7 @@
 #include "aicore/launch.h"
 
 #include "aicore/crash.h"
+#include "aicore/pipes.h"
 #include "aicore/run.h"
 #include "aicore/watchdog.h"
 #include "base/chip.h"
@@ -25,6 +26,7 @@ void check_launch(const isa::Kernel& kernel, uint32_t blocks) {
           kernel.name, name_of(kernel.family), current_chip().name);
   require(blocks >= 1 && blocks <= kMostBlocks, Status::rt_invalid_parameter,
           "kernel {} is launched with {} blocks; it must have 1 to {}", kernel.name, blocks, kMostBlocks);
+  delayed_pipe();
   const BlockShape shape = BlockShape::of(kernel);
   require((shape.cube_cores == 0 || kernel.cube != nullptr) && (shape.vector_cores == 0 || kernel.vector != nullptr),
           Status::rt_invalid_parameter, "kernel {} was not compiled for every kind of core that its task type has",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cpptrace/basic.hpp>
 #include <span>
 
@@ -25,14 +26,36 @@ Segment segment_at(uintptr_t address) {
   return found;
 }
 
-std::string source_lines(Site site) {
-  const auto call = reinterpret_cast<uintptr_t>(site) - 1;
+// cpptrace keeps the address of each call's last byte.
+Trace current_trace(size_t most) {
+  Trace trace;
+  for (const uintptr_t call : cpptrace::generate_raw_trace(1, most)) trace.push_back(reinterpret_cast<Site>(call + 1));
+  return trace;
+}
+
+std::vector<Frame> user_frames(const Trace& trace) {
   const Segment own_code = segment_at(reinterpret_cast<uintptr_t>(&segment_at));
-  if (site == nullptr || call - own_code.begin < own_code.bytes) return {};
+  cpptrace::raw_trace calls;
+  for (const Site site : trace) {
+    const auto call = reinterpret_cast<uintptr_t>(site) - 1;
+    if (site != nullptr && call - own_code.begin >= own_code.bytes) calls.frames.push_back(call);
+  }
+  std::vector<Frame> frames;
+  for (const cpptrace::stacktrace_frame& frame : calls.resolve()) {
+    const auto is_in = [&](const char* folder) { return frame.filename.find(folder) != std::string::npos; };
+    if (is_in("include/ascendc/") || is_in("/include/c++/")) continue;
+    frames.push_back({frame.filename, frame.line.value_or(0), frame.column.value_or(0), frame.symbol});
+    if (frame.symbol == "main") break;
+  }
+  const auto has_no_line = [](const Frame& frame) { return frame.line == 0; };
+  if (!std::ranges::all_of(frames, has_no_line)) std::erase_if(frames, has_no_line);
+  return frames;
+}
+
+std::string source_lines(Site site) {
   std::string text;
-  for (const cpptrace::stacktrace_frame& frame : cpptrace::raw_trace{{call}}.resolve()) {
-    if (frame.line.value_or(0) == 0 || frame.filename.find("include/ascendc/") != std::string::npos) continue;
-    text += fmt::format("\n    {} {}:{}", text.empty() ? "at" : "from", frame.filename, frame.line.value());
+  for (const Frame& frame : user_frames({site})) {
+    if (frame.line != 0) text += fmt::format("\n    {} {}:{}", text.empty() ? "at" : "from", frame.file, frame.line);
   }
   return text;
 }

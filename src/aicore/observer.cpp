@@ -1,17 +1,19 @@
 #include "aicore/observer.h"
 
-#include <vector>
-
 namespace uncanny::aicore {
 namespace {
 
-// Kernels may run during static destruction.
-[[clang::no_destroy]] constinit std::vector<Observer*> attached;
+constinit Observer* current = nullptr;
+constinit uint32_t version = 0;
 
 }  // namespace
 
-void attach(Observer& observer) { attached.push_back(&observer); }
-void detach(Observer& observer) { std::erase(attached, &observer); }
-std::span<Observer* const> observers() { return attached; }
+void set_observer(Observer* observer) {
+  current = observer;
+  ++version;
+}
+
+Observer* observer() { return current; }
+uint32_t observer_version() { return version; }
 
 }  // namespace uncanny::aicore

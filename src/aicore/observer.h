@@ -1,7 +1,11 @@
+// How checkers and profilers see what kernels do. No observer may throw.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "aicore/statement.h"
 #include "ascendc/isa/kernel.h"
@@ -12,48 +16,88 @@ namespace uncanny::aicore {
 // The return address of the kernel's call to an instruction.
 using Site = const void*;
 
-// Who acts, and from which line. The state's address tells live cores apart.
-struct Actor {
-  const isa::CoreState& core;
+// Bytes of UB.
+struct Piece {
+  uint64_t address, bytes;
+};
+
+// An instruction whose turn has come, and that has passed the device's own checks.
+class Work {
+ public:
+  // It may end in a fault, or give way to other cores. With no operand in global memory it may be run more than once.
+  virtual void run() const = 0;
+
+  // Adds what the data choose of the operand whose use is `lookup` or `placed`. Pieces may lie outside UB.
+  virtual void choose(std::vector<Piece>& pieces) const = 0;
+
+  bool was_held = false;     // by a stalled pipe, while the kernel went on
+  bool is_librarys = false;  // one of the steps of a Matmul
+
+ protected:
+  ~Work() = default;
+};
+
+struct Failure {
+  isa::Fault kind;
+  std::string core, cause;
   Site site;
 };
 
-// Sees everything that kernels do. A pipe's events come in the order in which it performs them, each just before it
-// takes effect, except that a wait comes once it is satisfied. Different cores call from different threads at once.
-// An observer must not throw.
-class Observer {
+class LaunchObserver {
  public:
-  virtual ~Observer() = default;
+  virtual ~LaunchObserver() = default;
 
-  virtual void launch_began(const isa::Kernel& /*kernel*/, uint32_t /*blocks*/) {}
-  virtual void launch_ended(const isa::Kernel& /*kernel*/) {}
-  virtual void core_began(const isa::CoreState& /*core*/) {}
-  virtual void core_ended(const isa::CoreState& /*core*/) {}
-
-  // Copies, vector work and scalar accesses, after the device's own checks.
-  virtual void executes(Actor /*actor*/, const StatementView& /*statement*/) {}
-
-  virtual void sets_flag(Actor /*actor*/, isa::Flag /*flag*/) {}
-  virtual void awaited_flag(Actor /*actor*/, isa::Flag /*flag*/) {}
-  virtual void barrier(Actor /*actor*/, isa::Pipe /*pipe*/) {}
-  virtual void sets_cross_flag(Actor /*actor*/, isa::CrossCoreMode /*mode*/, isa::Pipe /*pipe*/, uint32_t /*id*/) {}
-  virtual void awaited_cross_flag(Actor /*actor*/, uint32_t /*id*/) {}
-  virtual void flushes_cache(Actor /*actor*/, const void* /*address*/) {}
-
-  virtual void creates_buffer(Actor /*actor*/, const isa::Buffer& /*buffer*/) {}
-  virtual void steps_buffer(Actor /*actor*/, isa::BufferStep /*step*/, const isa::Buffer& /*buffer*/) {}
-  virtual void releases_buffers(Actor /*actor*/) {}
+  // On the thread that began the launch, once no core runs. `failure` is null if no core has faulted.
+  virtual void ends(const Failure* /*failure*/) {}
 };
 
-// Only while no kernel runs.
-UNCANNY_EXPORT void attach(Observer& observer);
-UNCANNY_EXPORT void detach(Observer& observer);
+// Follows a core through block after block, on its thread. A pipe's events come in the order in which it performs them.
+class CoreObserver {
+ public:
+  using Memories = std::span<uint8_t* const, isa::kOnChipMemories>;
 
-std::span<Observer* const> observers();
+  virtual ~CoreObserver() = default;
 
-template <typename... Parameters, typename... Args>
-void notify(void (Observer::*event)(Parameters...), const Args&... args) {
-  for (Observer* observer : observers()) (observer->*event)(args...);
-}
+  virtual void begins(LaunchObserver& /*launch*/, const isa::CoreState& /*core*/, Memories /*memories*/) {}
+  // It is not `finished` if the launch has failed first.
+  virtual void ends(bool /*finished*/) {}
+
+  // Must run the work.
+  virtual void executes(Site /*site*/, const StatementView& /*statement*/, const Work& work) { work.run(); }
+  // Scalar code is about to use the operand, which lies at `place`. Returns that, or what it is to read instead. With
+  // no bytes, the kernel takes a plain pointer.
+  virtual void* touches(Site /*site*/, const Operand& /*operand*/, isa::Touch /*touch*/, void* place) { return place; }
+  virtual void flushes_cache(Site /*site*/, const void* /*address*/) {}
+  virtual void remarks(Site /*site*/, isa::Remark /*remark*/, uint64_t /*value*/) {}
+
+  virtual void sets_flag(Site /*site*/, isa::Flag /*flag*/) {}
+  virtual void awaited_flag(Site /*site*/, isa::Flag /*flag*/) {}
+  virtual void barrier(Site /*site*/, isa::Pipe /*pipe*/) {}
+
+  virtual void sets_cross_flag(Site /*site*/, isa::CrossCoreMode /*mode*/, isa::Pipe /*pipe*/, uint32_t /*id*/) {}
+  virtual void begins_cross_wait(Site /*site*/, uint32_t /*id*/) {}
+  virtual void awaited_cross_flag(Site /*site*/, uint32_t /*id*/) {}
+
+  virtual void creates_buffer(Site /*site*/, const isa::Buffer& /*buffer*/) {}
+  // The step's flag follows.
+  virtual void steps_buffer(Site /*site*/, isa::BufferStep /*step*/, const isa::Buffer& /*buffer*/) {}
+  // All of them, or a pool's.
+  virtual void releases_buffers(Site /*site*/, bool /*all*/) {}
+};
+
+class Observer {
+ public:
+  virtual std::unique_ptr<LaunchObserver> observe(const isa::Kernel& kernel, uint32_t blocks) = 0;
+  virtual std::unique_ptr<CoreObserver> make_core_observer() = 0;
+
+ protected:
+  ~Observer() = default;
+};
+
+// Only while no kernel runs. Null is for none.
+UNCANNY_EXPORT void set_observer(Observer* observer);
+Observer* observer();
+// Changes with the observer, so that cores know to drop what an earlier one made.
+uint32_t observer_version();
 
 }  // namespace uncanny::aicore

@@ -107,12 +107,11 @@ Run::Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments)
       blocks_(blocks),
       shape_(BlockShape::of(kernel)),
       resident_limit_(shape_.resident_limit()),
-      observed_(!observers().empty()) {}
+      observer_(aicore::observer() != nullptr ? aicore::observer()->observe(kernel, blocks) : nullptr) {}
 
 void Run::lead() {
   Worker& worker = Worker::of_this_thread();
   History& history = History::of(kernel_);
-  if (observed_) notify(&Observer::launch_began, kernel_, blocks_);
   if (history.trust == 0) share_out();
   // Only the leader's own blocks are timed, lest the cost of sharing keep a quick kernel shared.
   const Clock::time_point begun = offered_ ? Clock::now() : start_;
@@ -122,9 +121,10 @@ void Run::lead() {
     leave();
     pool().withdraw();
   }
-  if (observed_) notify(&Observer::launch_ended, kernel_);
+  const Failure* of_core = failure_ && failure_->of_core ? &*failure_->of_core : nullptr;
+  if (observer_) observer_->ends(of_core);
   if (!output_.empty()) print(output_);
-  if (failure_) throw Error(failure_->status, failure_->text + source_lines(failure_->site));
+  if (failure_) throw Error(failure_->status, failure_->text + (of_core != nullptr ? source_lines(of_core->site) : ""));
 }
 
 void Run::help(uint32_t worker) noexcept {
@@ -186,12 +186,12 @@ Rendezvous& Run::rendezvous(bool of_cubes, uint32_t id) {
 
 void Run::fail(const Core& core, isa::Fault kind, const std::string& cause) {
   record({rank_of(core), status_of(kind, shape_.cube_cores == 0 && !core.has_both_units),
-          describe_fault(kernel_.name, core.name(), kind, cause), core.origin()});
+          describe_fault(kernel_.name, core.name(), kind, cause), Failure{kind, core.name(), cause, core.origin()}});
 }
 
-void Run::fail(const Error& error) { record({UINT32_MAX, error.status(), error.what(), nullptr}); }
+void Run::fail(const Error& error) { record({UINT32_MAX, error.status(), error.what(), std::nullopt}); }
 
-void Run::record(Failure failure) {
+void Run::record(Stop failure) {
   const std::lock_guard lock(mutex_);
   // A core that is stopped for another's fault has none of its own.
   const bool is_consequence = failure.status == Status::vector_timeout || failure.status == Status::cube_timeout;

@@ -47,7 +47,7 @@ class Run final : public ThreadPool::Job {
   const void* arguments() const { return arguments_; }
   uint32_t blocks() const { return blocks_; }
   BlockShape shape() const { return shape_; }
-  bool is_observed() const { return observed_; }
+  LaunchObserver* observer() const { return observer_.get(); }
   Clock::time_point start() const { return start_; }
 
   struct Blocks {
@@ -85,25 +85,25 @@ class Run final : public ThreadPool::Job {
     std::atomic<uint32_t> next;
     uint32_t end;
   };
-  struct Failure {
+  struct Stop {
     uint32_t rank;
     Status status;
     std::string text;
-    Site site;
+    std::optional<Failure> of_core;
   };
   static constexpr uint32_t kMostShares = 64;
 
   void help(uint32_t worker) noexcept override;
   void leave();
   void share_out();
-  void record(Failure failure);
+  void record(Stop failure);
 
   const isa::Kernel& kernel_;
   const void* const arguments_;
   const uint32_t blocks_;
   const BlockShape shape_;
   const uint32_t resident_limit_;
-  const bool observed_;
+  const std::unique_ptr<LaunchObserver> observer_;
   const Clock::time_point start_ = Clock::now();
   std::atomic<bool> failed_ = false;
   uint32_t share_count_ = 0;  // 0 while the leader works alone
@@ -117,7 +117,7 @@ class Run final : public ThreadPool::Job {
 
   std::mutex mutex_;
   std::unique_ptr<RendezvousTable> rendezvous_storage_;
-  std::optional<Failure> failure_;
+  std::optional<Stop> failure_;
   std::map<uint32_t, std::string> output_;
   size_t output_bytes_ = 0;
   uint32_t idle_round_ = 0;

@@ -68,11 +68,17 @@ struct Selection {
 
 enum class Use : uint8_t {
   read,
+  steer,   // read, to choose the bytes of another operand
+  lookup,  // only its start is stated: the data choose what is read
   write,
   update,   // read and written; atomic in global memory
   scratch,  // left holding nothing that the kernel may rely on
-  lookup,   // a table whose start alone is stated: the data choose what is read
+  placed,   // only its start is stated: the data choose what is written
 };
+
+constexpr bool writes(Use use) { return use >= Use::write; }
+constexpr bool is_chosen(Use use) { return use == Use::lookup || use == Use::placed; }
+constexpr uint32_t bit_of(isa::Pipe pipe) { return 1U << static_cast<uint32_t>(pipe); }
 
 // Where an operand's lanes lie. They are consecutive within a block; strides are in bytes.
 struct Operand {
@@ -161,33 +167,23 @@ struct Operand {
   }
 };
 
-// Which input lanes feed which lanes of the first operand, the destination.
-enum class Flow : uint8_t {
-  none,
-  lanewise,    // each lane comes from the same lane of the same repeat in every source
-  grouped,     // each repeat's lanes come from equal, consecutive shares of that repeat in the source
-  whole,       // from all of every source
-  product,     // each lane comes from a row of the first source, a column of the second, and its place in a third
-  rearranged,  // lanes are copied unchanged; the same instruction, run on their tags, shows whence
-};
-
 // Operands that the form does not have are empty.
 template <size_t kOperands>
 struct Statement {
   const char* name;
   isa::Pipe pipe;
-  Flow flow;
   std::array<Operand, kOperands> operands;
+  uint32_t interlocks = 0;  // a bit for each pipe whose work on its operands the hardware itself waits for
 };
 
 struct StatementView {
   template <size_t kOperands>
   StatementView(const Statement<kOperands>& statement)  // NOLINT(google-explicit-constructor): a view
-      : name(statement.name), pipe(statement.pipe), flow(statement.flow), operands(statement.operands) {}
+      : name(statement.name), pipe(statement.pipe), interlocks(statement.interlocks), operands(statement.operands) {}
 
   const char* name;
   isa::Pipe pipe;
-  Flow flow;
+  uint32_t interlocks;
   std::span<const Operand> operands;
 };
 

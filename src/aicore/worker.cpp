@@ -39,6 +39,7 @@ uint32_t Worker::work_on(Run& run, uint32_t thread) {
     run.fail(current_error());
   }
   for (; !live_.empty(); live_.pop_back()) {
+    live_.back()->end_observation(/*finished=*/false);
     if (!live_.back()->output.empty()) run.take_output(*live_.back());
     spare_.push_back(std::move(live_.back()));
   }
@@ -115,10 +116,10 @@ void Worker::run_cores(Worker& worker) {
   Run& run = core.run();
   const auto entry = (core.is_cube ? run.kernel().cube : run.kernel().vector)->entry;
   for (;;) {
-    if (run.is_observed()) notify(&Observer::core_began, core);
+    if (run.observer() != nullptr) core.begin_observation();
     entry(run.arguments());
     if (core.pipes.any_stalled()) core.pipes.require_flowing(core);
-    if (run.is_observed()) notify(&Observer::core_ended, core);
+    core.end_observation(/*finished=*/true);
     if (!core.output.empty()) run.take_output(core);
     const bool goes_on = worker.live_.size() == 1 && !core.is_mixed && !run.has_failed();
     const std::optional<uint32_t> block = goes_on ? worker.next_block(false) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "acl/acl.h"
+#include "runtime/observer.h"
 #include "runtime/per_thread.h"
 
 namespace uncanny::api {
@@ -22,6 +23,7 @@ LastError& last_error() { return runtime::per_thread<LastError>(); }
 int record_current_error(const char* function) noexcept {
   try {
     const Error error = current_error();
+    runtime::tell(&runtime::Observer::refuses, function, error);
     last_error().unread_message = fmt::format("{}: {}", function, error.what());
     return last_error().status = static_cast<int>(error.status());
   } catch (const std::bad_alloc&) {

@@ -81,8 +81,14 @@ void* uncanny_core_address(uint32_t memory, uint64_t offset, uint64_t bytes, boo
   return uncanny_gpu_ub + offset;
 }
 
+void* uncanny_core_element(isa::Memory memory, isa::Local at, uint32_t bytes, isa::Touch touch) {
+  return uncanny_core_address(static_cast<uint32_t>(memory), at.offset, bytes, isa::writes(touch));
+}
+
+void uncanny_core_remark(isa::Remark /*remark*/, uint64_t /*value*/) {}
+
 // The access itself is guarded.
-void* uncanny_core_global_address(isa::Global at, uint32_t /*bytes*/, bool /*writes*/) {
+void* uncanny_core_global_address(isa::Global at, uint32_t /*bytes*/, isa::Touch /*touch*/) {
   return const_cast<void*>(at.address);
 }
 
@@ -145,7 +151,7 @@ void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t 
   *offset = start + count * size;
 }
 
-void uncanny_core_release_buffers() {}
+void uncanny_core_release_buffers(const isa::Buffer* /*pool*/, uint32_t /*count*/) {}
 
 isa::Buffer* uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pipe /*from*/, isa::Pipe /*to*/) {
   const Core core;

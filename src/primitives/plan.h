@@ -86,6 +86,7 @@ class Plan {
   Step* add_step(prim::Kernel kernel, bool works_in_place, OperandList inputs, OperandList outputs);
   void write_back_before(OperandList operands);
   void point_operands(int32_t buffer, uint8_t* address);
+  void show_operands(const char* name) const;
   bool is_overwritten_too_soon(int32_t input) const;
 
   std::vector<Buffer> buffers_;

@@ -3,6 +3,7 @@
 #include "primitives/plan.h"
 #include "runtime/accelerator.h"
 #include "runtime/memory.h"
+#include "runtime/observer.h"
 
 namespace uncanny {
 namespace {
@@ -84,7 +85,29 @@ bool Plan::is_overwritten_too_soon(int32_t input) const {
   return false;
 }
 
+void Plan::show_operands(const char* name) const {
+  std::vector<runtime::Region::Axis> axes;
+  for (const Step& step : steps_) {
+    for (uint32_t index = 0; index < uint32_t{step.inputs} + step.outputs; ++index) {
+      const Tensor& operand = operands_[step.first_operand + index];
+      if (!operand || operand.is_empty()) continue;
+      const Buffer& buffer = buffers_[operand.buffer];
+      const uint64_t bits = bits_of(operand.dtype);
+      axes.clear();
+      for (int axis = 0; axis < operand.rank(); ++axis) {
+        const bool is_packed = bits < 8 && operand.strides[axis] == 1;
+        const auto count = static_cast<uint64_t>(is_packed ? (operand.shape[axis] + 1) / 2 : operand.shape[axis]);
+        axes.push_back({count, is_packed ? 1 : operand.strides[axis] * bits / 8});
+      }
+      const uint8_t* first = buffer.address + operand.offset * bits / 8;
+      const char* role = buffer.role == Role::temporary ? "its workspace" : buffer.name;
+      runtime::observer->touches(name, {first, (bits + 7) / 8, axes, index >= step.inputs, role});
+    }
+  }
+}
+
 void Plan::run(const char* name) {
+  if (runtime::observer != nullptr) show_operands(name);
   const DefaultFloatMode float_mode;
   runtime::Queue* queue = runtime::current_queue();
   if (queue != nullptr) queue->activity = name;

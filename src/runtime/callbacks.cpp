@@ -67,6 +67,7 @@ void enqueue_callback(Stream& stream, std::function<void()> callback, bool block
   }
   stream.enqueue([handle = stream.handle(), callback = std::move(callback), blocking] {
     drain_current_queue();
+    tell(&Observer::calls_host);
     std::future<void> done = post(handle, callback);
     if (!blocking) return;
     try {

@@ -172,6 +172,7 @@ void set_device(int device) {
 
 void reset_device(int device, Users users) {
   check_device(device);
+  tell(&Observer::cleans_up);
   std::unique_lock lock(registry().mutex);
   Device& state = registry().devices[device];
   if (state.users == 0) {
@@ -211,7 +212,7 @@ void synchronize_device(int device, Deadline deadline) {
 Handle create_context(int device) {
   check_device(device);
   const std::scoped_lock lock(registry().mutex);
-  return (this_thread().context = add_context(device))->handle;
+  return tell_created("a context", (this_thread().context = add_context(device))->handle);
 }
 
 void destroy_context(Handle handle) {
@@ -220,6 +221,7 @@ void destroy_context(Handle handle) {
   const auto& default_context = registry().devices[context->device].default_context;
   require(context != default_context, Status::rt_invalid_parameter,
           "this is the default context of device {}, which only aclrtResetDevice destroys", context->device);
+  tell(&Observer::destroys, handle);
   const Streams streams = remove_context(*context);
   if (this_thread().context == context && default_context) this_thread().context = default_context;
   lock.unlock();
@@ -239,7 +241,7 @@ Handle create_stream() {
   const auto stream = std::make_shared<Stream>(context->device, handle);
   stream->set_stop_on_failure(context->stop_on_failure);
   add_stream(stream);
-  return stream->handle();
+  return tell_created("a stream", stream->handle());
 }
 
 void destroy_stream(Handle handle, Stream::Pending pending) {
@@ -247,6 +249,7 @@ void destroy_stream(Handle handle, Stream::Pending pending) {
   const auto stream = registry().streams.at(handle);
   require(stream != registry().contexts.at(stream->context())->default_stream, Status::rt_invalid_parameter,
           "a default stream lasts as long as its context");
+  tell(&Observer::destroys, handle);
   registry().streams.remove(handle);
   std::erase(registry().devices[stream->device()].streams, stream);
   lock.unlock();

@@ -8,6 +8,12 @@ bool Event::Record::has_happened() const {
   return place.stream && place.stream->poll(place.ticket) && (marker() == nullptr || marker()->has_happened());
 }
 
+bool Event::Record::query() const {
+  if (!has_happened()) return false;
+  tell(&Observer::host_awaited, *place.stream, place.ticket);
+  return true;
+}
+
 Event::Record Event::latest() const {
   const std::scoped_lock lock(mutex_);
   return latest_;
@@ -56,6 +62,7 @@ void Event::block(const std::shared_ptr<Stream>& stream) {
                     "a captured stream cannot wait for an event from outside the capture");
   }
   if (place.stream == stream) return;
+  tell(&Observer::orders, *stream, *place.stream, place.ticket);
   // Whoever runs this task also runs the other stream up to the record, unless a thread is at it already.
   const auto await = [place, stamp] {
     place.stream->wait(place.ticket);
@@ -83,16 +90,17 @@ void Event::synchronize(Deadline deadline) const {
   };
   require(stream->wait(ticket, deadline) && await_marker(), Status::rt_event_timeout,
           "timed out before stream {} reached the event", stream->id());
+  tell(&Observer::host_awaited, *stream, ticket);
   stream->throw_error_up_to(ticket);
 }
 
-bool Event::has_happened() const { return latest_uncaptured().has_happened(); }
+bool Event::has_happened() const { return latest_uncaptured().query(); }
 
 bool Event::waits_have_ended() const {
   std::unique_lock lock(mutex_);
   const std::vector<Record> waits = waits_;
   lock.unlock();
-  return std::ranges::all_of(waits, &Record::has_happened);
+  return std::ranges::all_of(waits, &Record::query);
 }
 
 Clock::time_point Event::time() const {

@@ -45,6 +45,8 @@ class Event {
     // Only once the place is reached.
     const Marker* marker() const { return stamp ? stamp->marker.get() : nullptr; }
     bool has_happened() const;
+    // The same, for the program to know.
+    bool query() const;
 
     Place place;
     std::shared_ptr<const Stamp> stamp;

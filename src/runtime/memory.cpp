@@ -67,6 +67,19 @@ Allocation release(Heap& heap, const char* kind, void* pointer) {
   return recent.allocations[recent.next++ % recent.allocations.size()] = *allocation;
 }
 
+void* allocate(int device, size_t bytes, size_t padding, bool is_internal) {
+  require(bytes > 0, Status::invalid_parameter, "cannot allocate 0 bytes");
+  const size_t padded = (bytes + 31) / 32 * 32 + padding;
+
+  const std::scoped_lock lock(memory().mutex);
+  memory().check_room(device, bytes, padded);
+  const auto allocation = memory().device.allocate({0, bytes, padded, device, is_internal});
+  if (!allocation) memory().refuse_for_lack_of_room(bytes);
+  memory().bytes_in_use.at(device) += padded;
+  ++device_allocations_made;
+  return reinterpret_cast<void*>(allocation->begin);
+}
+
 }  // namespace
 
 // Never destroyed: static destructors free memory too.
@@ -95,18 +108,9 @@ void Memory::refuse_for_lack_of_room(size_t bytes) const {
 
 void advance_epoch() { epoch.fetch_add(1, std::memory_order_release); }
 
-void* allocate_device(int device, size_t bytes, size_t padding) {
-  require(bytes > 0, Status::invalid_parameter, "cannot allocate 0 bytes");
-  const size_t padded = (bytes + 31) / 32 * 32 + padding;
+void* allocate_device(int device, size_t bytes, size_t padding) { return allocate(device, bytes, padding, false); }
 
-  const std::scoped_lock lock(memory().mutex);
-  memory().check_room(device, bytes, padded);
-  const auto allocation = memory().device.allocate({0, bytes, padded, device});
-  if (!allocation) memory().refuse_for_lack_of_room(bytes);
-  memory().bytes_in_use.at(device) += padded;
-  ++device_allocations_made;
-  return reinterpret_cast<void*>(allocation->begin);
-}
+void* allocate_internal(size_t bytes) { return allocate(0, bytes, 0, true); }
 
 void free_device(void* pointer) {
   const std::scoped_lock lock(memory().mutex);

@@ -15,11 +15,14 @@ struct Allocation {
   size_t requested_bytes;
   size_t bytes;  // with the padding that aclrtMalloc documents; a kernel may touch all of it
   int device;
+  bool is_internal = false;
 };
 
 // Device memory: 512-byte aligned, inside one reserved range of addresses that holds nothing else.
 // The size is rounded up to 32 bytes before the padding is added.
 void* allocate_device(int device, size_t bytes, size_t padding = 32);
+// For Uncanny's own use.
+void* allocate_internal(size_t bytes);
 void free_device(void* pointer);
 size_t device_bytes_free(int device);
 

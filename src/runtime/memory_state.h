@@ -6,8 +6,16 @@
 
 #include "base/chip.h"
 #include "runtime/heap.h"
+#include "runtime/observer.h"
 
 namespace uncanny::runtime {
+
+// A heap with a backing keeps its allocations in pages of their own, which an observer can then protect.
+class NoBacking final : public Backing {
+ public:
+  bool attach(uintptr_t /*begin*/, size_t /*bytes*/) override { return true; }
+  void detach(uintptr_t /*begin*/, size_t /*bytes*/) override {}
+};
 
 struct Memory {
   // Throws unless the device has room for an allocation of `bytes` that takes up `padded`.
@@ -18,7 +26,8 @@ struct Memory {
   std::mutex mutex;
   Accelerator* const accelerator = runtime::accelerator();
   Heap device = accelerator != nullptr ? Heap(accelerator->device_addresses(), accelerator->device_backing()) : Heap();
-  Heap pinned{accelerator != nullptr ? &accelerator->pinning() : nullptr};
+  NoBacking no_backing;
+  Heap pinned{accelerator != nullptr ? &accelerator->pinning() : observer != nullptr ? &no_backing : nullptr};
   std::array<size_t, kMaxDevices> bytes_in_use{};
 };
 

@@ -14,8 +14,12 @@ std::atomic<bool> has_access[kMaxDevices][kMaxDevices];
 
 void set_peer_access(int device, int peer, bool enabled) { has_access[device][peer] = enabled; }
 
+bool are_peers(int first, int second) {
+  return first == second || has_access[first][second] || has_access[second][first];
+}
+
 void check_peer_access(int first, int second) {
-  require(first == second || has_access[first][second] || has_access[second][first], Status::rt_invalid_parameter,
+  require(are_peers(first, second), Status::rt_invalid_parameter,
           "a copy between devices {} and {} needs aclrtDeviceEnablePeerAccess", first, second);
 }
 

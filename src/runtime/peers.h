@@ -5,7 +5,8 @@ namespace uncanny::runtime {
 
 void set_peer_access(int device, int peer, bool enabled);
 
-// Throws unless the two are one device, or one has been given access to the other.
+// Whether the two are one device, or one has been given access to the other. The second throws if not.
+bool are_peers(int first, int second);
 void check_peer_access(int first, int second);
 
 }  // namespace uncanny::runtime

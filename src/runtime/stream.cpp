@@ -98,6 +98,7 @@ void* Stream::free_slot(Lock& lock) {
 
 Ticket Stream::submit(Lock& lock) {
   const Ticket ticket = submitted_.load(std::memory_order_relaxed) + 1;
+  tell(&Observer::enqueues, *this, ticket);
   submitted_.store(ticket, std::memory_order_release);
   const bool asleep = std::exchange(driver_, Driver::awake) == Driver::asleep;
   const bool deep = depth() == kDeepQueue;
@@ -140,11 +141,19 @@ void Stream::synchronize(Deadline deadline) {
     lock.lock();
     collect_fault(last);
   }
+  tell(&Observer::host_awaited, *this, last);
   if (failure_) [[unlikely]] {
     const Error error = failure_->error;
     if (!stop_on_failure_) failure_.reset();
     throw Error(error);
   }
+}
+
+bool Stream::is_idle() {
+  const Ticket last = last_ticket();
+  if (!poll(last) || (queue_ && !queue_->is_idle())) return false;
+  tell(&Observer::host_awaited, *this, last);
+  return true;
 }
 
 bool Stream::drain(Deadline deadline) {
@@ -203,7 +212,9 @@ void Stream::run(Lock& lock, Ticket last, Role role) {
     Task& task = slots_[first_slot_];
 
     lock.unlock();
+    tell(&Observer::begins, *this, ticket);
     const std::optional<Error> error = skip ? std::nullopt : attempt(task, queue_.get());
+    tell(&Observer::ends, error ? &*error : nullptr);
     std::destroy_at(&task);
     lock.lock();
 
@@ -256,6 +267,7 @@ void Stream::close(Pending pending) {
   const bool finishes = !dropping_ && !is_running_here();
   if (finishes) wait(lock, submitted_, {}, Role::helper);
   hurry_driver();
+  tell(&Observer::host_awaited, *this, submitted_.load());
   if (!finishes) return;
   drain();
   collect_fault(submitted_);

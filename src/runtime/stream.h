@@ -14,15 +14,13 @@
 #include "runtime/accelerator.h"
 #include "runtime/capture.h"
 #include "runtime/handle_table.h"
+#include "runtime/observer.h"
 #include "runtime/task.h"
 
 namespace uncanny::runtime {
 
 using Clock = std::chrono::steady_clock;
 using Deadline = std::optional<Clock::time_point>;
-
-// A task's place in its stream, counted from 1.
-using Ticket = uint64_t;
 
 // Freeing waits for no stream, so a task's memory may have gone since it was enqueued.
 void check_accesses(Task& task);
@@ -71,11 +69,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
     }
     if (is_default()) Capture::check_default_stream(context_);
     const Ticket ticket = submitted_.load(std::memory_order_relaxed) + 1;
+    tell(&Observer::enqueues, *this, ticket);
+    tell(&Observer::begins, *this, ticket);
     try {
       const QueueScope scope(queue_.get());
       callable();
+      tell(&Observer::ends, nullptr);
     } catch (...) {
-      record(current_error(), ticket);
+      const Error error = current_error();
+      tell(&Observer::ends, &error);
+      record(error, ticket);
     }
     claimed_.store(ticket, std::memory_order_relaxed);
     finished_.store(ticket, std::memory_order_release);
@@ -101,7 +104,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool drain(Deadline deadline = {});
 
   // Whether all tasks and their work are done. It is for polling.
-  bool is_idle() { return poll(last_ticket()) && (!queue_ || queue_->is_idle()); }
+  bool is_idle();
 
   // Throws the stream's error, if a task up to this one raised it, and leaves it for `synchronize`.
   void throw_error_up_to(Ticket ticket);

@@ -52,6 +52,14 @@ Copy::Copy(void* destination, const void* source, Shape shape)
   if (to && from && to->device != kHost && from->device != kHost) check_peer_access(from->device, to->device);
 }
 
+template <typename Visit>
+void Copy::for_each_side(const Visit& visit) const {
+  const Region::Axis from{shape_.rows, shape_.source_pitch};
+  const Region::Axis to{shape_.rows, shape_.destination_pitch};
+  visit({source_, shape_.row_bytes, {&from, 1}, false, "its source"});
+  visit({destination_, shape_.row_bytes, {&to, 1}, true, "its destination"});
+}
+
 void Copy::expect(Side destination, Side source) const {
   expect_side(destination_, destination, "destination");
   expect_side(source_, source, "source");
@@ -59,7 +67,10 @@ void Copy::expect(Side destination, Side source) const {
 
 void Copy::enqueue_on(Stream& stream, bool wait) const {
   if (!wait && !is_pageable_) {
-    stream.run_or_enqueue(*this);
+    const Ticket ticket = stream.run_or_enqueue(*this);
+    if (observer != nullptr && ticket != 0) {
+      for_each_side([&](const Region& side) { observer->leaves_pending(stream, ticket, side); });
+    }
     return;
   }
   stream.refuse_if_captured("a copy that waits, as those of ordinary host memory do,");
@@ -68,12 +79,14 @@ void Copy::enqueue_on(Stream& stream, bool wait) const {
   const Ticket ticket = stream.run_or_enqueue(*this);
   stream.wait(ticket);
   stream.drain();
+  tell(&Observer::host_awaited, stream, ticket);
   stream.throw_error_up_to(ticket);
 }
 
 void Copy::run_now() const { run_and_wait(*this); }
 
 void Copy::operator()() const {
+  if (observer != nullptr) for_each_side([](const Region& side) { observer->touches("a copy", side); });
   if (Queue* queue = current_queue()) return queue->copy(destination_, source_, shape_);
   for (size_t row = 0; row < shape_.rows; ++row) {
     std::memmove(destination_ + row * shape_.destination_pitch, source_ + row * shape_.source_pitch, shape_.row_bytes);
@@ -89,6 +102,7 @@ Fill::Fill(void* destination, std::byte value, size_t bytes)
 void Fill::run_now() const { run_and_wait(*this); }
 
 void Fill::operator()() const {
+  tell(&Observer::touches, "a fill", Region{destination_, access_.bytes, {}, true, "its destination"});
   if (Queue* queue = current_queue()) return queue->fill(destination_, value_, access_.bytes);
   std::memset(destination_, static_cast<int>(value_), access_.bytes);
 }

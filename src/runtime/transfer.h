@@ -31,6 +31,9 @@ class Copy {
   std::span<const Access> accesses() const { return accesses_; }
 
  private:
+  template <typename Visit>
+  void for_each_side(const Visit& visit) const;
+
   std::byte* destination_;
   const std::byte* source_;
   Shape shape_;

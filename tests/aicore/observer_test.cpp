@@ -11,12 +11,26 @@ namespace aicore = uncanny::aicore;
 namespace isa = uncanny::isa;
 
 // Writes down what one core does.
-class Diary : public aicore::Observer {
+class Writer : public aicore::CoreObserver {
  public:
-  Diary() { aicore::attach(*this); }
-  ~Diary() override { aicore::detach(*this); }
+  explicit Writer(std::vector<std::string>& lines) : lines_(lines) {}
 
-  void executes(aicore::Actor /*actor*/, const aicore::StatementView& statement) override {
+  void executes(aicore::Site /*site*/, const aicore::StatementView& statement, const aicore::Work& work) override {
+    note(statement);
+    work.run();
+  }
+  void* touches(aicore::Site /*site*/, const aicore::Operand& operand, isa::Touch /*touch*/, void* place) override {
+    note(aicore::Statement<1>{"scalar code", isa::Pipe::s, {operand}});
+    return place;
+  }
+  void sets_flag(aicore::Site /*site*/, isa::Flag flag) override { note("set", flag); }
+  void awaited_flag(aicore::Site /*site*/, isa::Flag flag) override { note("wait", flag); }
+  void barrier(aicore::Site /*site*/, isa::Pipe pipe) override {
+    lines_.push_back(std::string("barrier ") + aicore::name_of(pipe));
+  }
+
+ private:
+  void note(const aicore::StatementView& statement) {
     std::ostringstream line;
     line << aicore::name_of(statement.pipe) << ' ' << statement.name;
     for (const aicore::Operand& operand : statement.operands) {
@@ -28,20 +42,27 @@ class Diary : public aicore::Observer {
         line << (operand.use == aicore::Use::read ? " r" : " w") << address << '+' << operand.bytes_of(lanes);
       });
     }
-    lines.push_back(line.str());
+    lines_.push_back(line.str());
   }
-  void sets_flag(aicore::Actor /*actor*/, isa::Flag flag) override { note("set", flag); }
-  void awaited_flag(aicore::Actor /*actor*/, isa::Flag flag) override { note("wait", flag); }
-  void barrier(aicore::Actor /*actor*/, isa::Pipe pipe) override {
-    lines.push_back(std::string("barrier ") + aicore::name_of(pipe));
+  void note(const std::string& verb, isa::Flag flag) {
+    lines_.push_back(verb + ' ' + aicore::name_of(flag.from) + '_' + aicore::name_of(flag.to) +
+                     std::to_string(flag.id));
   }
+
+  std::vector<std::string>& lines_;
+};
+
+class Diary final : public aicore::Observer {
+ public:
+  Diary() { aicore::set_observer(this); }
+  ~Diary() { aicore::set_observer(nullptr); }
+
+  std::unique_ptr<aicore::LaunchObserver> observe(const isa::Kernel& /*kernel*/, uint32_t /*blocks*/) override {
+    return std::make_unique<aicore::LaunchObserver>();
+  }
+  std::unique_ptr<aicore::CoreObserver> make_core_observer() override { return std::make_unique<Writer>(lines); }
 
   std::vector<std::string> lines;
-
- private:
-  void note(const std::string& verb, isa::Flag flag) {
-    lines.push_back(verb + ' ' + aicore::name_of(flag.from) + '_' + aicore::name_of(flag.to) + std::to_string(flag.id));
-  }
 };
 
 }  // namespace
@@ -66,7 +87,7 @@ TEST_F(Observers, SeeAQueueAsFlagsAndEveryInstructionsBytes) {
     PipeBarrier<PIPE_V>();
     data.SetValue(31, ub_at(0).GetValue(16));
   };
-  const Diary diary;
+  Diary diary;
   ASSERT_THAT(run(kernel), Succeeds());
   EXPECT_THAT(diary.lines,
               ElementsAre("barrier ALL", "MTE2 a copy w0+64 GM+64/128", "set MTE2_V0", "wait MTE2_V0",
@@ -83,7 +104,7 @@ TEST_F(Observers, SeeAStalledPipesWorkWhenItRuns) {
     ub_at(0).SetValue(0, 1);
     SetFlag<HardEvent::S_V>(EVENT_ID3);
   };
-  const Diary diary;
+  Diary diary;
   ASSERT_THAT(run(kernel), Succeeds());
   EXPECT_THAT(diary.lines, ElementsAre("S scalar code w0+4", "set S_V3", "wait S_V3", "V Abs w0+4 r0+4"));
 }

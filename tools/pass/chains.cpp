@@ -36,11 +36,13 @@ std::optional<MapCall> as_map_call(Instruction& instruction) {
   return isa::can_fuse(map.code) ? std::optional(map) : std::nullopt;
 }
 
-// Scalar code reaches UB only through CoreState::ub or what uncanny_core_address returns.
+// Scalar code reaches UB only through CoreState::ub or what the library's checks of an address return.
 bool yields_ub_pointer(const Instruction& instruction) {
   static_assert(offsetof(isa::CoreState, ub) == 0);
   const auto* load = dyn_cast<LoadInst>(&instruction);
-  if (load == nullptr || !load->getType()->isPointerTy()) return calls(&instruction, "uncanny_core_address");
+  if (load == nullptr || !load->getType()->isPointerTy()) {
+    return calls(&instruction, "uncanny_core_address") || calls(&instruction, "uncanny_core_element");
+  }
   SmallVector<const Value*> sources;
   getUnderlyingObjects(load->getPointerOperand(), sources);
   return !llvm::isa<GetElementPtrInst>(load->getPointerOperand()) &&

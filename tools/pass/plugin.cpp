@@ -13,6 +13,7 @@
 #include "fusion.h"
 #include "kernels.h"
 #include "launchers.h"
+#include "plain_pointers.h"
 #include "variables.h"
 #include "wrappers.h"
 
@@ -31,6 +32,7 @@ cl::opt<bool> for_310p_option("uncanny-310p", cl::desc("The one kind of core has
 cl::opt<int> send_option("uncanny-send", cl::init(-1), cl::desc("Send the kernels to this file descriptor"));
 cl::list<int> receive_option("uncanny-receive", cl::desc("Receive kernels from this file descriptor"));
 cl::opt<bool> auto_sync_option("uncanny-auto-sync", cl::init(true));
+cl::opt<bool> check_option("uncanny-check", cl::desc("Show accesses through plain pointers to observers"));
 cl::opt<bool> gpu_option("uncanny-gpu", cl::desc("Also compile vector kernels for NVIDIA GPUs"));
 cl::opt<DebugLevel> debug_option("uncanny-debug", cl::desc("How much debug information to keep"),
                                  cl::values(clEnumValN(DebugLevel::none, "none", ""),
@@ -206,6 +208,7 @@ void lower_kernels(Module& module) {
   erase_unused(device_code);
   prepare_device_code(module, entries);
   gpu_kernels.compile();
+  if (check_option) show_plain_accesses(entries);
 }
 
 struct AscendC : PassInfoMixin<AscendC> {

@@ -13,6 +13,7 @@ using Arguments = std::vector<std::string>;
 
 int cc(const Arguments& arguments);
 int run(const Arguments& arguments);
+int check(const Arguments& arguments);
 int msprof(const Arguments& arguments);
 
 // Ends the command with the message and status 1.

@@ -19,6 +19,7 @@ struct Command {
 constexpr std::array kCommands = {
     Command{"cc", "[OPTION...] FILE... -o PROGRAM", "compile and link Ascend C", cc},
     Command{"run", "[OPTION...] FILE [ARGUMENT...]", "compile one file and run it", run},
+    Command{"check", "[OPTION...] -- COMMAND...", "name the lines that would fail on the chip", check},
 };
 
 // CANN's programs, which are links to this one.

@@ -11,7 +11,7 @@ namespace uncanny::adv {
 template <typename T>
 UNCANNY_INLINE T load_shared(const T* at) {
   uncanny_core_flush_cache(at);
-  const void* word = uncanny_core_global_address({at, sizeof(T)}, sizeof(T), false);
+  const void* word = uncanny_core_global_address({at, sizeof(T)}, sizeof(T), isa::Touch::read);
   T value;
   __atomic_load(static_cast<const T*>(word), &value, __ATOMIC_ACQUIRE);
   return value;
@@ -19,7 +19,7 @@ UNCANNY_INLINE T load_shared(const T* at) {
 
 template <typename T>
 UNCANNY_INLINE void store_shared(T* at, T value) {
-  __atomic_store(static_cast<T*>(uncanny_core_global_address({at, sizeof(T)}, sizeof(T), true)), &value,
+  __atomic_store(static_cast<T*>(uncanny_core_global_address({at, sizeof(T)}, sizeof(T), isa::Touch::write)), &value,
                  __ATOMIC_RELEASE);
   uncanny_core_flush_cache(at);
 }
@@ -96,8 +96,9 @@ class CubeResGroupHandle {
     if (is_cube()) return 0;
     constexpr uint32_t head = sizeof(CubeMsgState);
     auto* rest = reinterpret_cast<uint8_t*>(message) + head;
-    __builtin_memcpy(uncanny_core_global_address({rest, sizeof(Message) - head}, sizeof(Message) - head, true),
-                     reinterpret_cast<const uint8_t*>(&contents) + head, sizeof(Message) - head);
+    __builtin_memcpy(
+        uncanny_core_global_address({rest, sizeof(Message) - head}, sizeof(Message) - head, uncanny::isa::Touch::write),
+        reinterpret_cast<const uint8_t*>(&contents) + head, sizeof(Message) - head);
     return post(message, *reinterpret_cast<const CubeMsgState*>(&contents));
   }
   UNCANNY_INLINE uint16_t PostFakeMsg(__gm__ Message* message) { return post(message, CubeMsgState::FAKE); }

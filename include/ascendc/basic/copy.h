@@ -50,7 +50,9 @@ UNCANNY_INLINE void move_blocks(const Dst& dst, const Src& src, const AscendC::D
 // A last part block is not copied.
 template <typename Dst, typename Src>
 UNCANNY_INLINE void move_count(const Dst& dst, const Src& src, uint32_t count) {
-  const uint64_t bytes = frame::bytes_of<typename Dst::PrimType>(count) & ~uint64_t{isa::kBlockBytes - 1};
+  const uint64_t asked = frame::bytes_of<typename Dst::PrimType>(count);
+  const uint64_t bytes = asked & ~uint64_t{isa::kBlockBytes - 1};
+  if (__builtin_expect(bytes != asked, 0)) isa::remark(isa::Remark::part_block, asked);
   move(dst, 0, src, 0, 1, bytes > ~uint32_t{0} ? ~uint32_t{0} : static_cast<uint32_t>(bytes));
 }
 
@@ -79,7 +81,7 @@ UNCANNY_INLINE void store_padded(const AscendC::GlobalTensor<T>& dst, const Asce
 template <typename T>
 UNCANNY_INLINE void set_atomic(isa::Atomic mode) {
   UNCANNY_TAKES(an atomic copy, T, half, bfloat16_t, float, int8_t, int16_t, int32_t);
-  isa::registers().atomic = mode;
+  isa::set_atomic(mode);
   isa::registers().atomic_type = isa::type_of<T>;
 }
 

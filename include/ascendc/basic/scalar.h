@@ -120,15 +120,16 @@ UNCANNY_INLINE float ToFloat(const T& value) {
   return static_cast<float>(value);
 }
 
-// No cache is modelled, so these are plain accesses.
 template <typename T>
 UNCANNY_INLINE UNCANNY_NOT_ON_310P T ReadGmByPassDCache(__gm__ T* address) {
-  return *static_cast<T*>(uncanny_core_global_address({address, uncanny::isa::kUnknownGlobalExtent}, sizeof(T), false));
+  return *static_cast<T*>(uncanny_core_global_address({address, uncanny::isa::kUnknownGlobalExtent}, sizeof(T),
+                                                      uncanny::isa::Touch::read_past_cache));
 }
 
 template <typename T>
 UNCANNY_INLINE UNCANNY_NOT_ON_310P void WriteGmByPassDCache(__gm__ T* address, T value) {
-  *static_cast<T*>(uncanny_core_global_address({address, uncanny::isa::kUnknownGlobalExtent}, sizeof(T), true)) = value;
+  *static_cast<T*>(uncanny_core_global_address({address, uncanny::isa::kUnknownGlobalExtent}, sizeof(T),
+                                               uncanny::isa::Touch::write_past_cache)) = value;
 }
 
 // Newer names for the functions of bits and the conversions.

@@ -74,7 +74,7 @@ UNCANNY_INLINE void set_mov_pad_val(uint64_t bits) { uncanny::isa::registers().p
 
 // One intrinsic sets what copies to global memory do, and another the type in which they do it.
 #define UNCANNY_ATOMIC_MODE(mode) \
-  UNCANNY_INLINE void set_atomic_##mode() { uncanny::isa::registers().atomic = uncanny::isa::Atomic::mode; }
+  UNCANNY_INLINE void set_atomic_##mode() { uncanny::isa::set_atomic(uncanny::isa::Atomic::mode); }
 #define UNCANNY_ATOMIC_TYPE(name, type) \
   UNCANNY_INLINE void set_atomic_##name() { uncanny::isa::registers().atomic_type = uncanny::isa::Type::type; }
 

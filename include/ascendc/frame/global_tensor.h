@@ -9,6 +9,8 @@ enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
 
 template <typename T>
 class GlobalTensor {
+  using Touch = uncanny::isa::Touch;
+
  public:
   using PrimType = T;
 
@@ -23,12 +25,13 @@ class GlobalTensor {
     extent_ = uncanny::isa::kUnknownGlobalExtent;
   }
 
-  UNCANNY_INLINE T GetValue(uint64_t index) const { return uncanny::frame::load_element<T>(at(index, false), index); }
-  UNCANNY_INLINE void SetValue(uint64_t index, T value) const {
-    uncanny::frame::store_element(at(index, true), index, value);
+  UNCANNY_INLINE T GetValue(uint64_t index) const {
+    return uncanny::frame::load_element<T>(at(index, Touch::read), index);
   }
-  // Observers take this for a read, as they cannot see what is done with the reference.
-  UNCANNY_INLINE __gm__ T& operator()(uint64_t index) const { return *static_cast<T*>(at(index, false)); }
+  UNCANNY_INLINE void SetValue(uint64_t index, T value) const {
+    uncanny::frame::store_element(at(index, Touch::write), index, value);
+  }
+  UNCANNY_INLINE __gm__ T& operator()(uint64_t index) const { return *static_cast<T*>(at(index, Touch::either)); }
 
   UNCANNY_INLINE GlobalTensor operator[](uint64_t offset) const {
     GlobalTensor rest = *this;
@@ -52,8 +55,9 @@ class GlobalTensor {
 
   // 0 if SetGlobalBuffer was given no size.
   UNCANNY_INLINE uint64_t GetSize() const {
-    const bool known = extent_ >= 0 && extent_ < uncanny::isa::kUnknownGlobalExtent / 2;
-    return known ? uncanny::frame::elements_in<T>(static_cast<uint64_t>(extent_)) : 0;
+    const bool known = extent_ < uncanny::isa::kUnknownGlobalExtent / 2;
+    if (!known) uncanny_core_remark(uncanny::isa::Remark::unknown_size, 0);
+    return known && extent_ >= 0 ? uncanny::frame::elements_in<T>(static_cast<uint64_t>(extent_)) : 0;
   }
 
   UNCANNY_INLINE void SetShapeInfo(const ShapeInfo& shape) { shapeInfo_ = shape; }
@@ -72,8 +76,8 @@ class GlobalTensor {
   template <typename U>
   friend class GlobalTensor;
 
-  UNCANNY_INLINE void* at(uint64_t index, bool writes) const {
-    return uncanny_core_global_address((*this)[index].operand(), sizeof(T), writes);
+  UNCANNY_INLINE void* at(uint64_t index, Touch touch) const {
+    return uncanny_core_global_address((*this)[index].operand(), sizeof(T), touch);
   }
 
   int64_t extent_ = uncanny::isa::kUnknownGlobalExtent;

@@ -62,6 +62,8 @@ struct TBuffAddr {
 
 template <typename T>
 class LocalTensor {
+  using Touch = uncanny::isa::Touch;
+
  public:
   using PrimType = T;
 
@@ -71,13 +73,14 @@ class LocalTensor {
       : address_{address, static_cast<uint32_t>(uncanny::frame::bytes_of<T>(count)), nullptr,
                  static_cast<uint8_t>(position)} {}
 
-  UNCANNY_INLINE T GetValue(uint32_t index) const { return uncanny::frame::load_element<T>(at(index, false), index); }
+  UNCANNY_INLINE T GetValue(uint32_t index) const {
+    return uncanny::frame::load_element<T>(at(index, Touch::read), index);
+  }
   template <typename U>
   UNCANNY_INLINE void SetValue(uint32_t index, const U value) const {
-    uncanny::frame::store_element(at(index, true), index, static_cast<T>(value));
+    uncanny::frame::store_element(at(index, Touch::write), index, static_cast<T>(value));
   }
-  // Observers take this for a read, as they cannot see what is done with the reference.
-  UNCANNY_INLINE T& operator()(uint32_t index) const { return *static_cast<T*>(at(index, false)); }
+  UNCANNY_INLINE T& operator()(uint32_t index) const { return *static_cast<T*>(at(index, Touch::either)); }
 
   UNCANNY_INLINE LocalTensor operator[](uint32_t offset) const {
     LocalTensor rest = *this;
@@ -96,7 +99,7 @@ class LocalTensor {
   UNCANNY_INLINE uint64_t GetPhyAddr(uint32_t offset = 0) const { return (*this)[offset].address_.bufferAddr; }
 #else
   UNCANNY_INLINE T* GetPhyAddr(uint32_t offset = 0) const {
-    return static_cast<T*>(uncanny::isa::scalar_address(memory(), (*this)[offset].address_.bufferAddr, 0, false));
+    return static_cast<T*>(uncanny::isa::scalar_address(memory(), (*this)[offset].operand(), 0, Touch::either));
   }
 #endif
 
@@ -155,9 +158,10 @@ class LocalTensor {
   TBuffAddr address_;
 
  private:
-  UNCANNY_INLINE void* at(uint32_t index, bool writes) const {
-    const uint32_t offset = address_.bufferAddr + static_cast<uint32_t>(uncanny::frame::bytes_of<T>(index));
-    return uncanny::isa::scalar_address(memory(), offset, sizeof(T), writes);
+  UNCANNY_INLINE void* at(uint32_t index, Touch touch) const {
+    const auto skipped = static_cast<uint32_t>(uncanny::frame::bytes_of<T>(index));
+    const uncanny::isa::Local element{address_.bufferAddr + skipped, static_cast<int32_t>(address_.dataLen - skipped)};
+    return uncanny::isa::scalar_address(memory(), element, sizeof(T), touch);
   }
 
   ShapeInfo shapeInfo_;

@@ -71,6 +71,10 @@ class BufferArena {
     end_[static_cast<uint8_t>(memory)] = end;
   }
 
+  UNCANNY_INLINE void release_buffers() {
+    if (!isa::runs_directly(isa::core())) uncanny_core_release_buffers(buffers_, kBuffers);
+  }
+
  private:
   UNCANNY_INLINE void carve(isa::Buffer* ring, uint32_t count, uint32_t bytes, isa::Memory memory) {
     const auto index = static_cast<uint8_t>(memory);
@@ -101,7 +105,7 @@ class TBufPool : public uncanny::frame::BufferArena<bufIDSize> {
   UNCANNY_INLINE TBufPool() {}  // NOLINT(modernize-use-equals-default)
 
   UNCANNY_INLINE void Reset() {
-    uncanny::isa::barrier(uncanny::isa::Pipe::all);
+    this->release_buffers();
     cover(place_);
   }
 

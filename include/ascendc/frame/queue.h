@@ -152,7 +152,10 @@ class TQueBind : private uncanny::frame::BufferRing {
 
   UNCANNY_INLINE bool push(Buffer* buffer, Route route) {
     if constexpr (depth > 0) {
-      if (__builtin_expect(size_ == depth, 0)) return false;
+      if (__builtin_expect(size_ == depth, 0)) {
+        signal(Step::overflow, buffer, route);
+        return false;
+      }
       slots_[(head_ + static_cast<uint32_t>(size_++)) % kSlots] = buffer;
     }
     signal(Step::enqueue, buffer, route);

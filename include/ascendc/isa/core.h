@@ -79,7 +79,20 @@ struct CoreState {
 // Results that the vector unit leaves for the scalar unit.
 enum class Result : uint8_t { compare_low, compare_high, sum, extreme, kept_count, merged_counts };
 
-enum class Fault : uint8_t { exception, trap, deadlock, timeout };
+// The device counts the last two as exceptions.
+enum class Fault : uint8_t { exception, trap, deadlock, timeout, bounds, alignment };
+
+// How scalar code uses an element. With `either` it is given a reference.
+enum class Touch : uint8_t { read, write, read_past_cache, write_past_cache, either };
+constexpr bool writes(Touch touch) { return touch == Touch::write || touch == Touch::write_past_cache; }
+
+// What the device takes no notice of, and an observer may.
+enum class Remark : uint8_t {
+  part_block,    // the next copy was asked for so many bytes, and drops the last of them
+  unknown_size,  // GetSize has none to give
+  atomic_on,
+  shows_pointers,  // the kernel was compiled with --check
+};
 
 }  // namespace uncanny::isa
 
@@ -90,7 +103,14 @@ UNCANNY_EXPORT __attribute__((const)) uncanny::isa::CoreState* uncanny_core_stat
 
 // Check a scalar access and return where it goes.
 UNCANNY_INSTRUCTION void* uncanny_core_address(uint32_t memory, uint64_t offset, uint64_t bytes, bool writes);
-UNCANNY_INSTRUCTION void* uncanny_core_global_address(uncanny::isa::Global at, uint32_t bytes, bool writes);
+UNCANNY_INSTRUCTION void* uncanny_core_element(uncanny::isa::Memory memory, uncanny::isa::Local at, uint32_t bytes,
+                                               uncanny::isa::Touch touch);
+UNCANNY_INSTRUCTION void* uncanny_core_global_address(uncanny::isa::Global at, uint32_t bytes,
+                                                      uncanny::isa::Touch touch);
+UNCANNY_INSTRUCTION void* uncanny_core_plain_address(void* address, uint64_t bytes, bool writes);
+
+// Host code may call it too, to no effect.
+UNCANNY_INSTRUCTION __attribute__((cold)) void uncanny_core_remark(uncanny::isa::Remark remark, uint64_t value);
 
 // This core's copy of a __BLOCK_LOCAL__ variable, which starts each block with the variable's own value.
 UNCANNY_INSTRUCTION void* uncanny_core_own_copy(const void* variable, uint64_t bytes);
@@ -112,10 +132,20 @@ UNCANNY_INLINE CoreState& core() { return *uncanny_core_state(); }
 UNCANNY_INLINE Registers& registers() { return core().registers; }
 UNCANNY_INLINE bool runs_directly(const CoreState& state) { return __builtin_expect(state.direct_ub_bytes != 0, 1); }
 
-UNCANNY_INLINE void* scalar_address(Memory memory, uint64_t offset, uint32_t bytes, bool writes) {
+UNCANNY_INLINE void* scalar_address(Memory memory, Local at, uint32_t bytes, Touch touch) {
   const CoreState& state = core();
-  if (__builtin_expect(memory == Memory::ub && offset + bytes <= state.direct_ub_bytes, 1)) return state.ub + offset;
-  return uncanny_core_address(static_cast<uint32_t>(memory), offset, bytes, writes);
+  const uint64_t end = uint64_t{at.offset} + bytes;
+  if (__builtin_expect(memory == Memory::ub && end <= state.direct_ub_bytes, 1)) return state.ub + at.offset;
+  return uncanny_core_element(memory, at, bytes, touch);
+}
+
+UNCANNY_INLINE void remark(Remark what, uint64_t value = 0) {
+  if (!runs_directly(core())) uncanny_core_remark(what, value);
+}
+
+UNCANNY_INLINE void set_atomic(Atomic mode) {
+  registers().atomic = mode;
+  if (mode != Atomic::none) remark(Remark::atomic_on);
 }
 
 // Faults unless a field of an instruction is in its range. The cause names the field and has a {} for the value.

@@ -21,7 +21,7 @@ enum KernelMetaType : uint8_t {
 namespace uncanny::isa {
 
 // Raised whenever compiled kernels would no longer fit the library. A kernel of another version is refused.
-inline constexpr uint32_t kKernelVersion = 4;
+inline constexpr uint32_t kKernelVersion = 5;
 
 // What one compilation pass, for vector cores or for cube cores, made of a kernel.
 struct KernelCode {

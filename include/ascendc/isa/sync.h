@@ -29,8 +29,8 @@ struct Buffer {
   int8_t drained_event;  // set by free, awaited by the next allocate
 };
 
-// `settle` awaits the drained event without allocating.
-enum class BufferStep : uint8_t { allocate, enqueue, dequeue, free, settle };
+// `settle` awaits the drained event without allocating. `overflow` is an enqueue that finds no room.
+enum class BufferStep : uint8_t { allocate, enqueue, dequeue, free, settle, overflow };
 
 }  // namespace uncanny::isa
 
@@ -45,8 +45,8 @@ UNCANNY_INSTRUCTION void uncanny_core_barrier(uncanny::isa::Pipe pipe);
 UNCANNY_INSTRUCTION void uncanny_core_create_buffers(uncanny::isa::Buffer* buffers, uint32_t count, uint32_t bytes,
                                                      uncanny::isa::Memory memory, uint32_t* offset, uint32_t limit);
 
-// Waits for all pipes, and forgets every buffer and the flags that freeing them left set.
-UNCANNY_INSTRUCTION void uncanny_core_release_buffers();
+// Waits for all pipes, and forgets a pool's buffers, or all, and the flags that freeing them left set.
+UNCANNY_INSTRUCTION void uncanny_core_release_buffers(const uncanny::isa::Buffer* pool = nullptr, uint32_t count = 0);
 
 // Tells observers of the step, and sets or awaits its flag. To allocate, it goes round the ring to a buffer that is not
 // in use. Returns the buffer.

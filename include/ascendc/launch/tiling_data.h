@@ -9,7 +9,7 @@ template <typename Tiling>
 UNCANNY_INLINE Tiling read_tiling(const void* data, size_t offset = 0) {
   Tiling tiling;
   const Global place{static_cast<const uint8_t*>(data) + offset, sizeof tiling};
-  __builtin_memcpy(static_cast<void*>(&tiling), uncanny_core_global_address(place, sizeof tiling, false),
+  __builtin_memcpy(static_cast<void*>(&tiling), uncanny_core_global_address(place, sizeof tiling, Touch::read),
                    sizeof tiling);
   return tiling;
 }

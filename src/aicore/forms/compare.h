@@ -19,7 +19,6 @@ struct CompareForm {
     if (compare.to_register && lanes.repeats > 1) lanes = Selection::rows(1, lanes.width);
     return {"Compare",
             isa::Pipe::v,
-            Flow::lanewise,
             {Operand::packed("dst", Use::write, compare.dst, 1, compare.to_register ? Selection{} : lanes),
              Operand::strided("src0", Use::read, compare.a, bits, lanes),
              Operand::strided("src1", Use::read, compare.b, bits, compare.with_scalar ? Selection{} : lanes)}};
@@ -34,7 +33,6 @@ struct MoveCompareRegisterForm {
   static Statement<1> describe(const isa::MoveCompareRegister& move) {
     return {move.stores ? "GetCmpMask" : "SetCmpMask",
             isa::Pipe::v,
-            Flow::none,
             {Operand::packed("the bits", move.stores ? Use::write : Use::read, move.place, 8,
                              Selection::rows(1, kBytes), kBytes)}};
   }
@@ -50,7 +48,6 @@ struct SelectForm {
     const Selection lanes = Selection::of(select.lanes, width_of(bits / 8));
     return {"Select",
             isa::Pipe::v,
-            Flow::lanewise,
             {Operand::strided("dst", Use::write, select.dst, bits, lanes),
              Operand::strided("src0", Use::read, select.a, bits, lanes),
              Operand::strided("src1", Use::read, select.b, bits, select.with_scalar ? Selection{} : lanes),

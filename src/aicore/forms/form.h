@@ -30,7 +30,6 @@ constexpr uint32_t width_of(uint32_t element_bytes) { return isa::kRepeatBytes >
 // The index of a size in the tables of vector code.
 constexpr size_t size_index(uint32_t element_bytes) { return std::countr_zero(element_bytes); }
 
-constexpr bool writes(Use use) { return use != Use::read && use != Use::lookup; }
 constexpr const char* verb_of(Use use) { return writes(use) ? "writes" : "reads"; }
 
 // What the checks need of an operand.
@@ -51,12 +50,14 @@ void check_on_chip(auto& core, const char* instruction, const Reach& operand, ui
   const char* memory = name_of(operand.memory);
   // An offset that has wrapped around reads best as the negative number that it was.
   const int64_t offset = static_cast<int32_t>(operand.address);
-  core.require(operand.address <= capacity && operand.span <= capacity - operand.address,
-               "{} {} {} over {} bytes from offset {} of {}, which has {} bytes", instruction, verb, operand.name,
-               operand.span, offset, memory, capacity);
-  core.require(operand.address % operand.alignment == 0,
-               "{} {} {} at offset {} of {}, which is not aligned to {} bytes", instruction, verb, operand.name, offset,
-               memory, operand.alignment);
+  if (rarely(operand.address > capacity || operand.span > capacity - operand.address)) {
+    core.fault(isa::Fault::bounds, "{} {} {} over {} bytes from offset {} of {}, which has {} bytes", instruction, verb,
+               operand.name, operand.span, offset, memory, capacity);
+  }
+  if (rarely((operand.address & (operand.alignment - 1)) != 0)) {
+    core.fault(isa::Fault::alignment, "{} {} {} at offset {} of {}, which is not aligned to {} bytes", instruction,
+               verb, operand.name, offset, memory, operand.alignment);
+  }
 }
 
 // Faults unless the offset is that of a whole element of the table, within UB.

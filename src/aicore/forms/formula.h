@@ -24,7 +24,6 @@ struct FormulaForm {
         std::clamp<int64_t>(formula.scratch.extent, 0, static_cast<int64_t>(lanes.repeats) * isa::kRepeatBytes);
     return {name(formula),
             isa::Pipe::v,
-            Flow::lanewise,
             {Operand::packed("dst", Use::write, formula.dst, bits, lanes),
              Operand::packed("src0", Use::read, formula.a, bits, lanes),
              Operand::packed("src1", Use::read, formula.b, bits,

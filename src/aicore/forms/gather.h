@@ -18,11 +18,10 @@ struct GatherForm {
     const Selection lanes = Selection::of(gather.lanes, width_of(gather.element_bytes));
     return {gather.element_bytes == isa::kBlockBytes ? "Gatherb" : "Gather",
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::strided("dst", Use::write, gather.dst, bits, lanes),
              Operand::packed("src", Use::lookup, gather.table, bits, Selection::rows(lanes.repeats != 0 ? 1 : 0, 1),
                              gather.element_bytes),
-             Operand::packed("the offsets", Use::read, gather.offsets, 32, lanes)}};
+             Operand::packed("the offsets", Use::steer, gather.offsets, 32, lanes)}};
   }
 };
 
@@ -53,10 +52,9 @@ struct CompressForm {
                                  : Selection::rows(lanes.repeats != 0 ? 1 : 0, 1);
     return {"GatherMask",
             isa::Pipe::v,
-            Flow::rearranged,
-            {Operand::packed("dst", Use::write, compress.dst, bits, kept),
+            {Operand::packed("dst", fixed ? Use::write : Use::placed, compress.dst, bits, kept),
              Operand::strided("src0", Use::read, compress.src, bits, lanes),
-             Operand::strided("src1Pattern", Use::read, compress.pattern, 1, fixed ? Selection{} : lanes)}};
+             Operand::strided("src1Pattern", Use::steer, compress.pattern, 1, fixed ? Selection{} : lanes)}};
   }
 };
 
@@ -70,7 +68,6 @@ struct SpreadForm {
     const Selection lanes = Selection::rows(spread.repeats, isa::kRepeatBlocks);
     return {"Brcb",
             isa::Pipe::v,
-            Flow::lanewise,
             {Operand::strided("dst", Use::write, spread.dst, isa::kBlockBytes * 8, lanes),
              Operand::packed("src", Use::read, spread.src, spread.element_bytes * 8, lanes)}};
   }

@@ -16,7 +16,6 @@ struct MapForm {
     const uint32_t src_bits = isa::bits_of(map.code.src());
     return {name_of(op),
             isa::Pipe::v,
-            Flow::lanewise,
             {Operand::strided("dst", isa::reads_dst(op) ? Use::update : Use::write, map.dst,
                               isa::bits_of(map.code.dst()), lanes),
              Operand::strided("src0", Use::read, map.a, src_bits, isa::sources_of(op) >= 1 ? lanes : Selection{}),
@@ -49,9 +48,8 @@ struct DequantizeForm {
     const isa::Local words{static_cast<uint32_t>(cast.parameters), isa::kUnknownLocalExtent};
     return {"CastDeq",
             isa::Pipe::v,
-            Flow::lanewise,
             {dst, Operand::strided("src", Use::read, cast.src, 16, lanes),
-             Operand::packed("the scales", Use::lookup, words, 64, Selection::rows(cast.per_lane ? 1 : 0, kWords))}};
+             Operand::packed("the scales", Use::read, words, 64, Selection::rows(cast.per_lane ? 1 : 0, kWords))}};
   }
 };
 

@@ -89,7 +89,6 @@ struct MoveForm {
         isa::whole_blocks(uint64_t{move.padding.left_bytes} + move.burst_bytes + move.padding.right_bytes);
     return {"a copy",
             pipe_between(move.src.memory, move.dst.memory),
-            move.padding.left_bytes == 0 ? Flow::lanewise : Flow::rearranged,
             {rows_at("dst", stores && move.atomic != isa::Atomic::none ? Use::update : Use::write, move.dst,
                      move.bursts, stores || move.burst_bytes == 0 ? move.burst_bytes : padded),
              rows_at("src", Use::read, move.src, move.bursts, move.burst_bytes)}};

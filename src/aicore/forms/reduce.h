@@ -31,7 +31,6 @@ struct ReduceForm {
     const uint32_t repeat_bytes = (width >> std::countr_zero(group)) * result_bits / 8;
     return {kNames[static_cast<size_t>(reduce.group)][static_cast<size_t>(reduce.fold)],
             isa::Pipe::v,
-            Flow::grouped,
             {Operand::rows("dst", Use::write, reduce.dst, result_bits, lanes.grouped(group),
                            uint64_t{reduce.dst_repeat_stride} * repeat_bytes, std::min(repeat_bytes, isa::kBlockBytes)),
              Operand::strided("src", Use::read, reduce.src, bits, lanes)}};
@@ -54,7 +53,6 @@ struct ReduceAllForm {
                                                  : lanes.repeats;
     return {kNames[static_cast<size_t>(reduce.fold)],
             isa::Pipe::v,
-            Flow::whole,
             {Operand::packed("dst", Use::write, reduce.dst, bits, Selection::rows(partials != 0 ? 1 : 0, results),
                              bits / 8),
              Operand::strided("src", Use::read, reduce.src, bits, lanes),

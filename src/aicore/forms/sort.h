@@ -17,7 +17,6 @@ struct SortForm {
     const Selection lanes = Selection::rows(sort.repeats, isa::Sort::kScores);
     return {"Sort32",
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::packed("dst", Use::write, sort.dst, kRecordBits, lanes),
              Operand::packed("the scores", Use::read, sort.scores, isa::bits_of(sort.type), lanes),
              Operand::packed("the indices", Use::read, sort.indices, 32, lanes)}};
@@ -45,7 +44,6 @@ struct MergeForm {
     };
     return {merge.of_proposals ? "MrgSort4" : "MrgSort",
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::packed("dst", Use::write, merge.dst, bits, Selection::rows(merge.repeats, total)),
              list("src1", 0), list("src2", 1), list("src3", 2), list("src4", 3)}};
   }

@@ -23,10 +23,10 @@ void validate_barrier(auto& core, isa::Pipe pipe) {
 [[noreturn]] void refuse_buffers(auto& core, uint32_t count, uint64_t size, isa::Memory memory, uint32_t start,
                                  uint32_t limit, uint32_t capacity) {
   if (limit != capacity) {
-    core.fault(isa::Fault::exception, "{} x {} bytes do not fit in the pool, which has {} bytes left", count, size,
+    core.fault(isa::Fault::bounds, "{} x {} bytes do not fit in the pool, which has {} bytes left", count, size,
                limit - start);
   }
-  core.fault(isa::Fault::exception, "{} x {} bytes do not fit in {}, which has {} bytes left of {}", count, size,
+  core.fault(isa::Fault::bounds, "{} x {} bytes do not fit in {}, which has {} bytes left of {}", count, size,
              name_of(memory), limit - start, limit);
 }
 

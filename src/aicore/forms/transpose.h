@@ -30,7 +30,6 @@ struct TransposeForm {
     const uint32_t bits = transpose.element_bytes * 8;
     return {"Transpose",
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::packed("dst", Use::write, transpose.dst, bits, lanes),
              Operand::packed("src", Use::read, transpose.src, bits, lanes)}};
   }
@@ -50,7 +49,7 @@ struct TransposeBlocksForm {
       result.extent -= static_cast<int64_t>(rows.shift);
       return result;
     };
-    Statement<2 * kRows> statement{"TransDataTo5HD", isa::Pipe::v, Flow::rearranged, {}};
+    Statement<2 * kRows> statement{"TransDataTo5HD", isa::Pipe::v, {}};
     for (size_t row = 0; row < kRows; ++row) {
       statement.operands[row] = operand("a dst row", Use::write, RowList::dst_of(transpose), row);
       statement.operands[kRows + row] = operand("a src row", Use::read, RowList::src_of(transpose), row);

@@ -22,13 +22,16 @@ struct InterpolateKind {
     const uint64_t terms = lanes.repeats * blend.terms;
     return {"BilinearInterpolation",
             isa::Pipe::v,
-            Flow::whole,
             {Operand::strided("dst", Use::write, dst, 16, lanes),
              Operand::packed("src0", Use::lookup, blend.table, isa::kBlockBytes * 8,
                              Selection::rows(terms != 0 ? 1 : 0, 1)),
-             Operand::packed("the offsets", Use::read, blend.offsets, 32, Selection::rows(terms, isa::kRepeatBlocks)),
+             Operand::packed("the offsets", Use::steer, blend.offsets, 32, Selection::rows(terms, isa::kRepeatBlocks)),
              Operand::packed("src1", Use::read, blend.weights, 16,
                              Selection::rows(terms, blend.weight_per_block ? isa::kRepeatBlocks : 1))}};
+  }
+
+  static void choose(const Core& core, const Statement<4>& statement, std::vector<Piece>& pieces) {
+    choose_by_offsets(core, statement.operands[1], statement.operands[2], pieces);
   }
 
   static void execute(Core& core, const isa::Interpolate& blend, const Statement<4>& statement) {
@@ -70,7 +73,6 @@ struct PadBlocksKind {
     const Selection lanes = Selection::of(pad.lanes, width_of(pad.element_bytes));
     return {"VectorPadding",
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::strided("dst", Use::write, pad.dst, pad.element_bytes * 8, lanes),
              Operand::strided("src", Use::read, pad.src, isa::kBlockBytes * 8,
                               lanes.grouped(isa::kBlockBytes / pad.element_bytes))}};

@@ -8,8 +8,6 @@
 namespace uncanny::aicore {
 namespace {
 
-constexpr uint32_t kFirstSyncAllFlag = 11;
-
 BlockFlag& flag_of(Core& core, uint32_t id) {
   core.require(id < kCrossFlags, "cross-core flag id {} is outside 0 to {}", id, kCrossFlags - 1);
   if (!core.block_flags) core.block_flags = std::make_shared<BlockFlags>();
@@ -28,7 +26,7 @@ uint32_t times_raised(const Core& core, uint32_t id) {
 
 void set_cross_flag(Core& core, isa::CrossCoreMode mode, isa::Pipe pipe, uint32_t id) {
   BlockFlag::Member& mine = flag_of(core, id).members[core.member()];
-  notify(&Observer::sets_cross_flag, core.actor(), mode, pipe, id);
+  core.tell(&CoreObserver::sets_cross_flag, mode, pipe, id);
   core.publish_stores();
   if (mode == isa::CrossCoreMode::vector_pair) {
     ++mine.pair_sets;
@@ -51,6 +49,15 @@ void set_cross_flag(Core& core, isa::CrossCoreMode mode, isa::Pipe pipe, uint32_
 
 bool has_cross_flag(const Core& core, uint32_t id) {
   return times_raised(core, id) > (*core.block_flags)[id].members[core.member()].waits;
+}
+
+void await_cross_flag(Core& core, uint32_t id) {
+  core.awaited_cross_flag = id;
+  core.tell(&CoreObserver::begins_cross_wait, id);
+  if (!has_cross_flag(core, id)) core.pipes.catch_up(core);
+  while (!has_cross_flag(core, id)) core.pause(Core::Status::waiting);
+  ++(*core.block_flags)[id].members[core.member()].waits;
+  core.tell(&CoreObserver::awaited_cross_flag, id);
 }
 
 std::string describe_cross_wait(const Core& core) {
@@ -76,9 +83,6 @@ void uncanny_core_set_cross_flag(isa::CrossCoreMode mode, isa::Pipe pipe, uint32
 
 void uncanny_core_wait_cross_flag(uint32_t id) {
   Core& core = current_core(UNCANNY_SITE);
-  BlockFlag::Member& mine = flag_of(core, id).members[core.member()];
-  core.awaited_cross_flag = id;
-  while (!has_cross_flag(core, id)) core.pause(Core::Status::waiting);
-  ++mine.waits;
-  notify(&Observer::awaited_cross_flag, core.actor(), id);
+  flag_of(core, id);
+  await_cross_flag(core, id);
 }

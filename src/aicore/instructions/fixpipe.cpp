@@ -96,8 +96,8 @@ struct FixpipeKind {
     const bool to_ub = fixpipe.dst.memory == Memory::ub;
     return {to_ub ? "a copy" : "Fixpipe",
             to_ub ? isa::Pipe::v : isa::Pipe::fix,
-            Flow::lanewise,
-            {dst, in_pieces(src, src_row_bytes, fixpipe.src_strip_pitch), scales}};
+            {dst, in_pieces(src, src_row_bytes, fixpipe.src_strip_pitch), scales},
+            fixpipe.unit_flag != 0 ? bit_of(isa::Pipe::m) : 0};
   }
 
   static void execute(Core& core, const Fixpipe& fixpipe, const Statement<3>& statement) {

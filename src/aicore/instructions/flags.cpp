@@ -17,7 +17,7 @@ Core& core_for_flag(Site site, isa::Flag flag) {
 }
 
 void barrier(Core& core, isa::Pipe pipe) {
-  const auto tell = [&core, pipe] { notify(&Observer::barrier, core.actor(), pipe); };
+  const auto tell = [&core, pipe] { core.tell(&CoreObserver::barrier, pipe); };
   if (pipe != isa::Pipe::all) {
     core.pipes.run(core, pipe, tell);
     return;
@@ -50,8 +50,17 @@ void await(Core& core, isa::Pipe from, isa::Pipe to, int8_t id) {
   core.pipes.wait(core, {from, to, id});
 }
 
+void await_drained(Core& core, isa::Flag flag) {
+  for (Core::Draining& entry : core.draining) {
+    if (entry.flag.id != flag.id || entry.flag.from != flag.from || entry.flag.to != flag.to) continue;
+    entry = core.draining.back();
+    core.draining.pop_back();
+    return await(core, flag.from, flag.to, static_cast<int8_t>(flag.id));
+  }
+}
+
 [[gnu::noinline]] void announce(const Core& core, std::span<const isa::Buffer> buffers) {
-  for (const isa::Buffer& buffer : buffers) notify(&Observer::creates_buffer, core.actor(), buffer);
+  for (const isa::Buffer& buffer : buffers) core.tell(&CoreObserver::creates_buffer, buffer);
 }
 
 }  // namespace
@@ -89,24 +98,20 @@ void uncanny_core_create_buffers(isa::Buffer* buffers, uint32_t count, uint32_t 
   if (!direct) announce(core, {buffers, count});
 }
 
-void uncanny_core_release_buffers() {
+void uncanny_core_release_buffers(const isa::Buffer* pool, uint32_t count) {
   Core& core = current_core(UNCANNY_SITE);
-  for (uint32_t from = 0; from < isa::kPipes; ++from) {
-    for (uint32_t to = 0; to < isa::kPipes; ++to) {
-      for (int8_t id = 0; id < static_cast<int8_t>(isa::kEventIds); ++id) {
-        const isa::Flag flag{static_cast<isa::Pipe>(from), static_cast<isa::Pipe>(to), id};
-        if (isa::pending_sets(core, flag) != 0) await(core, flag.from, flag.to, id);
-      }
-    }
+  for (size_t i = core.draining.size(); i-- > 0;) {
+    const auto [buffer, flag] = core.draining[i];
+    if (pool == nullptr || (buffer >= pool && buffer < pool + count)) await_drained(core, flag);
   }
   barrier(core, isa::Pipe::all);
-  notify(&Observer::releases_buffers, core.actor());
+  core.tell(&CoreObserver::releases_buffers, pool == nullptr);
 }
 
 isa::Buffer* uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer, isa::Pipe from, isa::Pipe to) {
   Core& core = current_core(UNCANNY_SITE);
   if (step == isa::BufferStep::allocate) buffer = first_idle(core, buffer);
-  notify(&Observer::steps_buffer, core.actor(), step, *buffer);
+  core.tell(&CoreObserver::steps_buffer, step, *buffer);
   switch (step) {
     case isa::BufferStep::enqueue:
       if (buffer->filled_event == isa::kNoEvent) buffer->filled_event = signal(core, from, to);
@@ -116,11 +121,15 @@ isa::Buffer* uncanny_core_buffer_step(isa::BufferStep step, isa::Buffer* buffer,
       break;
     case isa::BufferStep::free:
       buffer->state = State::draining;
-      if (buffer->drained_event == isa::kNoEvent) buffer->drained_event = signal(core, from, to);
+      if (buffer->drained_event != isa::kNoEvent) break;
+      buffer->drained_event = signal(core, from, to);
+      if (from != to) core.draining.push_back({buffer, {from, to, buffer->drained_event}});
       break;
     case isa::BufferStep::allocate:
     case isa::BufferStep::settle:
-      await(core, from, to, std::exchange(buffer->drained_event, isa::kNoEvent));
+      await_drained(core, {from, to, std::exchange(buffer->drained_event, isa::kNoEvent)});
+      break;
+    case isa::BufferStep::overflow:
       break;
   }
   return buffer;

@@ -20,7 +20,6 @@ struct FoldMatrixKind {
     const uint32_t alignment = fold.along_rows ? bits / 8 : isa::kBlockBytes;
     return {fold.caller.name,
             isa::Pipe::v,
-            fold.along_rows ? Flow::grouped : Flow::whole,
             {Operand::packed("dst", Use::write, fold.dst, bits, results, alignment),
              matrix_operand("src", Use::read, fold.src, bits, fold.rows, fold.columns), scratch_operand(fold.caller)}};
   }
@@ -46,7 +45,6 @@ struct RunningSumKind {
     const Selection lanes = Selection::rows(sum.rows, sum.columns);
     return {sum.caller.name,
             isa::Pipe::v,
-            Flow::whole,
             {Operand::packed("dst", Use::write, sum.dst, isa::bits_of(sum.type), lanes),
              Operand::packed("src", Use::read, sum.src, isa::bits_of(sum.type), lanes), scratch_operand(sum.caller)}};
   }
@@ -66,7 +64,6 @@ struct XorSumKind {
   static Statement<4> describe(const isa::XorSum& sum) {
     return {sum.caller.name,
             isa::Pipe::v,
-            Flow::whole,
             {vector_operand("dst", Use::write, sum.dst, 16, 1), vector_operand("src0", Use::read, sum.a, 16, sum.count),
              vector_operand("src1", Use::read, sum.b, 16, sum.count), scratch_operand(sum.caller)}};
   }
@@ -87,7 +84,6 @@ struct ProgressionKind {
   static Statement<1> describe(const isa::Progression& progression) {
     return {progression.caller.name,
             isa::Pipe::v,
-            Flow::none,
             {vector_operand("dst", Use::write, progression.dst, isa::bits_of(progression.type), progression.count)}};
   }
 

@@ -8,6 +8,10 @@ namespace {
 using simd::Byte;
 
 struct GatherKind : GatherForm {
+  static void choose(const Core& core, const Statement<3>& statement, std::vector<Piece>& pieces) {
+    choose_by_offsets(core, statement.operands[1], statement.operands[2], pieces);
+  }
+
   static void execute(Core& core, const isa::Gather& gather, const Statement<3>& statement) {
     const auto& [dst, table, offsets] = statement.operands;
     const uint32_t bytes = gather.element_bytes;
@@ -45,11 +49,14 @@ struct ScatterKind {
     const Selection lanes = Selection::of(scatter.lanes, width_of(scatter.element_bytes));
     return {"Scatter",
             isa::Pipe::v,
-            Flow::rearranged,
-            {Operand::packed("dst", Use::write, scatter.table, bits, Selection::rows(lanes.repeats != 0 ? 1 : 0, 1),
+            {Operand::packed("dst", Use::placed, scatter.table, bits, Selection::rows(lanes.repeats != 0 ? 1 : 0, 1),
                              scatter.element_bytes),
              Operand::strided("src", Use::read, scatter.src, bits, lanes),
-             Operand::packed("the offsets", Use::read, scatter.offsets, 32, lanes)}};
+             Operand::packed("the offsets", Use::steer, scatter.offsets, 32, lanes)}};
+  }
+
+  static void choose(const Core& core, const Statement<3>& statement, std::vector<Piece>& pieces) {
+    choose_by_offsets(core, statement.operands[0], statement.operands[2], pieces);
   }
 
   // Each repeat's operands are copied first, so that it cannot overwrite offsets that have been checked.
@@ -73,6 +80,18 @@ struct ScatterKind {
 };
 
 struct CompressKind : CompressForm {
+  static void choose(const Core& core, const Statement<3>& statement, std::vector<Piece>& pieces) {
+    const auto& [dst, src, pattern] = statement.operands;
+    uint64_t kept = 0;
+    for (uint64_t repeat = 0; repeat < pattern.selection.repeats; ++repeat) {
+      const Byte* bits = core.locate(pattern) + repeat * pattern.repeat_stride;
+      for (uint64_t left = pattern.selection.width; left != 0; left -= std::min<uint64_t>(left, 8)) {
+        kept += std::popcount(*bits++ & ((1U << std::min<uint64_t>(left, 8)) - 1));
+      }
+    }
+    pieces.push_back({dst.address, dst.bytes_of(kept)});
+  }
+
   static void execute(Core& core, const isa::Compress& compress, const Statement<3>& statement) {
     const auto& [dst, src, pattern] = statement.operands;
     const uint32_t bytes = compress.element_bytes;

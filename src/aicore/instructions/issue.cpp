@@ -7,7 +7,7 @@ void check_operand(Core& core, const char* instruction, const Operand& operand) 
   if (operand.memory == isa::Memory::global) {
     const uint64_t span = operand.span();
     if (core.global.admit(core.site, operand.address, span, writes(operand.use))) return;
-    core.fault(isa::Fault::exception, "{} {} {} bytes of GM at {}", instruction, verb_of(operand.use), span,
+    core.fault(isa::Fault::bounds, "{} {} {} bytes of GM at {}", instruction, verb_of(operand.use), span,
                describe_stray_access(operand.address, span));
   }
   check_on_chip(core, instruction, Reach::of(operand), core.capacity[static_cast<size_t>(operand.memory)]);

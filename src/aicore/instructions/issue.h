@@ -4,6 +4,7 @@
 //   validate(core, instruction)            faults on a field that is out of range
 //   describe(instruction)                  gives its Statement
 //   execute(core, instruction, statement)  does the work, on operands that are known to be in bounds
+// One whose data choose an operand's bytes also has `choose(core, statement, pieces)`, for observers.
 #pragma once
 
 #include "aicore/core.h"
@@ -27,14 +28,42 @@ bool belongs_on(const Core& core, const StatementView& statement);
 }
 
 template <typename Kind, typename Instruction>
+class Issued final : public Work {
+ public:
+  using Stated = decltype(Kind::describe(std::declval<Instruction>()));
+
+  Issued(Core& core, const Instruction& instruction, const Stated& statement)
+      : core_(core), instruction_(instruction), statement_(statement) {}
+
+  void perform(bool held) {
+    if (core_.observer == nullptr) return run();
+    was_held = held;
+    is_librarys = core_.caller != nullptr;
+    core_.observer->executes(core_.origin(), statement_, *this);
+  }
+
+  [[gnu::noinline]] void run() const override { Kind::execute(core_, instruction_, statement_); }
+  void choose([[maybe_unused]] std::vector<Piece>& pieces) const override {
+    if constexpr (requires { &Kind::choose; }) Kind::choose(core_, statement_, pieces);
+  }
+
+ private:
+  Core& core_;
+  const Instruction& instruction_;
+  const Stated& statement_;
+};
+
+template <typename Kind, typename Instruction>
 [[gnu::noinline]] void issue_the_long_way(Core& core, const Instruction& instruction) {
   const auto statement = Kind::describe(instruction);
   if (!belongs_on(core, statement)) return;
   check_operands(core, statement);
-  core.pipes.run(core, statement.pipe, [&core, instruction, statement] {
-    notify(&Observer::executes, core.actor(), StatementView(statement));
-    Kind::execute(core, instruction, statement);
-  });
+  if (!core.pipes.is_stalled(statement.pipe))
+    return Issued<Kind, Instruction>(core, instruction, statement).perform(false);
+  const auto later = [&core, instruction, statement] {
+    Issued<Kind, Instruction>(core, instruction, statement).perform(true);
+  };
+  core.pipes.hold(core, statement.pipe, later, statement.operands);
 }
 
 template <typename Kind, typename Instruction>

@@ -66,6 +66,15 @@ inline void store_runs(const Core& core, Operand dst, uint64_t repeat, const sim
   });
 }
 
+inline void choose_by_offsets(const Core& core, const Operand& table, const Operand& offsets,
+                              std::vector<Piece>& pieces) {
+  offsets.for_each_run([&](uint64_t /*repeat*/, uint64_t /*lane*/, uint64_t count, uint64_t address) {
+    for (const uint32_t offset : std::span(reinterpret_cast<const uint32_t*>(core.ub + address), count)) {
+      pieces.push_back({table.address + offset, table.lane_bits / 8});
+    }
+  });
+}
+
 // Faults unless each offset is that of a whole element of `table` within UB. `first` is the number of the first.
 [[gnu::always_inline]] inline const uint32_t* checked_offsets(Core& core, const char* instruction, const Operand& table,
                                                               const simd::Byte* offsets, uint64_t first,

@@ -23,7 +23,6 @@ struct MoveStripsKind {
     const Operand dst = rows_at("dst", Use::write, move.dst, move.rows, isa::whole_blocks(move.row_bytes));
     return {"an ND to NZ copy",
             pipe_between(move.src.memory, move.dst.memory),
-            Flow::lanewise,
             {in_pieces(dst, kBlockBytes, move.strip_pitch),
              rows_at("src", Use::read, move.src, move.rows, move.row_bytes)}};
   }
@@ -54,7 +53,6 @@ struct LoadFractalsKind {
     return {
         "LoadData",
         load.src.memory == Memory::global ? isa::Pipe::mte2 : isa::Pipe::mte1,
-        load.transposed_bits != 0 ? Flow::rearranged : Flow::lanewise,
         {in_pieces(rows_at("dst", Use::write, load.dst, load.repeats, bytes), kFractalBytes, load.dst_fractal_pitch),
          rows_at("src", Use::read, load.src, load.repeats, bytes)}};
   }
@@ -78,7 +76,6 @@ struct FillKind {
   static Statement<1> describe(const isa::FillBursts& fill) {
     return {"InitConstValue",
             fill.dst.memory == Memory::l1 ? isa::Pipe::mte2 : isa::Pipe::mte1,
-            Flow::none,
             {rows_at("dst", Use::write, fill.dst, fill.bursts, fill.burst_bytes)}};
   }
 
@@ -102,7 +99,7 @@ struct WidenBiasKind {
     Operand src = rows_at("src", Use::read, widen.src, widen.bursts, widen.count);
     dst.lane_bits = 32;
     src.lane_bits = 16;
-    return {"a copy", isa::Pipe::mte1, Flow::lanewise, {dst, src}};
+    return {"a copy", isa::Pipe::mte1, {dst, src}};
   }
 
   static void execute(Core& core, const isa::WidenBias& widen, const Statement<2>& statement) {

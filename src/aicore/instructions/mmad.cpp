@@ -55,14 +55,15 @@ struct MmadKind {
   }
 
   static Statement<4> describe(const Mmad& mmad) {
-    if (mmad.m == 0 || mmad.k == 0 || mmad.n == 0) return {"Mmad", isa::Pipe::m, Flow::none, {}};
+    if (mmad.m == 0 || mmad.k == 0 || mmad.n == 0) return {"Mmad", isa::Pipe::m, {}};
     const uint64_t down = isa::fractals_for(mmad.m);
     const uint64_t across = isa::fractals_for(mmad.n);
     const uint64_t blocks = blocks_along_k(mmad);
     const uint64_t strip_bytes = down * kFractalRows * kFractalRows * isa::bits_of(mmad.dst_type) / 8;
     const bool in_place = mmad.start == Mmad::Start::l0c && mmad.initial.offset == mmad.dst.offset;
-    const Operand dst = rows_at("the result", in_place ? Use::update : Use::write,
-                                side_in(Memory::l0c, mmad.dst, strip_bytes), across, strip_bytes);
+    Operand dst = rows_at("the result", in_place ? Use::update : Use::write,
+                          side_in(Memory::l0c, mmad.dst, strip_bytes), across, down * kFractalRows * kFractalRows);
+    dst.lane_bits = isa::bits_of(mmad.dst_type);
     const uint64_t a_pitch = (blocks + (mmad.pairs_k_fractals ? blocks % 2 : 0)) * kFractalBytes;
     const Operand a = rows_at("the left matrix", Use::read, side_in(Memory::l0a, mmad.a, a_pitch), down,
                               blocks * (mmad.m == 1 ? kBlockBytes : kFractalBytes));
@@ -74,7 +75,11 @@ struct MmadKind {
     } else if (mmad.start == Mmad::Start::l0c && !in_place) {
       initial = rows_at("the bias", Use::read, side_in(Memory::l0c, mmad.initial, strip_bytes), across, strip_bytes);
     }
-    return {"Mmad", isa::Pipe::m, Flow::product, {dst, a, b, initial}};
+    // Only a small product can begin on sums that the one before it has yet to finish.
+    constexpr uint64_t kFewFractals = 10;
+    const uint32_t interlocks =
+        (down * across >= kFewFractals ? bit_of(isa::Pipe::m) : 0) | (mmad.unit_flag != 0 ? bit_of(isa::Pipe::fix) : 0);
+    return {"Mmad", isa::Pipe::m, {dst, a, b, initial}, interlocks};
   }
 
   static void execute(Core& core, const Mmad& mmad, const Statement<4>& statement) {

@@ -23,7 +23,6 @@ struct NormKind {
     const Use weights_use = form == Form::weight_gradients ? Use::write : Use::read;
     return {norm.name,
             isa::Pipe::v,
-            Flow::whole,
             {matrix("dst", Use::write, norm.dst, tile, form != Form::weight_gradients),
              matrix("src", Use::read, norm.src, tile),
              matrix(is_backward ? "inputDy" : "gx", Use::read, norm.other, tile, is_backward || form == Form::residual),
@@ -70,7 +69,6 @@ struct JoinMomentsKind {
     };
     return {"WelfordFinalize",
             isa::Pipe::v,
-            Flow::whole,
             {floats("outputMean", Use::write, join.mean, 1), floats("outputVariance", Use::write, join.variance, 1),
              floats("inputMean", Use::read, join.means, join.sets),
              floats("inputVariance", Use::read, join.squares, join.sets),

@@ -158,10 +158,8 @@ struct LoadPatchesKind {
     const Operand dst = rows_at("dst", Use::write, side_in(load.memory, load.dst, load.dst_row_pitch), down,
                                 uint64_t{across} * kFractalBytes);
     const auto [planes, narrow_plane] = Patches(load).sources();
-    return {"a 3D LoadData",
-            isa::Pipe::mte1,
-            Flow::rearranged,
-            {in_pieces(dst, kFractalBytes, load.dst_column_pitch), planes, narrow_plane}};
+    return {
+        "a 3D LoadData", isa::Pipe::mte1, {in_pieces(dst, kFractalBytes, load.dst_column_pitch), planes, narrow_plane}};
   }
 
   // A square of floats is two fractals across before it is transposed, and two down after.

@@ -159,7 +159,7 @@ void uncanny_core_dump(const isa::Dump* dump) {
                  isa::bits_of(dump->type),
                  Selection::rows(1, dump->count)};
   tensor.alignment = 1;
-  const Statement<1> statement{"DumpTensor", isa::Pipe::s, Flow::none, {tensor}};
+  const Statement<1> statement{"DumpTensor", isa::Pipe::s, {tensor}};
   if (dump->memory != isa::Memory::global && !belongs_on(core, statement)) return;
   if (dump->memory == isa::Memory::l0a || dump->memory == isa::Memory::l0b) {
     return emit(core, fmt::format("DumpTensor: desc={}: {} cannot be dumped\n", dump->label, name_of(dump->memory)));

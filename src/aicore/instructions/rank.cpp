@@ -20,7 +20,6 @@ struct SortListsKind {
     const uint32_t dst_bits = sort.of_proposals ? src_bits : isa::kSortRecordBytes * 8;
     return {sort.caller.name,
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::packed("dst", Use::write, sort.dst, dst_bits, lanes),
              Operand::packed("the scores", Use::read, sort.src, src_bits, lanes),
              Operand::packed("the indices", Use::read, sort.indices, 32, lanes), scratch_operand(sort.caller)}};
@@ -70,7 +69,6 @@ struct RankRowsKind {
     return {
         rank.caller.name,
         isa::Pipe::v,
-        Flow::whole,
         {matrix_operand("the values", Use::write, rank.dst, bits, rank.rows, rank.k),
          matrix_operand("their indices", Use::write, rank.dst_indices, 32, rank.rows, rank.k),
          matrix_operand("src", Use::read, rank.src, bits, rank.rows, rank.columns),

@@ -22,7 +22,6 @@ struct RescaleKind {
     };
     return {rescale.caller.name,
             isa::Pipe::v,
-            rescale.scale.type == isa::Type::other ? Flow::lanewise : Flow::whole,
             {matrix_operand("dst", Use::write, rescale.dst, isa::bits_of(rescale.dst_type), rows, rescale.columns),
              matrix_operand("src", Use::read, rescale.src, isa::bits_of(rescale.src_type), rows, rescale.columns),
              operand("the scales", rescale.scale), operand("the offsets", rescale.offset),

@@ -27,7 +27,6 @@ struct CopyMatrixKind {
     }
     return {copy.caller.name,
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::packed("dst", Use::write, copy.dst, bits, written), src, scratch_operand(copy.caller)}};
   }
 
@@ -88,7 +87,6 @@ struct RegroupHeadsKind {
     };
     return {regroup.caller.name,
             isa::Pipe::v,
-            Flow::rearranged,
             {operand("dst", Use::write, regroup.dst), operand("src", Use::read, regroup.src),
              scratch_operand(regroup.caller)}};
   }
@@ -143,7 +141,6 @@ struct BlockChannelsKind {
     const uint64_t planar = layout.plane * move.batches * move.channels * move.depth;
     return {move.caller.name,
             isa::Pipe::v,
-            Flow::rearranged,
             {vector_operand("dst", Use::write, move.dst, 16, (move.to_blocks ? layout.all : planar) / 2),
              vector_operand("src", Use::read, move.src, 16, (move.to_blocks ? planar : layout.all) / 2),
              scratch_operand(move.caller)}};
@@ -198,7 +195,6 @@ struct KeepByMaskKind {
     const Selection lanes = Selection::rows(keep.rows, keep.columns);
     return {keep.caller.name,
             isa::Pipe::v,
-            Flow::lanewise,
             {Operand::packed("dst", Use::write, keep.dst, keep.element_bytes * 8, lanes),
              Operand::packed("src", Use::read, keep.src, keep.element_bytes * 8, lanes),
              matrix_operand("the mask", Use::read, keep.mask, keep.mask_bits, keep.rows, keep.columns),

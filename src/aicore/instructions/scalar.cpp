@@ -4,18 +4,39 @@
 
 #include "aicore/instructions/issue.h"
 #include "aicore/names.h"
+#include "aicore/run.h"
+#include "runtime/memory.h"
 
 namespace uncanny::aicore {
 namespace {
 
+using isa::Touch;
+
 [[gnu::noinline]] void* access(Core& core, isa::Memory memory, uint64_t address, int64_t extent, uint64_t bytes,
-                               bool writes) {
-  Operand operand{"a value", writes ? Use::write : Use::read, memory, address, extent, 8, Selection::rows(1, bytes)};
+                               Touch touch) {
+  core.require(memory == isa::Memory::ub || memory == isa::Memory::global || bytes == 0, "scalar code cannot reach {}",
+               name_of(memory));
+  Operand operand{
+      "a value", isa::writes(touch) ? Use::write : Use::read, memory, address, extent, 8, Selection::rows(1, bytes)};
   operand.alignment = 1;
-  const Statement<1> statement{"scalar code", isa::Pipe::s, Flow::none, {operand}};
-  check_operands(core, statement);
-  if (bytes != 0) notify(&Observer::executes, core.actor(), StatementView(statement));
-  return core.locate(operand);
+  check_operands(core, Statement<1>{"scalar code", isa::Pipe::s, {operand}});
+  if (core.run().kernel().auto_sync) core.pipes.order_scalar(core, operand);
+  void* place = core.locate(operand);
+  return core.observer != nullptr ? core.observer->touches(core.origin(), operand, touch, place) : place;
+}
+
+void* access_global(Core& core, isa::Global at, uint64_t bytes, Touch touch) {
+  const auto address = reinterpret_cast<uintptr_t>(at.address);
+  Trail* trail = core.global.find(core.site, address, bytes);
+  if (isa::writes(touch)) {
+    core.stored_bytes += bytes;
+    core.publish_stores();
+  } else if (trail != nullptr) {
+    if (core.should_poll(address <= std::exchange(trail->last, address))) core.poll();
+    std::atomic_thread_fence(std::memory_order_acquire);
+  }
+  if (isa::runs_directly(core) && trail != nullptr) return reinterpret_cast<void*>(address);
+  return access(core, isa::Memory::global, address, at.extent, bytes, touch);
 }
 
 }  // namespace
@@ -35,23 +56,32 @@ void* uncanny_core_address(uint32_t memory, uint64_t offset, uint64_t bytes, boo
   if (which == isa::Memory::ub && offset < core.direct_ub_bytes && bytes <= core.direct_ub_bytes - offset) {
     return core.ub + offset;
   }
-  core.require(which == isa::Memory::ub || bytes == 0, "scalar code cannot reach {}", name_of(which));
-  return access(core, which, offset, isa::kUnknownLocalExtent, bytes, writes);
+  return access(core, which, offset, isa::kUnknownLocalExtent, bytes, writes ? Touch::write : Touch::read);
 }
 
-void* uncanny_core_global_address(isa::Global at, uint32_t bytes, bool writes) {
+void* uncanny_core_element(isa::Memory memory, isa::Local at, uint32_t bytes, Touch touch) {
+  return access(current_core(UNCANNY_SITE), memory, at.offset, at.extent, bytes, touch);
+}
+
+void* uncanny_core_global_address(isa::Global at, uint32_t bytes, Touch touch) {
+  return access_global(current_core(UNCANNY_SITE), at, bytes, touch);
+}
+
+// Host code may share a function with kernels, and most pointers lead to the stack.
+void* uncanny_core_plain_address(void* address, uint64_t bytes, bool writes) {
+  if (running_core == nullptr || bytes == 0) return address;
   Core& core = current_core(UNCANNY_SITE);
-  const auto address = reinterpret_cast<uintptr_t>(at.address);
-  Trail* trail = core.global.find(UNCANNY_SITE, address, bytes);
-  if (writes) {
-    core.stored_bytes += bytes;
-    core.publish_stores();
-  } else if (trail != nullptr) {
-    if (core.should_poll(address <= std::exchange(trail->last, address))) core.poll();
-    std::atomic_thread_fence(std::memory_order_acquire);
+  const Touch touch = writes ? Touch::write : Touch::read;
+  if (const auto offset = static_cast<uint64_t>(static_cast<uint8_t*>(address) - core.ub);
+      offset < core.capacity[static_cast<size_t>(isa::Memory::ub)] + Core::kGapBytes) {
+    return access(core, isa::Memory::ub, offset, isa::kUnknownLocalExtent, bytes, touch);
   }
-  if (isa::runs_directly(core) && trail != nullptr) return reinterpret_cast<void*>(address);
-  return access(core, isa::Memory::global, address, at.extent, bytes, writes);
+  if (!runtime::is_device_address(reinterpret_cast<uintptr_t>(address))) return address;
+  return access_global(core, {address, isa::kUnknownGlobalExtent}, bytes, touch);
+}
+
+void uncanny_core_remark(isa::Remark remark, uint64_t value) {
+  if (running_core != nullptr) current_core(UNCANNY_SITE).tell(&CoreObserver::remarks, remark, value);
 }
 
 void* uncanny_core_own_copy(const void* variable, uint64_t bytes) {
@@ -83,7 +113,7 @@ int64_t uncanny_core_system_cycle() {
 
 void uncanny_core_flush_cache(const void* address) {
   Core& core = current_core(UNCANNY_SITE);
-  notify(&Observer::flushes_cache, core.actor(), address);
+  core.tell(&CoreObserver::flushes_cache, address);
   // A loop that reads a flag through a raw pointer has only this call in it.
   if (core.should_poll(true)) core.poll();
 }

@@ -21,7 +21,6 @@ struct SoftmaxKind {
     return {
         softmax.name,
         isa::Pipe::v,
-        Flow::whole,
         {matrix("dst", Use::write, softmax.dst, tile, softmax.form != Form::gradient_sum),
          matrix("src", Use::read, softmax.src, tile),
          matrix("the gradient", Use::read, softmax.gradient, tile, is_backward),

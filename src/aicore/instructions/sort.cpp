@@ -33,8 +33,8 @@ struct MoveFieldKind {
       fields.address += move.field * bytes;
       fields.extent -= move.field * bytes;
     }
-    if (move.inserts) return {"ProposalConcat", isa::Pipe::v, Flow::lanewise, {fields, elements}};
-    return {"ProposalExtract", isa::Pipe::v, Flow::lanewise, {elements, fields}};
+    if (move.inserts) return {"ProposalConcat", isa::Pipe::v, {fields, elements}};
+    return {"ProposalExtract", isa::Pipe::v, {elements, fields}};
   }
 
   static void execute(Core& core, const isa::MoveField& move, const Statement<2>& statement) {
@@ -57,7 +57,6 @@ struct SortProposalsKind {
     const Selection lanes = Selection::rows(sort.repeats, isa::kRepeatProposals);
     return {"RpSort16",
             isa::Pipe::v,
-            Flow::rearranged,
             {Operand::packed("dst", Use::write, sort.dst, bits, lanes),
              Operand::packed("src", Use::read, sort.src, bits, lanes)}};
   }

@@ -131,6 +131,7 @@ void Engine::claim_l0c(Job& job, bool needs_contents) {
   if (l0c_user_ == &job) return;
   Core& core = current_core();
   uint8_t* l0c = core.memory(Memory::l0c);
+  if (l0c_user_ != nullptr) core.pipes.catch_up(core);
   if (untaken_bytes_ != 0) set_aside_[l0c_user_].assign(l0c, l0c + untaken_bytes_);
   l0c_user_ = &job;
   untaken_bytes_ = 0;

@@ -59,16 +59,11 @@ BlockFlag::Member& doorbell(Core& core, uint32_t member) {
 void ring(Core& core, uint32_t member) {
   const Pipe pipe = core.is_cube ? Pipe::fix : Pipe::mte3;
   core.pipes.require_flowing(core, pipe);
-  notify(&Observer::sets_cross_flag, core.actor(), isa::CrossCoreMode::cube_and_vectors, pipe, kFirstDoorbell + member);
+  core.tell(&CoreObserver::sets_cross_flag, isa::CrossCoreMode::cube_and_vectors, pipe, kFirstDoorbell + member);
   ++doorbell(core, member).partner_sets;
 }
 
-void await_ring(Core& core) {
-  const uint32_t id = core.awaited_cross_flag = kFirstDoorbell + core.member();
-  while (!has_cross_flag(core, id)) core.pause(Core::Status::waiting);
-  ++doorbell(core, core.member()).waits;
-  notify(&Observer::awaited_cross_flag, core.actor(), id);
-}
+void await_ring(Core& core) { await_cross_flag(core, kFirstDoorbell + core.member()); }
 
 // Lets the vector cores run, and comes back as soon as they wait: for that while, the last ring counts as unanswered.
 void give_way(Core& core) {

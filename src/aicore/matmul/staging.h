@@ -44,7 +44,7 @@ class Staging {
   // No exception may reach the kernel, and a fault, which never returns, may not be raised in a handler.
   static void* allocate() {
     try {
-      return runtime::allocate_device(0, kBytes);
+      return runtime::allocate_internal(kBytes);
     } catch (const std::exception&) {
       return nullptr;
     }

@@ -33,7 +33,7 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI) {
     const auto found = find_stream(stream);
     const auto capture = found->capture();
     require(capture != nullptr, Status::rt_capture_not_captured, "the stream is not being captured");
-    *modelRI = graphs().add(capture->end(*found), capture->handle());
+    *modelRI = runtime::tell_created("a model", graphs().add(capture->end(*found), capture->handle()));
   });
 }
 
@@ -68,5 +68,8 @@ aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
 }
 
 aclError aclmdlRIDestroy(aclmdlRI modelRI) {
-  return guarded([&] { graphs().remove(modelRI); });
+  return guarded([&] {
+    graphs().remove(modelRI);
+    runtime::tell(&runtime::Observer::destroys, modelRI);
+  });
 }

@@ -25,6 +25,7 @@ void create_event(aclrtEvent* event, uint32_t flags, bool resettable) {
   runtime::current_context();
   const bool timed = (flags & ACL_EVENT_TIME_LINE) != 0;
   *event = events().add(std::make_shared<Event>(Event::Abilities{.timed = timed, .resettable = resettable}));
+  runtime::tell(&runtime::Observer::creates, "an event", *event);
 }
 
 }  // namespace
@@ -42,7 +43,10 @@ aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag) {
 }
 
 aclError aclrtDestroyEvent(aclrtEvent event) {
-  return guarded([&] { events().remove(event); });
+  return guarded([&] {
+    events().remove(event);
+    runtime::tell(&runtime::Observer::destroys, event);
+  });
 }
 
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {

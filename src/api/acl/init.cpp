@@ -74,6 +74,7 @@ aclError aclFinalize() {
     const std::scoped_lock lock(lifecycle.mutex);
     require(lifecycle.stage != Lifecycle::finalized, Status::already_finalized, "it has been called already");
     runtime::set_default_device(std::nullopt);
+    runtime::tell(&runtime::Observer::cleans_up);
     lifecycle.stage = Lifecycle::finalized;
   });
 }

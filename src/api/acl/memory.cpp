@@ -24,11 +24,23 @@ void allocate(void** pointer, size_t bytes, aclrtMemMallocPolicy policy, size_t 
   require(pages <= ACL_MEM_MALLOC_HUGE1G_ONLY_P2P, Status::rt_unsupported, "policy {:#x} is not implemented",
           fmt::underlying(policy));
   *pointer = runtime::allocate_device(device, bytes, padding);
+  runtime::tell(&runtime::Observer::allocated, *pointer);
 }
 
 void allocate_host(void** pointer, size_t bytes) {
   not_null(pointer, "hostPtr");
   *pointer = runtime::allocate_host(bytes);
+  runtime::tell(&runtime::Observer::allocated, *pointer);
+}
+
+void free_device(void* pointer) {
+  runtime::tell(&runtime::Observer::frees, "aclrtFree", pointer);
+  runtime::free_device(not_null(pointer, "devPtr"));
+}
+
+void free_host(void* pointer) {
+  runtime::tell(&runtime::Observer::frees, "aclrtFreeHost", pointer);
+  runtime::free_host(not_null(pointer, "hostPtr"));
 }
 
 // The module id only labels an allocation in the driver's logs.
@@ -86,24 +98,24 @@ aclError aclrtMallocHostWithCfg(void** ptr, uint64_t size, aclrtMallocConfig* cf
 }
 
 aclError aclrtFree(void* devPtr) {
-  return guarded([&] { runtime::free_device(not_null(devPtr, "devPtr")); });
+  return guarded([&] { free_device(devPtr); });
 }
 
 aclError aclrtFreeHost(void* hostPtr) {
-  return guarded([&] { runtime::free_host(not_null(hostPtr, "hostPtr")); });
+  return guarded([&] { free_host(hostPtr); });
 }
 
 aclError aclrtFreeWithDevSync(void* devPtr) {
   return guarded([&] {
     runtime::synchronize_device(runtime::current_device());
-    runtime::free_device(not_null(devPtr, "devPtr"));
+    free_device(devPtr);
   });
 }
 
 aclError aclrtFreeHostWithDevSync(void* hostPtr) {
   return guarded([&] {
     runtime::synchronize_device(runtime::current_device());
-    runtime::free_host(not_null(hostPtr, "hostPtr"));
+    free_host(hostPtr);
   });
 }
 

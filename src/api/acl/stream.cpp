@@ -70,6 +70,7 @@ aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc func, void* args)
   return guarded([&] {
     find_stream(stream)->enqueue([func = not_null(func, "func"), args] {
       runtime::drain_current_queue();
+      runtime::tell(&runtime::Observer::calls_host);
       func(args);
     });
   });

@@ -3,6 +3,7 @@
 #include "acl/acl.h"
 #include "api/status.h"
 #include "runtime/context.h"
+#include "runtime/observer.h"
 
 using namespace uncanny;
 using api::guarded;
@@ -56,12 +57,15 @@ aclError aclrtMallocPhysical(aclrtDrvMemHandle* handle, size_t size, const aclrt
   return guarded([&] {
     not_null(handle, "handle");
     check_no_flags(flags);
-    *handle = runtime::allocate_physical(device_of(prop), size);
+    *handle = runtime::tell_created("physical memory", runtime::allocate_physical(device_of(prop), size));
   });
 }
 
 aclError aclrtFreePhysical(aclrtDrvMemHandle handle) {
-  return guarded([&] { runtime::free_physical(not_null(handle, "handle")); });
+  return guarded([&] {
+    runtime::free_physical(not_null(handle, "handle"));
+    runtime::tell(&runtime::Observer::destroys, handle);
+  });
 }
 
 aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle, uint64_t flags) {

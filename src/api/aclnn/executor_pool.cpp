@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "runtime/observer.h"
 #include "runtime/per_process.h"
 #include "runtime/per_thread.h"
 
@@ -77,7 +78,7 @@ OwnExecutor new_executor(const char* name) {
 aclOpExecutor* hand_out(OwnExecutor executor) {
   auto* handle = reinterpret_cast<aclOpExecutor*>(executor->last_handle += kMostExecutors);
   executor.release()->handle.store(handle, std::memory_order_release);
-  return handle;
+  return runtime::tell_created("an executor that was never run, or is repeatable,", handle);
 }
 
 Executor& find_executor(aclOpExecutor* handle) {
@@ -92,6 +93,7 @@ Executor& find_executor(aclOpExecutor* handle) {
 OwnExecutor take_back(aclOpExecutor* handle) {
   Executor& executor = find_executor(handle);
   require(executor.handle.compare_exchange_strong(handle, nullptr), Status::op_invalid_parameter, kStale);
+  runtime::tell(&runtime::Observer::destroys, handle);
   return OwnExecutor(&executor);
 }
 

@@ -3,15 +3,16 @@
 #include <cstring>
 
 #include "api/status.h"
+#include "runtime/observer.h"
 
 using namespace uncanny;
 
 namespace {
 
 template <typename Make>
-auto created(const Make& make, const char* function = __builtin_FUNCTION()) {
+auto created(const char* kind, const Make& make, const char* function = __builtin_FUNCTION()) {
   decltype(make()) object = nullptr;
-  api::guarded([&] { object = make(); }, function);
+  api::guarded([&] { object = runtime::tell_created(kind, make()); }, function);
   return object;
 }
 
@@ -73,17 +74,25 @@ Scalar scalar_of(const void* value, Dtype dtype) {
   }
 }
 
-template <typename T>
-aclnnStatus destroy(const T* object) {
-  delete object;
-  return ACLNN_SUCCESS;
+// Only an observer can tell that it has been destroyed already.
+template <typename T, typename Empty = void (*)(const T&)>
+aclnnStatus destroy(const T* object, Empty empty = [](const T&) {}, const char* function = __builtin_FUNCTION()) {
+  const auto body = [&] {
+    if (object == nullptr) return;
+    require(runtime::observer == nullptr || runtime::observer->destroys(object), Status::op_invalid_parameter,
+            "it has been destroyed already, perhaps with a list that held it");
+    empty(*object);
+    delete object;
+  };
+  return api::guarded(body, function);
 }
 
 // A list may name one member many times.
 template <typename T>
 void destroy_each(std::vector<const T*> members) {
   std::ranges::sort(members);
-  std::for_each(members.begin(), std::unique(members.begin(), members.end()), destroy<T>);
+  std::for_each(members.begin(), std::unique(members.begin(), members.end()),
+                [](const T* member) { destroy(member, [](const T&) {}, "destroying a list"); });
 }
 
 aclTensor describe(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride,
@@ -108,7 +117,7 @@ aclTensor describe(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType da
 aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride,
                            int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum,
                            void* tensorData) {
-  return created([&] {
+  return created("an aclTensor", [&] {
     return new aclTensor(
         describe(viewDims, viewDimsNum, dataType, stride, offset, format, storageDims, storageDimsNum, tensorData));
   });
@@ -132,22 +141,24 @@ aclnnStatus aclUpdateTensorAddr(aclTensor* tensor, void* tensorDataAddr) {
 }
 
 aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
-  return created([&] {
+  return created("an aclScalar", [&] {
     require(value != nullptr, Status::op_null_parameter, "value is null");
     return new aclScalar{scalar_of(value, dtype_of(dataType))};
   });
 }
 
 aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size) {
-  return created([&] { return new aclIntArray{{span_of(value, size, "value").data(), value + size}}; });
+  return created("an aclIntArray",
+                 [&] { return new aclIntArray{{span_of(value, size, "value").data(), value + size}}; });
 }
 
 aclFloatArray* aclCreateFloatArray(const float* value, uint64_t size) {
-  return created([&] { return new aclFloatArray{{span_of(value, size, "value").data(), value + size}}; });
+  return created("an aclFloatArray",
+                 [&] { return new aclFloatArray{{span_of(value, size, "value").data(), value + size}}; });
 }
 
 aclBoolArray* aclCreateBoolArray(const bool* value, uint64_t size) {
-  return created([&] {
+  return created("an aclBoolArray", [&] {
     auto values = std::make_unique<bool[]>(size);
     std::ranges::copy(span_of(value, size, "value"), values.get());
     return new aclBoolArray{std::move(values), size};
@@ -155,11 +166,13 @@ aclBoolArray* aclCreateBoolArray(const bool* value, uint64_t size) {
 }
 
 aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size) {
-  return created([&] { return new aclTensorList{{span_of(value, size, "value").data(), value + size}}; });
+  return created("an aclTensorList",
+                 [&] { return new aclTensorList{{span_of(value, size, "value").data(), value + size}}; });
 }
 
 aclScalarList* aclCreateScalarList(const aclScalar* const* value, uint64_t size) {
-  return created([&] { return new aclScalarList{{span_of(value, size, "value").data(), value + size}}; });
+  return created("an aclScalarList",
+                 [&] { return new aclScalarList{{span_of(value, size, "value").data(), value + size}}; });
 }
 
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) { return destroy(tensor); }
@@ -169,11 +182,9 @@ aclnnStatus aclDestroyFloatArray(const aclFloatArray* array) { return destroy(ar
 aclnnStatus aclDestroyBoolArray(const aclBoolArray* array) { return destroy(array); }
 
 aclnnStatus aclDestroyTensorList(const aclTensorList* array) {
-  if (array != nullptr) destroy_each(array->tensors);
-  return destroy(array);
+  return destroy(array, [](const aclTensorList& list) { destroy_each(list.tensors); });
 }
 
 aclnnStatus aclDestroyScalarList(const aclScalarList* array) {
-  if (array != nullptr) destroy_each(array->scalars);
-  return destroy(array);
+  return destroy(array, [](const aclScalarList& list) { destroy_each(list.scalars); });
 }

@@ -22,6 +22,7 @@ It takes clang's options, with -O2, -std=c++17 and line tables as defaults, and 
   --cce-auto-sync=on|off           recorded with each kernel (on by default)
   --cce-aicore-only                write a kernel binary for aclrtBinaryLoadFromFile
   --cce-build-static-lib           write a static library
+  --check                          let `uncanny check` see accesses through raw pointers too
   --gpu, --no-gpu                  also compile vector kernels for NVIDIA GPUs (the default if UNCANNY_BACKEND=cuda)
   --launcher-headers=FOLDER        define aclrtlaunch_KERNEL and write its header
   --workspace-parameter            let -DHAVE_WORKSPACE and -DHAVE_TILING describe each kernel's last parameters

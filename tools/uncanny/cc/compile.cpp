@@ -80,6 +80,7 @@ void add_pass(Arguments& command, const Options& options, std::string_view core)
   add_pass_option(command, "310p", options.family == isa::Family::ascend310p);
   add_pass_option(command, "debug", options.debug_level);
   add_pass_option(command, "auto-sync", options.auto_sync);
+  add_pass_option(command, "check", options.shows_pointers);
   add_pass_option(command, "gpu", options.for_gpu);
   if (!options.launcher_folder.empty()) add_pass_option(command, "launchers", options.launcher_folder);
   if (options.workspace_parameter && options.has_workspace) {

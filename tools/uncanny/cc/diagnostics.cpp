@@ -12,13 +12,13 @@ namespace {
 
 using llvm::StringRef;
 
-struct Place {
+struct Position {
   size_t line;
   size_t column;
   StringRef text;  // of the whole line
 };
 
-Place place_at(StringRef source, size_t offset) {
+Position place_at(StringRef source, size_t offset) {
   const size_t start = source.take_front(offset).rfind('\n') + 1;
   return {source.take_front(offset).count('\n') + 1, offset - start + 1,
           source.substr(start).split('\n').first.rtrim()};
@@ -31,19 +31,19 @@ size_t offset_at(StringRef source, size_t line, size_t column) {
 }
 
 // Nothing if the place is on a line that was not rewritten.
-std::optional<Place> original_place(const Sources& sources, StringRef path, size_t line, size_t column) {
+std::optional<Position> original_place(const Sources& sources, StringRef path, size_t line, size_t column) {
   for (const RewrittenFile& file : sources.rewritten_files()) {
     std::error_code ignored;
     if (!std::filesystem::equivalent(file.path, path.str(), ignored)) continue;
     const size_t offset = offset_at(file.rewritten, line, column);
-    const Place shown = place_at(file.rewritten, offset);
-    const Place original = place_at(file.original, original_offset(offset, file.launches));
+    const Position shown = place_at(file.rewritten, offset);
+    const Position original = place_at(file.original, original_offset(offset, file.launches));
     if (shown.text != original.text || shown.line != original.line) return original;
   }
   return std::nullopt;
 }
 
-std::string excerpt(const Place& place) {
+std::string excerpt(const Position& place) {
   std::string indent;
   for (const StringRef part : llvm::split(place.text.take_front(place.column - 1), '\t')) {
     const int width = llvm::sys::unicode::columnWidthUTF8(part);
@@ -69,7 +69,7 @@ std::string restore_positions(std::string_view messages, const Sources& sources)
     if (!keeps_quoted_lines) continue;
 
     llvm::SmallVector<StringRef> parts;
-    std::optional<Place> place;
+    std::optional<Position> place;
     if (heading.match(line, &parts)) {
       place = original_place(sources, parts[3], std::stoul(parts[4].str()), std::stoul(parts[5].str()));
     }

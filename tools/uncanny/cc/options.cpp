@@ -195,6 +195,8 @@ class Parser {
       options_.launcher_folder = *folder;
     } else if (word_ == "--gpu" || word_ == "--no-gpu") {
       options_.for_gpu = word_ == "--gpu";
+    } else if (word_ == "--check") {
+      options_.shows_pointers = true;
     } else if (word_ == "--workspace-parameter") {
       options_.workspace_parameter = true;
     } else if (word_ == "-mllvm" && starts_with_any(words_[next_ + 1], kIgnoredPrefixes)) {

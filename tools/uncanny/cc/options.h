@@ -43,6 +43,7 @@ struct Options {
   isa::Family family = isa::Family::ascend910b;
   Cores cores = Cores::both;  // a core that has both units counts as a vector core
   bool auto_sync = true;
+  bool shows_pointers = false;
   bool for_gpu = false;               // also make PTX of vector kernels
   std::string debug_level = "lines";  // or "none" or "full"
   std::string launcher_folder;        // for aclrtlaunch_*.h

@@ -1,0 +1,328 @@
+// Hands each event of a core to the checks that it concerns.
+#include "check/core/core_checker.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+
+#include "check/core/flags.h"
+#include "check/core/global_memory.h"
+#include "check/core/rehearsal.h"
+
+namespace uncanny::check {
+namespace {
+
+using aicore::bit_of;
+using aicore::StatementView;
+using aicore::Work;
+using isa::Touch;
+
+// What --cce-auto-sync orders, besides the vector pipe with itself.
+constexpr uint32_t added_by_compiler(Pipe pipe) {
+  constexpr uint32_t kWithScalar = bit_of(Pipe::v) | bit_of(Pipe::mte2) | bit_of(Pipe::mte3);
+  return pipe == Pipe::s ? kWithScalar : (bit_of(pipe) & kWithScalar) != 0 ? bit_of(Pipe::s) : 0;
+}
+
+class CoreChecker final : public aicore::CoreObserver {
+ public:
+  void begins(aicore::LaunchObserver& launch, const isa::CoreState& core, Memories memories) override {
+    context_.launch = &static_cast<LaunchChecker&>(launch);
+    context_.core = &core;
+    context_.rank =
+        core.block_index / core.sub_block_count * kBlockRanks + (core.is_cube ? 0 : 1 + core.sub_block_index);
+    context_.shows_pointers = false;
+    auto_sync_ = context_.launch->kernel.auto_sync;
+    context_.clocks.begin_block(auto_sync_);
+    std::ranges::copy(memories, memories_.begin());
+    buffers_.release(/*all=*/true);
+    global_.begin_block();
+    chip_.undefined.clear();
+    wait_ = {context_.rank, nullptr, 0};
+    reference_.reset();
+  }
+
+  void ends(bool finished) override {
+    if (finished) settle();
+    if (finished && context_.core->registers.atomic != isa::Atomic::none) report_atomic_mode();
+    flags_.end_block(finished);
+    global_.end_block();
+    if (!finished) context_.launch->take(wait_);
+  }
+
+  void executes(Site site, const StatementView& statement, const Work& work) override {
+    settle();
+    const Act act{site, statement.name, statement.pipe, statement.interlocks | interlocks_of(statement.pipe),
+                  context_.clocks.tick()};
+    const Operand* global = nullptr;
+    const Operand* local = nullptr;
+    bool has_sources = false;
+    for (const Operand& operand : statement.operands) {
+      if (operand.is_empty()) continue;
+      has_sources |= !aicore::writes(operand.use) || operand.use == Use::update;
+      if (operand.memory == Memory::global) {
+        global = &operand;
+        continue;
+      }
+      if (local == nullptr) local = &operand;
+      if (aicore::is_chosen(operand.use)) choose(operand, work);
+      if (!aicore::writes(operand.use))
+        visit(act, operand, work, [&](Range range) { chip_.read(act, operand, range); });
+    }
+    // Backwards, since temporary space comes last and may share its bytes with a result.
+    for (size_t i = statement.operands.size(); i-- > 0;) {
+      const Operand& operand = statement.operands[i];
+      if (operand.is_empty() || operand.memory == Memory::global || !aicore::writes(operand.use)) continue;
+      visit(act, operand, work, [&](Range range) { chip_.write(act, operand, range).is_constant = !has_sources; });
+    }
+    const Walk* walk = global != nullptr && local != nullptr ? global_.begin_copy(act, *global, *local) : nullptr;
+    if (!chip_.undefined.empty()) [[unlikely]] {
+      follow_undefined(act, statement, work, global == nullptr, walk != nullptr);
+    }
+    work.run();
+    if (walk != nullptr && walk->deed == Deed::read)
+      global_.end_load(act, *walk, *global, *local, memories_[index_of(local->memory)]);
+  }
+
+  void* touches(Site site, const Operand& operand, Touch touch, void* place) override {
+    settle();
+    if (operand.is_empty()) {
+      if (!context_.shows_pointers && operand.memory == Memory::ub)
+        chip_.trust(Memory::ub, buffers_.rest_from(Memory::ub, operand.address));
+      return place;
+    }
+    if (touch != Touch::either) return access(site, operand, touch, static_cast<uint8_t*>(place), /*is_done=*/false);
+    if (!context_.shows_pointers) {
+      lend(site, operand, static_cast<uint8_t*>(place));
+    } else if (operand.memory == Memory::ub) {
+      buffers_.check({site, "scalar code", Pipe::s, 0, 0}, operand, operand.address + operand.span(),
+                     /*was_held=*/false);
+    }
+    return place;
+  }
+
+  void flushes_cache(Site /*site*/, const void* address) override {
+    settle();
+    global_.flush(address);
+  }
+
+  void remarks(Site site, isa::Remark remark, uint64_t value) override {
+    switch (remark) {
+      case isa::Remark::part_block:
+        return context_.report({Kind::part_block, site}, [&] {
+          return Finding{
+              fmt::format("DataCopy is asked for {} bytes, but moves whole blocks of 32 and drops the last {}", value,
+                          value % isa::kBlockBytes),
+              "use DataCopyPad, or round the count up if both tensors have room",
+              {{"copies", {site}}}};
+        });
+      case isa::Remark::unknown_size:
+        return context_.report({Kind::unset_size, site}, [&] {
+          return Finding{"GetSize is asked of a GlobalTensor that was given no size",
+                         "give SetGlobalBuffer the number of elements",
+                         {{"asks", {site}}}};
+        });
+      case isa::Remark::atomic_on:
+        atomic_site_ = site;
+        return;
+      case isa::Remark::shows_pointers:
+        context_.shows_pointers = true;
+        return;
+    }
+  }
+
+  void sets_flag(Site site, isa::Flag flag) override {
+    settle();
+    flags_.set(site, flag);
+  }
+  void awaited_flag(Site /*site*/, isa::Flag flag) override {
+    settle();
+    flags_.await(flag);
+  }
+  void barrier(Site /*site*/, Pipe pipe) override {
+    settle();
+    context_.clocks.barrier(pipe);
+  }
+
+  void sets_cross_flag(Site site, isa::CrossCoreMode mode, Pipe pipe, uint32_t id) override {
+    settle();
+    context_.launch->cross_flags.set(context_.rank, mode, id, site, global_.walks().told_by(pipe, /*is_flag=*/true));
+  }
+  void begins_cross_wait(Site site, uint32_t id) override {
+    settle();
+    wait_ = {context_.rank, site, id};
+  }
+  void awaited_cross_flag(Site /*site*/, uint32_t id) override {
+    wait_.site = nullptr;
+    context_.launch->cross_flags.await(context_.rank, id, global_.walks().view());
+  }
+
+  void creates_buffer(Site site, const isa::Buffer& buffer) override { buffers_.create(site, buffer); }
+  void steps_buffer(Site site, isa::BufferStep step, const isa::Buffer& buffer) override {
+    settle();
+    buffers_.step(site, step, buffer);
+  }
+  void releases_buffers(Site /*site*/, bool all) override { buffers_.release(all); }
+
+ private:
+  // An element that the kernel was given a reference to. Whether it has changed by the next event tells its use.
+  struct Reference {
+    Site site;
+    Operand operand;
+    uint8_t* place;
+    std::vector<uint8_t> old;
+  };
+
+  uint32_t interlocks_of(Pipe pipe) const { return auto_sync_ ? added_by_compiler(pipe) : 0; }
+
+  template <typename Visit>
+  [[gnu::always_inline]] void for_each_range(const Operand& operand, const Visit& visit) const {
+    if (aicore::is_chosen(operand.use)) [[unlikely]] {
+      for (const Range range : chosen_) visit(range);
+    } else {
+      for_each_rows(operand, [&](const Rows& rows) { rows.for_each(visit); });
+    }
+  }
+
+  // Matmul lays out its own buffers.
+  template <typename Visit>
+  [[gnu::always_inline]] void visit(const Act& act, const Operand& operand, const Work& work, const Visit& visit) {
+    uint64_t end = 0;
+    for_each_range(operand, [&](Range range) {
+      end = std::max(end, range.end);
+      visit(range);
+    });
+    if (end != 0 && !(work.is_librarys && operand.memory != Memory::ub))
+      buffers_.check(act, operand, end, work.was_held);
+  }
+
+  void choose(const Operand& operand, const Work& work) {
+    const uint64_t capacity = context_.core->capacity[index_of(operand.memory)];
+    pieces_.clear();
+    chosen_.clear();
+    work.choose(pieces_);
+    chosen_bytes_.resize(capacity + 1);
+    Range hull = Range::none();
+    for (const auto [address, bytes] : pieces_) {
+      if (address + bytes > capacity) continue;
+      std::fill_n(&chosen_bytes_[address], bytes, 1);
+      hull.include({address, address + bytes});
+    }
+    for (uint64_t at = hull.begin; at < hull.end;) {
+      uint8_t* const bytes = chosen_bytes_.data();
+      uint8_t* const begin = std::find(bytes + at, bytes + hull.end, 1);
+      uint8_t* const end = std::find(begin, bytes + hull.end, 0);
+      std::fill(begin, end, 0);
+      at = end - bytes;
+      if (begin != end) chosen_.push_back({static_cast<uint64_t>(begin - bytes), at});
+    }
+  }
+
+  void follow_undefined(const Act& act, const StatementView& statement, const Work& work, bool stays_on_chip,
+                        bool is_stored) {
+    const std::vector<Undefined> undefined = std::exchange(chip_.undefined, {});
+    for (const Undefined& part : undefined) {
+      if (part.operand->use == Use::steer)
+        return report_undefined(act, part,
+                                fmt::format("{} takes {} from uninitialised data", act.name, part.operand->name));
+      if (is_stored && !part.is_plain_copy)
+        return report_undefined(act, part, fmt::format("{} stores uninitialised data to global memory", act.name));
+    }
+    if (!stays_on_chip) return;
+    std::vector<Written> written;
+    for (const Operand& operand : statement.operands) {
+      if (operand.is_empty() || !aicore::writes(operand.use) || operand.use == Use::scratch) continue;
+      for_each_range(operand, [&](Range range) { written.push_back({&operand, range}); });
+    }
+    for (const Written& result : rehearsal_.run(work, memories_, undefined, written)) {
+      chip_.taint(result.operand->memory, result.range, undefined.front().origin);
+    }
+  }
+
+  void report_undefined(const Act& act, const Undefined& part, const std::string& message) {
+    context_.report({Kind::uninitialised, act.site, part.origin}, [&] {
+      Finding finding{.message = message,
+                      .fix = "write these bytes first, with Duplicate if they are padding, or leave them out",
+                      .places = {{"uses it", {act.site}}},
+                      .pipe = name_of(act.pipe)};
+      if (part.origin != act.site)
+        finding.places.push_back({"took in bytes that nothing had written, or spoilt them", {part.origin}});
+      buffers_.locate(finding, part.operand->memory, part.range);
+      return finding;
+    });
+  }
+
+  // If it `is_done`, `place` holds the bytes from before.
+  void* access(Site site, const Operand& operand, Touch touch, uint8_t* place, bool is_done) {
+    const Act act{site, "scalar code", Pipe::s, interlocks_of(Pipe::s), context_.clocks.now()};
+    const bool is_cached = touch == Touch::read || touch == Touch::write;
+    if (operand.memory == Memory::global) {
+      if (!isa::writes(touch)) return global_.read_scalar(act, operand, is_cached, !is_done);
+      global_.write_scalar(act, operand, is_cached, place);
+      return place;
+    }
+    const Range range{operand.address, operand.address + operand.span()};
+    buffers_.check(act, operand, range.end, /*was_held=*/false);
+    if (isa::writes(touch)) {
+      chip_.write_scalar(act, operand, range);
+      return place;
+    }
+    global_.note_scalar_use();
+    chip_.read_scalar(act, operand, range);
+    // A struct's padding is never written.
+    const auto undefined = std::exchange(chip_.undefined, {});
+    if (!undefined.empty() && (range.size() <= sizeof(uint64_t) || undefined.front().range.size() == range.size())) {
+      report_undefined(act, undefined.front(), "scalar code reads uninitialised data");
+    }
+    return place;
+  }
+
+  void lend(Site site, const Operand& operand, uint8_t* place) {
+    const uint64_t bytes = operand.span();
+    if (operand.memory == Memory::ub && chip_.holds_nothing(Memory::ub, {operand.address, operand.address + bytes})) {
+      std::memset(place, 0xa5, bytes);  // so that a store of what happened to be there is seen too
+    }
+    reference_ = {site, operand, place, {place, place + bytes}};
+  }
+
+  [[gnu::always_inline]] void settle() {
+    if (reference_) [[unlikely]] {
+      settle_reference();
+    }
+  }
+  void settle_reference() {
+    auto [site, operand, place, old] = *std::exchange(reference_, std::nullopt);
+    const bool has_changed = std::memcmp(place, old.data(), old.size()) != 0;
+    operand.use = has_changed ? Use::write : Use::read;
+    access(site, operand, has_changed ? Touch::write : Touch::read, old.data(), /*is_done=*/true);
+  }
+
+  void report_atomic_mode() {
+    context_.report({Kind::atomic_left_on, atomic_site_}, [&] {
+      return Finding{"the kernel ends with an atomic mode on, which the next kernel's stores would obey",
+                     "call SetAtomicNone() after the last atomic copy",
+                     {{"turns it on", {atomic_site_}}}};
+    });
+  }
+
+  Context context_;
+  bool auto_sync_ = false;
+  std::optional<Reference> reference_;
+  Buffers buffers_{context_};
+  ChipMemory chip_{context_, buffers_};
+  GlobalMemory global_{context_, chip_};
+  std::array<uint8_t*, isa::kOnChipMemories> memories_ = {};
+  LaunchChecker::Stopped wait_ = {};
+  Site atomic_site_ = nullptr;
+  Rehearsal rehearsal_;
+  std::vector<aicore::Piece> pieces_;
+  std::vector<uint8_t> chosen_bytes_;
+  std::vector<Range> chosen_;
+  Flags flags_{context_};
+};
+
+}  // namespace
+
+std::unique_ptr<aicore::CoreObserver> make_core_checker() { return std::make_unique<CoreChecker>(); }
+
+}  // namespace uncanny::check

@@ -1,0 +1,85 @@
+// A core's use of global memory: bounds, data that nothing wrote, and signals that other cores poll.
+#pragma once
+
+#include "check/core/chip_memory.h"
+#include "check/core/scalar_cache.h"
+
+namespace uncanny::check {
+
+class GlobalMemory {
+ public:
+  GlobalMemory(Context& context, ChipMemory& chip) : context_(context), chip_(chip) {}
+
+  void begin_block();
+  void end_block() { walks_.end_block(cache_.end_block()); }
+
+  // Before a copy between `global` and `local`. Returns what the copy's end needs, or null if the memory is Uncanny's
+  // own.
+  [[gnu::always_inline]] const Walk* begin_copy(const Act& act, const Operand& global, const Operand& local) {
+    const Deed deed = global.use == Use::read ? Deed::read : global.use == Use::update ? Deed::atomic : Deed::write;
+    Walk& walk = walks_.find(act.site, act.pipe, deed, global.address);
+    if (walk.allocation.is_internal) [[unlikely]] {
+      return nullptr;
+    }
+    uint64_t end = 0;
+    for_each_rows(global, [&](const Rows& rows) {
+      end = std::max(end, rows.hull().end);
+      walks_.check_order(act, global, deed, rows);
+      cache_.check_copy(act, deed, rows);
+      walks_.add(walk, rows, walks_.at(act.time));
+    });
+    check_bounds(act, global, walk, end);
+    if (deed != Deed::read) {
+      doubts_.clear();
+      if (end - global.address <= Signals::kLongest) offer_signal(act, {global.address, end}, local, deed);
+      if (deed == Deed::atomic && walk.may_be_unwritten) check_cleared(act, global, walk);
+    }
+    return &walk;
+  }
+  [[gnu::always_inline]] void end_load(const Act& act, const Walk& walk, const Operand& global, const Operand& local,
+                                       uint8_t* memory) {
+    if (walk.may_be_unwritten) taint_unwritten(act, global, local, memory);
+    if (context_.launch->signals.may_hold(walk.hull)) read_signals(global, local, memory);
+  }
+
+  // The first returns where scalar code is to read. With no `can_put_off`, it has read already.
+  void* read_scalar(const Act& act, const Operand& operand, bool is_cached, bool can_put_off);
+  void write_scalar(const Act& act, const Operand& operand, bool is_cached, const uint8_t* old);
+  void flush(const void* address) { cache_.flush(address); }
+  void note_scalar_use() { ++scalar_uses_; }
+
+  Walks& walks() { return walks_; }
+
+ private:
+  // A read that was given an old value, which a poll will make again.
+  struct Doubt {
+    Range range;
+    uint64_t scalar_uses;
+    uint32_t cached_reads;
+  };
+
+  void check_bounds(const Act& act, const Operand& operand, const Walk& walk, uint64_t end) {
+    if (static_cast<int64_t>(end - operand.address) > operand.extent ||
+        end - walk.allocation.begin > walk.allocation.requested_bytes) [[unlikely]] {
+      check_end(act, operand, walk, end);
+    }
+  }
+  void check_end(const Act& act, const Operand& operand, const Walk& walk, uint64_t end);
+  void check_cleared(const Act& act, const Operand& operand, const Walk& walk);
+  void taint_unwritten(const Act& act, const Operand& global, const Operand& local, uint8_t* memory);
+  void offer_signal(const Act& act, Range range, const Operand& source, Deed deed);
+  void read_signals(const Operand& global, const Operand& local, uint8_t* memory);
+  Doubt* doubt_about(Range range);
+  Signals::Outcome read_signal(Range range, uint8_t* copy, bool is_poll);
+
+  Context& context_;
+  ChipMemory& chip_;
+  Walks walks_{context_};
+  ScalarCache cache_{context_, walks_};
+  std::vector<Doubt> doubts_;
+  uint64_t scalar_uses_ = 0;
+  uint32_t constant_signals_ = 0, other_signals_ = 0;
+  alignas(64) std::array<uint8_t, ScalarCache::kLineBytes> stand_in_ = {};
+};
+
+}  // namespace uncanny::check

@@ -1,0 +1,77 @@
+#include "check/core/rehearsal.h"
+
+#include <cstring>
+
+namespace uncanny::check {
+namespace {
+
+// As floats of any width these are NaN, a vast number and its negative.
+constexpr uint8_t kNotANumber = 0xff;
+constexpr uint8_t kVast = 0x7a;
+constexpr uint8_t kVastNegative = 0xfa;
+
+}  // namespace
+
+std::span<const Written> Rehearsal::run(const aicore::Work& work, aicore::CoreObserver::Memories memories,
+                                        std::span<const Undefined> undefined, std::span<const Written> written) {
+  const auto bytes_of = [&](const auto& part) {
+    return std::span(memories[index_of(part.operand->memory)] + part.range.begin, part.range.size());
+  };
+  const auto save = [&](std::vector<uint8_t>& to, const auto& parts) {
+    for (const auto& part : parts) to.insert(to.end(), bytes_of(part).begin(), bytes_of(part).end());
+  };
+  const auto restore = [&](const uint8_t* from, const auto& parts) {
+    for (const auto& part : parts) from = std::ranges::copy_n(from, part.range.size(), bytes_of(part).begin()).in;
+    return from;
+  };
+  const auto attempt = [&](std::vector<uint8_t>& results, uint8_t value, uint8_t bits) {
+    for (const Undefined& part : undefined)
+      std::ranges::fill(bytes_of(part), part.operand->lane_bits <= 8 ? bits : value);
+    work.run();
+    results.clear();
+    save(results, written);
+    restore(restore(saved_.data(), undefined), written);
+  };
+
+  tainted_.clear();
+  if (written.empty()) return {};
+  saved_.clear();
+  save(saved_, undefined);
+  save(saved_, written);
+  // Bytes may be masks, or the halves of wider numbers.
+  const bool are_masks =
+      std::ranges::any_of(undefined, [](const Undefined& part) { return part.operand->lane_bits == 1; });
+  attempt(first_, written.front().operand->lane_bits == 1 ? kVastNegative : kNotANumber, kNotANumber);
+  attempt(second_, kVast, are_masks ? 0 : kVast);
+
+  size_t done = 0;
+  for (const Written& result : written) {
+    if (std::memcmp(&first_[done], &second_[done], result.range.size()) != 0)
+      compare(result, &first_[done], &second_[done]);
+    done += result.range.size();
+  }
+  return tainted_;
+}
+
+// A byte that holds several lanes counts only if they all do, since the others may be all that is used.
+void Rehearsal::compare(const Written& result, const uint8_t* first, const uint8_t* second) {
+  const uint32_t bits = result.operand->lane_bits;
+  const uint64_t unit = bits >= 16 && bits <= 64 ? bits / 8 : 1;
+  const auto differs = [&](uint64_t at, uint64_t bytes) {
+    uint8_t changed = 0;
+    for (uint64_t i = at; i < at + bytes; ++i) changed |= first[i] ^ second[i];
+    return bits == 1 ? changed == 0xff : bits == 4 ? (changed & 0xf) != 0 && changed >> 4 != 0 : changed != 0;
+  };
+  for (uint64_t at = 0; at < result.range.size(); at += unit) {
+    const uint64_t bytes = std::min(unit, result.range.size() - at);
+    if (!differs(at, bytes)) continue;
+    const Range lane{result.range.begin + at, result.range.begin + at + bytes};
+    if (!tainted_.empty() && tainted_.back().operand == result.operand && tainted_.back().range.end == lane.begin) {
+      tainted_.back().range.end = lane.end;
+    } else {
+      tainted_.push_back({result.operand, lane});
+    }
+  }
+}
+
+}  // namespace uncanny::check
