@@ -42,6 +42,18 @@ function(uncanny_310p_test name)
                                              UNCANNY_SOC_VERSION="Ascend310P3")
 endfunction()
 
+# Makes a test of each test_*.py of this folder. They use the installed toolkit, as a user would.
+function(uncanny_toolkit_tests prefix)
+  find_program(UNCANNY_PYTHON python3 PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES bin NO_DEFAULT_PATH REQUIRED)
+  file(GLOB suites CONFIGURE_DEPENDS test_*.py)
+  foreach(suite ${suites})
+    cmake_path(GET suite STEM name)
+    string(REPLACE test_ ${prefix}_ name ${name})
+    add_test(NAME ${name} COMMAND ${UNCANNY_PYTHON} -m pytest -q -p no:cacheprovider ${suite})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "UNCANNY_TOOLKIT=${CMAKE_INSTALL_PREFIX}" TIMEOUT 600)
+  endforeach()
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
