@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
-from harness import CUBE_CORES, Device, Problem, require_close, show_time, time_side_by_side
+from harness import CUBE_CORES, Device, Problem, require_close, show_time
 from ops.peers import onednn_product
 from torch.nn import functional
 
@@ -64,7 +64,7 @@ def measure_products(device: Device, only: str, shapes: list[tuple[int, ...]]) -
             c.zero_()
             calls.append(device.launcher(kernel, problem))
             require_close(name, c, peers[2])
-        peer_time, *times = time_side_by_side([onednn, *calls], SECONDS)
+        peer_time, *times = device.time([onednn, *calls], SECONDS)
         yield from ((name, time, peer_time) for name, time in zip(names.values(), times, strict=True))
         device.free_all()
 
@@ -86,7 +86,7 @@ def measure_attention(device: Device, only: str, shapes: list[tuple[int, ...]]) 
 
         call = device.launcher(kernel, problem)
         require_close(name, out, peer())
-        peer_time, our_time = time_side_by_side([peer, call], SECONDS)
+        peer_time, our_time = device.time([peer, call], SECONDS)
         yield name, our_time, peer_time
         device.free_all()
 

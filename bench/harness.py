@@ -59,6 +59,10 @@ class Device:
         if status := self._library[function](*arguments):
             raise RuntimeError(f"{function} gave {status}")
 
+    def time(self, calls: Sequence[Callable[[], object]], seconds: float = 0.06) -> list[float]:
+        """Of a peer's call, and then of Uncanny's."""
+        return time_side_by_side(calls, seconds)
+
     def constant(self, name: str) -> int:
         return ctypes.c_uint32.in_dll(self._kernels, name).value
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
-from harness import CORES, Device, Problem, require_close, show_time, time_side_by_side
+from harness import CORES, Device, Problem, require_close, show_time
 from torch.nn import functional
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -122,7 +122,7 @@ def measure(device: Device, suite: Suite, only: str, shapes: list[Shape]) -> Ite
             work.output.fill_(math.nan)
             calls.append(device.launcher(kernel, problem))
             require_close(name, work.output, expected)
-        peer_time, *times = time_side_by_side([work.peer, *calls])
+        peer_time, *times = device.time([work.peer, *calls])
         for (_, name), our_time in zip(chosen, times, strict=True):
             yield name, our_time, peer_time
         device.free_all()

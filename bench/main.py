@@ -22,7 +22,7 @@ def three_sizes(text: str) -> tuple[int, int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["kernels", "ops", "overheads"], help="all by default")
+    parser.add_argument("suite", nargs="?", choices=["kernels", "ops", "overheads", "check"], help="all by default")
     parser.add_argument("--only", default="", metavar="REGEX", help="the cases whose names match")
     sizes = parser.add_argument_group("sizes to time in place of all the usual ones")
     sizes.add_argument("--shapes", nargs="+", default=[], type=two_sizes, metavar="ROWSxCOLUMNS")
@@ -33,6 +33,7 @@ def main() -> None:
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
+    import check
     import cube
     import high_level
     import kernels
@@ -53,6 +54,8 @@ def main() -> None:
         cube.show("oneDNN", cube.measure_products(device, options.only, products))
         attentions = cube.ATTENTIONS if usual else options.attentions
         cube.show("PyTorch", cube.measure_attention(device, options.only, attentions))
+    if options.suite in (None, "check"):
+        check.run(options.only)
 
 
 if __name__ == "__main__":

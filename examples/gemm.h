@@ -55,6 +55,7 @@ class TileProduct {
                                             : load_b(b1[inner * kBlock], depth, step, n);
         // With an m of 1, Mmad would take A for a plain vector.
         Mmad(sums, a2, b2, MmadParams(max(m, 2U), AlignUp(n, kBlock), step, 0, false, outer + inner == 0));
+        PipeBarrier<PIPE_M>();
         a2_.FreeTensor(a2);
         b2_.FreeTensor(b2);
       }

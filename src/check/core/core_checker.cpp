@@ -155,6 +155,7 @@ class CoreChecker final : public aicore::CoreObserver {
   void awaited_cross_flag(Site /*site*/, uint32_t id) override {
     wait_.site = nullptr;
     context_.launch->cross_flags.await(context_.rank, id, global_.walks().view());
+    global_.walks().hear_echoes();
   }
 
   void creates_buffer(Site site, const isa::Buffer& buffer) override { buffers_.create(site, buffer); }

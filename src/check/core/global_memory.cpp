@@ -110,6 +110,7 @@ GlobalMemory::Doubt* GlobalMemory::doubt_about(Range range) {
 
 Signals::Outcome GlobalMemory::read_signal(Range range, uint8_t* copy, bool is_poll) {
   const Signals::Outcome outcome = context_.launch->signals.read(range, copy, context_.rank, walks_.view(), is_poll);
+  if (outcome == Signals::Outcome::learnt) walks_.hear_echoes();
   if (outcome == Signals::Outcome::put_off && doubt_about(range) == nullptr) {
     if (doubts_.size() == kMostDoubts) doubts_.erase(doubts_.begin());
     doubts_.push_back({range, scalar_uses_, 0});

@@ -13,6 +13,7 @@ void Walks::begin_block() {
   written_ = Range::none();
   view_ = View(context_.rank / kBlockRanks);
   logged_depth_ = 0;
+  sent_.clear();
 }
 
 // The copy is of just the right size, and this log keeps its room.
@@ -69,11 +70,22 @@ void Walks::log_view() {
 
 // Scalar reads and flushes have ended before anything later is issued.
 View Walks::told_by(Pipe pipe, bool is_flag) {
-  Clock clock = context_.clocks.known_to(pipe);
   const Time now = context_.clocks.now();
-  if (is_flag) clock.times[index_of(pipe)] = now;
+  Clock clock = context_.clocks.known_to(pipe);
+  if (is_flag || pipe == Pipe::s) clock.times[index_of(pipe)] = now;
   context_.clocks.tick();
+  constexpr size_t kMostUnanswered = 32;
+  if (sent_.size() == kMostUnanswered) sent_.erase(sent_.begin() + kMostUnanswered / 2);
+  sent_.push_back({clock, is_flag && pipe >= Pipe::mte2 ? pipe : Pipe::s, now});
   return view_.with(context_.rank, {{now, clock[Pipe::mte2], clock[Pipe::mte3], clock[Pipe::fix]}});
+}
+
+void Walks::hear_echoes() {
+  std::erase_if(sent_, [&](const Sent& signal) {
+    const bool is_answered = view_.knows(context_.rank, signal.pipe, signal.time);
+    if (is_answered) context_.clocks.acquire(Pipe::s, signal.told);
+    return is_answered;
+  });
 }
 
 }  // namespace uncanny::check

@@ -53,8 +53,16 @@ class Walks {
   }
   // What a signal from the pipe tells other cores. A flag waits for the pipe's own work, but a store does not.
   View told_by(Pipe pipe, bool is_flag);
+  // After the view has grown. An answer to a signal tells the core's other pipes all that the signal told.
+  void hear_echoes();
 
  private:
+  struct Sent {
+    Clock told;
+    Pipe pipe;
+    Time time;
+  };
+
   static size_t hint_of(Site site, Deed deed) { return (reinterpret_cast<uintptr_t>(site) / 4 + index_of(deed)) % 256; }
   static bool suits(const Walk& walk, Site site, Pipe pipe, Deed deed, uint64_t address) {
     return walk.site == site && walk.deed == deed && walk.pipe == pipe &&
@@ -87,6 +95,7 @@ class Walks {
   Range written_ = Range::none();
   View view_;
   uint32_t logged_depth_ = 0;
+  std::vector<Sent> sent_;
   std::array<uint32_t, 256> hints_ = {};
 };
 
