@@ -1,6 +1,7 @@
 #include "aicore/core.h"
 
 #include <cstdlib>
+#include <cstring>
 #include <numeric>
 
 #include "aicore/run.h"
@@ -61,7 +62,7 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   own_copies.clear();
   prefetcher.clear();
   pipes.clear();
-  draining.clear();
+  std::memset(draining, 0, sizeof draining);
   choose_path();
 }
 
@@ -76,10 +77,13 @@ void Core::begin_observation() {
   }
   observer = kept_observer_.get();
   observer->begins(*run_->observer(), *this, memories_);
+  choose_path();
 }
 
 void Core::end_observation(bool finished) {
-  if (observer != nullptr) std::exchange(observer, nullptr)->ends(finished);
+  if (observer == nullptr) return;
+  quick_observer = nullptr;
+  std::exchange(observer, nullptr)->ends(finished);
 }
 
 std::string Core::name() const {
@@ -89,6 +93,7 @@ std::string Core::name() const {
 void Core::choose_path() {
   const uint32_t direct_bytes = is_cube ? 1 : capacity[static_cast<size_t>(isa::Memory::ub)];
   direct_ub_bytes = run_->observer() != nullptr || pipes.any_stalled() ? 0 : direct_bytes;
+  quick_observer = pipes.any_stalled() || is_cube ? nullptr : observer;
   detour = direct_ub_bytes > 1 ? 0 : 1;
   const bool saturates = saturation != isa::Saturation::none;
   fusion_target = detour == 0 && !saturates ? simd::kernels.fusion_target : 0;

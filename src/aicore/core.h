@@ -30,12 +30,6 @@ class Core : public isa::CoreState {
     uintptr_t address;
   };
 
-  // A buffer that was freed, and the flag that says when it may be lent again.
-  struct Draining {
-    const isa::Buffer* buffer;
-    isa::Flag flag;
-  };
-
   // Vector code may run a little past the end of a memory.
   static constexpr size_t kGapBytes = 4096;
 
@@ -105,12 +99,15 @@ class Core : public isa::CoreState {
   Site site = nullptr;                  // of the instruction that took the long way last
   Site caller = nullptr;                // the kernel's call that library code is acting for
   CoreObserver* observer = nullptr;
+  CoreObserver* quick_observer = nullptr;  // the same, while its short cuts may be taken
   uint64_t stored_bytes = 0;
   bool streams = false;  // has stored past the caches in this launch
   Prefetcher prefetcher;
   GlobalMemory global;
   Pipes pipes;
-  std::vector<Draining> draining;
+  // For each pair of pipes, a bit for each id that a freed buffer has set; and those buffers.
+  uint8_t draining[isa::kPipes][isa::kPipes] = {};
+  const isa::Buffer* drained[isa::kPipes][isa::kPipes][isa::kEventIds];
 
   Status status = Status::finished;
   uint32_t awaited_cross_flag = 0;

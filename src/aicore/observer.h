@@ -37,6 +37,12 @@ class Work {
   ~Work() = default;
 };
 
+// How many consecutive bytes of UB each operand has, in one register. They are in bounds.
+struct VectorBytes {
+  uint64_t dst : 20, a : 20, b : 20;
+  uint64_t reads_dst : 1, b_is_scratch : 1;
+};
+
 struct Failure {
   isa::Fault kind;
   std::string core, cause;
@@ -64,6 +70,18 @@ class CoreObserver {
 
   // Must run the work.
   virtual void executes(Site /*site*/, const StatementView& /*statement*/, const Work& work) { work.run(); }
+  // Short cuts for the commonest instructions, which cost less to run than to state. An observer that returns false is
+  // then shown the instruction in full. A load that has passed is followed by `loaded`.
+  virtual bool passes_vector(Site /*site*/, isa::Local /*dst*/, isa::Local /*a*/, isa::Local /*b*/,
+                             VectorBytes /*bytes*/) {
+    return false;
+  }
+  virtual bool passes_load(Site /*site*/, isa::Local /*dst*/, isa::Global /*src*/, uint32_t /*bytes*/) { return false; }
+  virtual bool passes_store(Site /*site*/, isa::Global /*dst*/, isa::Local /*src*/, uint32_t /*bytes*/) {
+    return false;
+  }
+  virtual void loaded(isa::Local /*local*/, const void* /*global*/, uint32_t /*bytes*/) {}
+
   // Scalar code is about to use the operand, which lies at `place`. Returns that, or what it is to read instead. With
   // no bytes, the kernel takes a plain pointer.
   virtual void* touches(Site /*site*/, const Operand& /*operand*/, isa::Touch /*touch*/, void* place) { return place; }
@@ -79,8 +97,11 @@ class CoreObserver {
   virtual void awaited_cross_flag(Site /*site*/, uint32_t /*id*/) {}
 
   virtual void creates_buffer(Site /*site*/, const isa::Buffer& /*buffer*/) {}
-  // The step's flag follows.
+  // The step's flag follows, unless the second, a short cut, returns true.
   virtual void steps_buffer(Site /*site*/, isa::BufferStep /*step*/, const isa::Buffer& /*buffer*/) {}
+  virtual bool passes_step(Site /*site*/, isa::BufferStep /*step*/, const isa::Buffer& /*buffer*/, isa::Flag /*flag*/) {
+    return false;
+  }
   // All of them, or a pool's.
   virtual void releases_buffers(Site /*site*/, bool /*all*/) {}
 };

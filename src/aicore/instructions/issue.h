@@ -88,6 +88,12 @@ inline constexpr uint32_t kShortBytes = 2048;
   return __builtin_expect(((offsets | core.detour) & ~(kLowBytes - isa::kBlockBytes)) == 0, 1);
 }
 
+// For an observed instruction whose operands, given by their offsets or-ed together, end by `end`.
+inline bool may_pass_quickly(const Core& core, uint32_t offsets, uint64_t end) {
+  return core.quick_observer != nullptr && offsets % isa::kBlockBytes == 0 &&
+         end <= core.capacity[static_cast<size_t>(isa::Memory::ub)];
+}
+
 // The index of half and float in the tables of vector code.
 constexpr size_t row_of(isa::Type type) { return type == isa::Type::f16 ? 0 : 1; }
 

@@ -88,7 +88,14 @@ struct DequantizeKind : DequantizeForm {
   const uint64_t end = std::max({dst.offset, a.offset, b.offset}) + (uint64_t{count} << code.lane_shift);
   if (rarely((dst.offset | a.offset | b.offset | core.detour) % isa::kBlockBytes != 0) ||
       rarely(end > core.direct_ub_bytes)) {
-    return state_map_count(dst, a, b, scalar, operation, core);
+    const auto bytes_of = [&](isa::Type type) { return (uint64_t{count} * isa::bits_of(type) + 7) / 8; };
+    const uint32_t sources = isa::sources_of(code.op());
+    const VectorBytes bytes{bytes_of(code.dst()), sources >= 1 ? bytes_of(code.src()) : 0,
+                            sources == 2 ? bytes_of(code.src()) : 0, isa::reads_dst(code.op()), 0};
+    if (count == 0 || !may_pass_quickly(core, dst.offset | a.offset | b.offset, end) ||
+        !core.quick_observer->passes_vector(core.origin(), dst, a, b, bytes)) {
+      return state_map_count(dst, a, b, scalar, operation, core);
+    }
   }
   map_consecutive(core, code, core.ub + dst.offset, core.ub + a.offset, core.ub + b.offset, scalar, count);
 }

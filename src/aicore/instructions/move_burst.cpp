@@ -39,6 +39,10 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   body(dst, src, reinterpret_cast<const Byte*>(trail.last + lead), bytes);
 }
 
+bool is_observed_quickly(const Core& core, isa::Local at, uint64_t bytes) {
+  return bytes != 0 && may_pass_quickly(core, at.offset, at.offset + isa::whole_blocks(bytes));
+}
+
 [[gnu::noinline]] void load(isa::Local dst, isa::Global src, isa::Burst burst, Core& core, Site site) {
   const auto [bytes, element_bytes] = burst;
   const auto address = reinterpret_cast<uintptr_t>(src.address);
@@ -47,7 +51,10 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   const uint64_t reach = pads && is_short ? (bytes + kLineBytes - 1) & -kLineBytes : bytes;
   core.site = site;
   Trail* trail = core.global.find(site, address, reach);
-  if (rarely(!fits_ub(core, dst, bytes) || trail == nullptr)) {
+  const auto passes_observer = [&] {
+    return is_observed_quickly(core, dst, bytes) && core.quick_observer->passes_load(core.origin(), dst, src, bytes);
+  };
+  if (rarely(trail == nullptr || (!fits_ub(core, dst, bytes) && !passes_observer()))) {
     return issue_move(core, {side_of(dst), side_of(src), 1, bytes, {static_cast<uint8_t>(element_bytes), 0, 0, 0}});
   }
   begin_load(core, *trail, address);
@@ -56,13 +63,15 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   if (is_short) {
     const simd::CopyBody body =
         pads ? simd::kernels.copy_padded[size_index(element_bytes | 8)][unrolled_lines(bytes)] : plain_body(bytes);
-    return copy_and_forecast(core.global.load_forecast(site), *trail, std::bit_cast<uint64_t>(burst), body, reach, to,
-                             from, bytes);
+    copy_and_forecast(core.global.load_forecast(site), *trail, std::bit_cast<uint64_t>(burst), body, reach, to, from,
+                      bytes);
+  } else {
+    core.prefetcher.expect(*trail, bytes);
+    core.prefetcher.interleave(bytes, 1,
+                               [&](uint64_t done, uint64_t step) { simd::kernels.copy(to + done, from + done, step); });
+    if (pads) pad_with_first_element(to, from, bytes, element_bytes);
   }
-  core.prefetcher.expect(*trail, bytes);
-  core.prefetcher.interleave(bytes, 1,
-                             [&](uint64_t done, uint64_t step) { simd::kernels.copy(to + done, from + done, step); });
-  if (pads) pad_with_first_element(to, from, bytes, element_bytes);
+  if (core.observer != nullptr) core.observer->loaded(dst, from, bytes);
 }
 
 [[gnu::noinline]] void store(isa::Global dst, isa::Local src, uint32_t bytes, Core& core, Site site) {
@@ -70,7 +79,11 @@ void copy_and_forecast(Forecast& forecast, const Trail& trail, uint64_t burst, s
   const isa::Registers& registers = core.registers;
   core.site = site;
   Trail* trail = core.global.find(site, address, bytes);
-  if (rarely(!fits_ub(core, src, bytes) || trail == nullptr || registers.atomic != isa::Atomic::none)) {
+  const auto passes_observer = [&] {
+    return is_observed_quickly(core, src, bytes) && core.quick_observer->passes_store(core.origin(), dst, src, bytes);
+  };
+  if (rarely(trail == nullptr || registers.atomic != isa::Atomic::none ||
+             (!fits_ub(core, src, bytes) && !passes_observer()))) {
     return issue_move(core,
                       {side_of(dst), side_of(src), 1, bytes, {1, 0, 0, 0}, registers.atomic, registers.atomic_type});
   }

@@ -210,7 +210,12 @@ void uncanny_aiv_reduce_count(isa::Local dst, isa::Local src, isa::Local work, u
   const uint64_t end = std::max({dst.offset, src.offset, work.offset}) + uint64_t{count} * bytes;
   const bool aligned = src.offset % isa::kBlockBytes == 0 && ((dst.offset | work.offset) & (bytes - 1)) == 0;
   if (rarely(!aligned) || rarely(count == 0) || rarely(end > core.direct_ub_bytes)) {
-    return state_reduce_count(dst, src, work, count, fold, type);
+    const uint32_t partials = fold == isa::Fold::sum ? 1 : (count * bytes + isa::kRepeatBytes - 1) / isa::kRepeatBytes;
+    if (!aligned || count == 0 || !may_pass_quickly(core, 0, end) ||
+        !core.quick_observer->passes_vector(core.origin(), dst, src, work,
+                                            {bytes, count * bytes, partials * bytes, 0, 1})) {
+      return state_reduce_count(dst, src, work, count, fold, type);
+    }
   }
   reduce_count(core, type, fold, core.ub + dst.offset, core.ub + src.offset, count);
 }

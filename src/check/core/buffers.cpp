@@ -10,51 +10,68 @@ namespace uncanny::check {
 
 using isa::BufferStep;
 
+void Buffers::begin_block() {
+  if (known_.empty()) {
+    known_.push_back({0, UINT32_MAX, Memory::global, nullptr, nullptr});
+    for (size_t memory = 0; memory < indices_.size(); ++memory) {
+      indices_[memory].resize(context_.core->capacity[memory] / isa::kBlockBytes + 1);
+    }
+  }
+  release(/*all=*/true);
+}
+
+void Buffers::paint(const Known& buffer, uint16_t index) {
+  std::vector<uint16_t>& indices = indices_[index_of(buffer.memory)];
+  const auto at = [&](uint32_t offset) {
+    return indices.begin() + std::min<size_t>(offset / isa::kBlockBytes, indices.size());
+  };
+  std::fill(at(buffer.begin), at(buffer.end), index);
+}
+
+// Pools share memory, and lay the same buffers again and again.
+Buffers::Known& Buffers::lay(const isa::Buffer& buffer) {
+  if (known_.size() > UINT16_MAX) release(/*all=*/true);
+  const auto [offset, bytes] = buffer.place;
+  auto known = index_at(buffer.memory, offset) == 0 && bytes != 0
+                   ? known_.end()
+                   : std::ranges::find_if(known_, [&](const Known& any) { return any.is(buffer); });
+  if (known == known_.end()) known = known_.insert(known, {offset, offset + bytes, buffer.memory, nullptr, nullptr});
+  paint(*known, known - known_.begin());
+  return *known;
+}
+
 void Buffers::create(Site site, const isa::Buffer& buffer) {
-  const Known made = Known::of(site, buffer);
-  std::erase_if(freed_, [&](const Known& other) { return other.meets(made); });
-  // Pools lay the same buffers again and again.
-  std::erase_if(made_, [&](const Known& other) {
-    return other.offset == made.offset && other.bytes == made.bytes && other.memory == made.memory;
-  });
-  made_.push_back(made);
+  Known& known = lay(buffer);
+  known.maker = site;
+  known.freer = nullptr;
 }
 
 void Buffers::step(Site site, BufferStep step, const isa::Buffer& buffer) {
-  if (step == BufferStep::dequeue || step == BufferStep::settle) return;
-  const Known own = Known::of(site, buffer);
-  for (size_t i = freed_.size(); i-- > 0;) {
-    if (!freed_[i].meets(own)) continue;
-    if (step != BufferStep::allocate) report_freed(site, step == BufferStep::free ? "FreeTensor" : "EnQue", freed_[i]);
-    freed_[i] = freed_.back();
-    freed_.pop_back();
-  }
-  if (step == BufferStep::free) freed_.push_back(own);
+  if (step == BufferStep::settle || (step != BufferStep::overflow && pass_step(site, step, buffer))) return;
+  Known& known = lay(buffer);
+  if (known.freer != nullptr && step != BufferStep::allocate)
+    report_freed(site, step == BufferStep::free ? "FreeTensor" : "EnQue", known);
+  known.freer = step == BufferStep::free ? site : nullptr;
   if (step != BufferStep::overflow) return;
   context_.report({Kind::queue, site}, [&] {
     Finding finding{"EnQue finds the queue full, and drops the tensor",
                     "DeQue first, or raise the queue's depth",
                     {{"enqueues", {site}}}};
-    locate(finding, own.memory, {own.offset, own.offset + own.bytes});
+    locate(finding, known.memory, {known.begin, known.end});
     return finding;
   });
 }
 
 void Buffers::release(bool all) {
-  freed_.clear();
-  if (all) made_.clear();
-}
-
-const Buffers::Known* Buffers::find(Memory memory, uint64_t offset) const {
-  for (const Known& buffer : made_ | std::views::reverse) {
-    if (buffer.holds(memory, offset)) return &buffer;
+  for (Known& buffer : known_ | std::views::drop(1)) {
+    buffer.freer = nullptr;
+    if (all) paint(buffer, 0);
   }
-  return nullptr;
+  if (all) known_.resize(1);
 }
 
 Range Buffers::rest_from(Memory memory, uint64_t offset) const {
-  const Known* buffer = find(memory, offset);
-  return {offset, buffer != nullptr ? buffer->offset + buffer->bytes : context_.core->capacity[index_of(memory)]};
+  return {offset, std::min(known_[index_at(memory, offset)].end, context_.core->capacity[index_of(memory)])};
 }
 
 // Nothing else can begin in the rest of a tensor's last block.
@@ -66,10 +83,10 @@ void Buffers::check_tensor(const Act& act, const Operand& operand, uint64_t end)
 // Pools may share their memory, so any buffer that holds it all will do.
 void Buffers::check_pointer(const Act& act, const Operand& operand, uint64_t end) const {
   int64_t room = 0;
-  for (const Known& buffer : made_) {
+  for (const Known& buffer : known_) {
     if (!buffer.holds(operand.memory, operand.address)) continue;
     if (buffer.holds(operand.memory, end - 1)) return;
-    room = buffer.offset + buffer.bytes - static_cast<int64_t>(operand.address);
+    room = buffer.end - static_cast<int64_t>(operand.address);
   }
   if (room != 0) report_overrun(act, operand, end, room, "buffer");
 }
@@ -92,21 +109,22 @@ void Buffers::report_overrun(const Act& act, const Operand& operand, uint64_t en
 }
 
 void Buffers::report_freed(Site site, const char* user, const Known& buffer) const {
-  context_.report({Kind::use_after_free, site, buffer.site}, [&] {
+  context_.report({Kind::use_after_free, site, buffer.freer}, [&] {
     Finding finding{fmt::format("{} is given a tensor that was freed, whose buffer the queue may lend again", user),
                     "call FreeTensor once, after the tensor's last use",
-                    {{"uses it", {site}}, {"freed it", {buffer.site}}}};
-    locate(finding, buffer.memory, {buffer.offset, buffer.offset + buffer.bytes});
+                    {{"uses it", {site}}, {"freed it", {buffer.freer}}}};
+    locate(finding, buffer.memory, {buffer.begin, buffer.end});
     return finding;
   });
 }
 
 void Buffers::locate(Finding& finding, Memory memory, Range range) const {
   finding.buffer = fmt::format("bytes {} to {} of {}", range.begin, range.end - 1, name_of(memory));
-  if (const Known* buffer = find(memory, range.begin)) {
-    finding.places.push_back(
-        {fmt::format("made the buffer of {} bytes at {}", buffer->bytes, buffer->offset), {buffer->site}});
-  }
+  const Known& buffer =
+      known_[range.begin < context_.core->capacity[index_of(memory)] ? index_at(memory, range.begin) : 0];
+  if (buffer.maker == nullptr) return;
+  finding.places.push_back(
+      {fmt::format("made the buffer of {} bytes at {}", buffer.end - buffer.begin, buffer.begin), {buffer.maker}});
 }
 
 }  // namespace uncanny::check

@@ -9,22 +9,36 @@ class Buffers {
  public:
   explicit Buffers(Context& context) : context_(context) {}
 
+  void begin_block();
   void create(Site site, const isa::Buffer& buffer);
   void step(Site site, isa::BufferStep step, const isa::Buffer& buffer);
   void release(bool all);
 
   // `end` is one past the operand's last byte. The kernel has gone on since it issued an instruction that `was_held`.
-  void check(const Act& act, const Operand& operand, uint64_t end, bool was_held) {
+  void check(const Act& act, const Operand& operand, uint64_t end, bool was_held) const {
+    const Known& buffer = known_[index_at(operand.memory, operand.address)];
     if (operand.extent >= isa::kUnknownLocalExtent / 2) {
-      check_pointer(act, operand, end);
+      if (end > buffer.end) check_pointer(act, operand, end);
     } else if (static_cast<int64_t>(end - operand.address) > operand.extent) [[unlikely]] {
       check_tensor(act, operand, end);
     }
-    for (const Known& buffer : freed_) {
-      if (buffer.holds(operand.memory, operand.address) && !was_held) [[unlikely]] {
-        report_freed(act.site, act.name, buffer);
-      }
+    if (buffer.freer != nullptr && !was_held) [[unlikely]] {
+      report_freed(act.site, act.name, buffer);
     }
+  }
+
+  // These two are for the usual case, and fail if there may be anything to report.
+  [[gnu::always_inline]] bool admits(isa::Local at, uint32_t bytes) const {
+    const Known& buffer = known_[index_at(Memory::ub, at.offset)];
+    const auto to_blocks_end = static_cast<int32_t>(at.extent + -(at.offset + at.extent) % isa::kBlockBytes);
+    return static_cast<int32_t>(bytes) <= to_blocks_end && at.offset + bytes <= buffer.end && buffer.freer == nullptr;
+  }
+  bool pass_step(Site site, isa::BufferStep step, const isa::Buffer& buffer) {
+    if (step == isa::BufferStep::dequeue) return true;
+    Known& known = known_[index_at(buffer.memory, buffer.place.offset)];
+    if (!known.is(buffer) || (known.freer != nullptr && step != isa::BufferStep::allocate)) return false;
+    known.freer = step == isa::BufferStep::free ? site : nullptr;
+    return true;
   }
 
   // Says which bytes they are, and of which buffer.
@@ -35,26 +49,31 @@ class Buffers {
 
  private:
   struct Known {
-    static Known of(Site site, const isa::Buffer& buffer) {
-      return {buffer.place.offset, static_cast<uint32_t>(buffer.place.extent), buffer.memory, site};
+    bool is(const isa::Buffer& buffer) const {
+      return begin == buffer.place.offset && end - begin == static_cast<uint32_t>(buffer.place.extent) &&
+             memory == buffer.memory;
     }
-    bool holds(Memory other, uint64_t address) const { return address - offset < bytes && memory == other; }
-    bool meets(const Known& other) const { return holds(other.memory, other.offset) || other.holds(memory, offset); }
+    bool holds(Memory other, uint64_t address) const { return begin <= address && address < end && memory == other; }
 
-    uint32_t offset, bytes;
+    uint32_t begin, end;
     Memory memory;
-    Site site;  // that made it, or that freed it
+    Site maker, freer;
   };
 
-  const Known* find(Memory memory, uint64_t offset) const;
+  uint16_t index_at(Memory memory, uint64_t offset) const {
+    return indices_[index_of(memory)][offset / isa::kBlockBytes];
+  }
+  Known& lay(const isa::Buffer& buffer);
+  void paint(const Known& buffer, uint16_t index);
   void check_tensor(const Act& act, const Operand& operand, uint64_t end) const;
   void check_pointer(const Act& act, const Operand& operand, uint64_t end) const;
   void report_overrun(const Act& act, const Operand& operand, uint64_t end, int64_t room, const char* whole) const;
   void report_freed(Site site, const char* user, const Known& buffer) const;
 
   Context& context_;
-  std::vector<Known> made_;
-  std::vector<Known> freed_;
+  std::vector<Known> known_;  // the first stands for none
+  std::array<std::vector<uint16_t>, isa::kOnChipMemories>
+      indices_;  // for each block, the buffer that was last laid there
 };
 
 }  // namespace uncanny::check

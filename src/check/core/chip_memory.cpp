@@ -10,9 +10,33 @@ void ChipMemory::read_scalar(const Act& act, const Operand& operand, Range range
 }
 
 void ChipMemory::write_scalar(const Act& act, const Operand& operand, Range range) {
-  Run& run = write(act, operand, range);
-  run.is_constant = true;
-  runs_of(operand.memory).join_with_previous(run);
+  runs_of(operand.memory).join_with_previous(write_carefully(act, operand, range, /*is_constant=*/true));
+}
+
+bool ChipMemory::read_carefully(const Act& act, const Operand& operand, Range range) {
+  const size_t slot = reader_slot(act.pipe);
+  bool is_constant = true;
+  runs_of(operand.memory).change(range, [&](Run& run) {
+    check_written(act, operand, run, /*writes=*/false);
+    note_if_undefined(act, operand, run, range);
+    run.reads[slot] = {act.time, act.site};
+    run.readers[slot] = act.pipe;
+    is_constant &= run.is_constant;
+  });
+  return is_constant;
+}
+
+Run& ChipMemory::write_carefully(const Act& act, const Operand& operand, Range range, bool is_constant) {
+  Run& own = runs_of(operand.memory).replace(range, [&](const Run& run) {
+    check_written(act, operand, run, /*writes=*/true);
+    if (operand.use == Use::update) note_if_undefined(act, operand, run, range);
+    for (size_t slot = 0; slot < kReaders; ++slot) {
+      if (!is_unordered(act, run.readers[slot], run.reads[slot].time)) continue;
+      conflict(act, operand, run, /*writes=*/true, {run.readers[slot], run.reads[slot].site, false});
+    }
+  });
+  record_write(act, own, operand.use, is_constant);
+  return own;
 }
 
 void ChipMemory::taint(Memory memory, Range range, Site origin) {
@@ -28,10 +52,9 @@ void ChipMemory::trust(Memory memory, Range range) {
 }
 
 bool ChipMemory::holds_nothing(Memory memory, Range range) {
-  bool is_undefined = true;
-  runs_of(memory).inspect(
-      range, [&](const Run& run) { is_undefined &= run.write.time < context_.clocks.start() || run.taint != nullptr; });
-  return is_undefined;
+  bool all = true;
+  runs_of(memory).inspect(range, [&](const Run& run) { all &= is_undefined(run); });
+  return all;
 }
 
 void ChipMemory::note_undefined(const Act& act, const Operand& operand, const Run& run, Range range) {
@@ -42,7 +65,7 @@ void ChipMemory::note_undefined(const Act& act, const Operand& operand, const Ru
 
 void ChipMemory::conflict(const Act& act, const Operand& operand, const Run& run, bool writes,
                           Context::Earlier earlier) {
-  context_.conflict(act, operand, writes, earlier,
+  context_.conflict(act, operand.name, writes, earlier,
                     [&](Finding& finding) { buffers_.locate(finding, operand.memory, {run.begin, run.end}); });
 }
 

@@ -20,8 +20,11 @@ constexpr size_t index_of(auto value) { return static_cast<size_t>(value); }
 struct alignas(64) Clock {
   Time operator[](Pipe pipe) const { return times[index_of(pipe)]; }
 
-  void join(const Clock& other) {
-    for (size_t i = 0; i < times.size(); ++i) times[i] = other.times[i] > times[i] ? other.times[i] : times[i];
+  [[gnu::always_inline]] void join(const Clock& other) {
+    using Lanes = Time __attribute__((vector_size(8 * sizeof(Time)), may_alias));
+    auto& mine = reinterpret_cast<Lanes&>(times);
+    const auto& theirs = reinterpret_cast<const Lanes&>(other.times);
+    mine = theirs > mine ? theirs : mine;
   }
 
   std::array<Time, 8> times;
@@ -41,6 +44,7 @@ class PipeClocks {
 
   Time start() const { return start_; }
   Time now() const { return now_; }
+  Time next() const { return now_ + 1; }
   Time tick() { return ++now_; }
 
   // What the pipe's next instruction can rely on.
@@ -52,11 +56,7 @@ class PipeClocks {
     told.times[index_of(pipe)] = now_++;
   }
 
-  void acquire(Pipe pipe, const Clock& told) {
-    if (pipe != Pipe::s) return known_[index_of(pipe)].join(told);
-    // Every later instruction is issued by the scalar unit.
-    for (Clock& clock : known_) clock.join(told);
-  }
+  void acquire(Pipe pipe, const Clock& told) { pipe != Pipe::s ? known_[index_of(pipe)].join(told) : tell_all(told); }
 
   void barrier(Pipe pipe) {
     if (pipe != Pipe::all) {
@@ -77,6 +77,11 @@ class PipeClocks {
 
  private:
   static constexpr Time kAlways = std::numeric_limits<Time>::infinity();
+
+  // Every later instruction is issued by the scalar unit.
+  [[gnu::noinline]] void tell_all(const Clock& told) {
+    for (Clock& clock : known_) clock.join(told);
+  }
 
   Time& own_lane(Pipe pipe) { return known_[index_of(pipe)].times[index_of(pipe)]; }
 

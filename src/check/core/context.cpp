@@ -14,13 +14,13 @@ Finding Context::completed(Finding finding) const {
   return finding;
 }
 
-Finding Context::describe_race(const Act& act, const Operand& operand, bool writes, Earlier earlier) {
+Finding Context::describe_race(const Act& act, const char* operand, bool writes, Earlier earlier) {
   const char* from = name_of(earlier.pipe);
   const char* to = name_of(act.pipe);
   const auto verb = [](bool is_write) { return is_write ? "write" : "read"; };
   return {
       .message = fmt::format("{} after {}: {} {}s {} while {} may still be {} it", verb(writes), verb(earlier.writes),
-                             act.name, verb(writes), operand.name, from, earlier.writes ? "writing" : "reading"),
+                             act.name, verb(writes), operand, from, earlier.writes ? "writing" : "reading"),
       .fix = earlier.pipe == act.pipe
                  ? fmt::format("put PipeBarrier<PIPE_{}>() between them", to)
                  : fmt::format("put SetFlag<HardEvent::{0}_{1}> after the {2}, and its WaitFlag before this {3}", from,

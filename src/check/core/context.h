@@ -36,7 +36,7 @@ struct Context {
     bool writes;
   };
   template <typename Locate>
-  [[gnu::noinline]] void conflict(const Act& act, const Operand& operand, bool writes, Earlier earlier,
+  [[gnu::noinline]] void conflict(const Act& act, const char* operand, bool writes, Earlier earlier,
                                   const Locate& locate) {
     clocks.order(earlier.pipe, act.pipe);
     if ((act.interlocks & aicore::bit_of(earlier.pipe)) != 0) return;
@@ -55,7 +55,7 @@ struct Context {
 
  private:
   Finding completed(Finding finding) const;
-  static Finding describe_race(const Act& act, const Operand& operand, bool writes, Earlier earlier);
+  static Finding describe_race(const Act& act, const char* operand, bool writes, Earlier earlier);
 };
 
 }  // namespace uncanny::check

@@ -35,9 +35,9 @@ class CoreChecker final : public aicore::CoreObserver {
     auto_sync_ = context_.launch->kernel.auto_sync;
     context_.clocks.begin_block(auto_sync_);
     std::ranges::copy(memories, memories_.begin());
-    buffers_.release(/*all=*/true);
+    buffers_.begin_block();
     global_.begin_block();
-    chip_.undefined.clear();
+    chip_.begin_block();
     wait_ = {context_.rank, nullptr, 0};
     reference_.reset();
   }
@@ -56,32 +56,69 @@ class CoreChecker final : public aicore::CoreObserver {
                   context_.clocks.tick()};
     const Operand* global = nullptr;
     const Operand* local = nullptr;
-    bool has_sources = false;
+    bool is_constant = true;
     for (const Operand& operand : statement.operands) {
       if (operand.is_empty()) continue;
-      has_sources |= !aicore::writes(operand.use) || operand.use == Use::update;
       if (operand.memory == Memory::global) {
         global = &operand;
+        is_constant &= operand.use != Use::read;
         continue;
       }
       if (local == nullptr) local = &operand;
       if (aicore::is_chosen(operand.use)) choose(operand, work);
       if (!aicore::writes(operand.use))
-        visit(act, operand, work, [&](Range range) { chip_.read(act, operand, range); });
+        visit(act, operand, work, [&](Range range) { is_constant &= chip_.read(act, operand, range); });
     }
     // Backwards, since temporary space comes last and may share its bytes with a result.
     for (size_t i = statement.operands.size(); i-- > 0;) {
       const Operand& operand = statement.operands[i];
       if (operand.is_empty() || operand.memory == Memory::global || !aicore::writes(operand.use)) continue;
-      visit(act, operand, work, [&](Range range) { chip_.write(act, operand, range).is_constant = !has_sources; });
+      visit(act, operand, work, [&](Range range) { chip_.write(act, operand, range, is_constant); });
     }
-    const Walk* walk = global != nullptr && local != nullptr ? global_.begin_copy(act, *global, *local) : nullptr;
+    const Walk* walk = global != nullptr && local != nullptr ? global_.begin_copy(act, *global, is_constant) : nullptr;
     if (!chip_.undefined.empty()) [[unlikely]] {
       follow_undefined(act, statement, work, global == nullptr, walk != nullptr);
     }
     work.run();
     if (walk != nullptr && walk->deed == Deed::read)
       global_.end_load(act, *walk, *global, *local, memories_[index_of(local->memory)]);
+  }
+
+  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes) override {
+    const Act act{site, nullptr, Pipe::v, 0, context_.clocks.next()};
+    bool is_constant = true;
+    if (reference_ || (bytes.a != 0 && !pass_read(act, a, bytes.a, is_constant))) return false;
+    if (bytes.b != 0 && bytes.b_is_scratch == 0 && !pass_read(act, b, bytes.b, is_constant)) return false;
+    if (!pass_write(act, dst, bytes.dst, bytes.reads_dst != 0 ? Use::update : Use::write, is_constant)) return false;
+    if (bytes.b_is_scratch != 0 && (b.offset != dst.offset || bytes.b > bytes.dst)) {
+      if (dst.offset - b.offset < bytes.b || !pass_write(act, b, bytes.b, Use::scratch, false)) return false;
+    }
+    context_.clocks.tick();
+    return true;
+  }
+
+  bool passes_load(Site site, isa::Local dst, isa::Global src, uint32_t bytes) override {
+    const Act act{site, "a copy", Pipe::mte2, interlocks_of(Pipe::mte2), context_.clocks.next()};
+    return !reference_ && global_.pass_copy(act, Deed::read, src, bytes, [&](bool& /*is_constant*/) {
+      return pass_write(act, dst, isa::whole_blocks(bytes), Use::write, false);
+    });
+  }
+
+  bool passes_store(Site site, isa::Global dst, isa::Local src, uint32_t bytes) override {
+    const Act act{site, "a copy", Pipe::mte3, interlocks_of(Pipe::mte3), context_.clocks.next()};
+    return !reference_ && global_.pass_copy(act, Deed::write, dst, bytes,
+                                            [&](bool& is_constant) { return pass_read(act, src, bytes, is_constant); });
+  }
+
+  void loaded(isa::Local local, const void* global, uint32_t bytes) override {
+    const auto address = reinterpret_cast<uintptr_t>(global);
+    global_.end_burst({address, address + bytes}, context_.core->ub + local.offset);
+  }
+
+  bool passes_step(Site site, isa::BufferStep step, const isa::Buffer& buffer, isa::Flag flag) override {
+    if (reference_ || !buffers_.pass_step(site, step, buffer)) return false;
+    step == isa::BufferStep::enqueue || step == isa::BufferStep::free ? flags_.set(site, flag) : flags_.await(flag);
+    return true;
   }
 
   void* touches(Site site, const Operand& operand, Touch touch, void* place) override {
@@ -175,6 +212,14 @@ class CoreChecker final : public aicore::CoreObserver {
   };
 
   uint32_t interlocks_of(Pipe pipe) const { return auto_sync_ ? added_by_compiler(pipe) : 0; }
+
+  [[gnu::always_inline]] bool pass_read(const Act& act, isa::Local at, uint32_t bytes, bool& is_constant) {
+    return buffers_.admits(at, bytes) && chip_.pass_read(act, chip_.ub(), at.offset, at.offset + bytes, is_constant);
+  }
+  [[gnu::always_inline]] bool pass_write(const Act& act, isa::Local at, uint32_t bytes, Use use, bool is_constant) {
+    return buffers_.admits(at, bytes) &&
+           chip_.pass_write(act, chip_.ub(), at.offset, at.offset + bytes, use, is_constant);
+  }
 
   template <typename Visit>
   [[gnu::always_inline]] void for_each_range(const Operand& operand, const Visit& visit) const {
@@ -270,10 +315,11 @@ class CoreChecker final : public aicore::CoreObserver {
     }
     global_.note_scalar_use();
     chip_.read_scalar(act, operand, range);
+    if (chip_.undefined.empty()) return place;
     // A struct's padding is never written.
-    const auto undefined = std::exchange(chip_.undefined, {});
-    if (!undefined.empty() && (range.size() <= sizeof(uint64_t) || undefined.front().range.size() == range.size())) {
-      report_undefined(act, undefined.front(), "scalar code reads uninitialised data");
+    const Undefined first = std::exchange(chip_.undefined, {}).front();
+    if (range.size() <= sizeof(uint64_t) || first.range.size() == range.size()) {
+      report_undefined(act, first, "scalar code reads uninitialised data");
     }
     return place;
   }

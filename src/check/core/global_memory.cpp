@@ -11,9 +11,6 @@ namespace {
 
 constexpr uint64_t kLineBytes = ScalarCache::kLineBytes;
 
-// A signal is short, and is usually a constant. A core that writes more of them than this is writing data.
-constexpr uint32_t kMostConstantSignals = 4096;
-constexpr uint32_t kMostOtherSignals = 64;
 constexpr uint64_t kLongestPoll = 32 << 10;
 constexpr size_t kMostDoubts = 256;
 constexpr uint32_t kMostCachedPolls = 64;
@@ -32,7 +29,7 @@ void for_each_line(Range range, const Visit& visit) {
 void GlobalMemory::begin_block() {
   walks_.begin_block();
   doubts_.clear();
-  constant_signals_ = other_signals_ = 0;
+  signals_ = 0;
 }
 
 // Reading on to the end of a block is how tails are loaded, and aclrtMalloc leaves room for a copy to finish its block.
@@ -92,12 +89,8 @@ void GlobalMemory::taint_unwritten(const Act& act, const Operand& global, const 
   });
 }
 
-void GlobalMemory::offer_signal(const Act& act, Range range, const Operand& source, Deed deed) {
-  if (chip_.is_constant(source.memory, source.address)
-          ? constant_signals_++ >= kMostConstantSignals
-          : range.size() > isa::kBlockBytes || other_signals_++ >= kMostOtherSignals) {
-    return;
-  }
+void GlobalMemory::offer_signal(const Act& act, Range range, Deed deed) {
+  ++signals_;
   Signals& signals = context_.launch->signals;
   signals.begin_write(range, bytes_at(range.begin), context_.rank, act.pipe, deed == Deed::atomic);
   signals.publish(range.begin, context_.rank, act.time, walks_.told_by(act.pipe, /*is_flag=*/false));
@@ -118,18 +111,21 @@ Signals::Outcome GlobalMemory::read_signal(Range range, uint8_t* copy, bool is_p
   return outcome;
 }
 
-// A poll looks at what it has loaded before it loads again.
+// A poll looks at what it has loaded before it loads again. With no copy to put an old value in, it has the benefit of
+// the doubt.
+void GlobalMemory::read_burst(Range range, uint8_t* copy) {
+  if (range.size() > kLongestPoll) return;
+  const Doubt* doubt = doubt_about(range);
+  read_signal(range, copy, copy == nullptr || (doubt != nullptr && doubt->scalar_uses != scalar_uses_));
+}
+
 void GlobalMemory::read_signals(const Operand& global, const Operand& local, uint8_t* memory) {
   const uint64_t bytes = global.bytes_of(global.selection.lanes);
   const bool is_plain = local.has_dense_repeats() && local.bytes_of(local.selection.lanes) == isa::whole_blocks(bytes);
   if (local.memory != Memory::ub || bytes * global.selection.repeats > kLongestPoll) return;
   for (uint64_t burst = 0; burst < global.selection.repeats; ++burst) {
     const uint64_t begin = global.address + burst * global.repeat_stride;
-    const Range range{begin, begin + bytes};
-    if (!context_.launch->signals.may_hold(range)) continue;
-    const Doubt* doubt = doubt_about(range);
-    read_signal(range, is_plain ? memory + local.address + burst * local.repeat_stride : nullptr,
-                !is_plain || (doubt != nullptr && doubt->scalar_uses != scalar_uses_));
+    end_burst({begin, begin + bytes}, is_plain ? memory + local.address + burst * local.repeat_stride : nullptr);
   }
 }
 
@@ -138,7 +134,7 @@ void* GlobalMemory::read_scalar(const Act& act, const Operand& operand, bool is_
   auto* place = reinterpret_cast<uint8_t*>(range.begin);
   const Walk walk = walks_.find(act.site, Pipe::s, Deed::read, range.begin);
   check_bounds(act, operand, walk, range.end);
-  walks_.check_order(act, operand, Deed::read, Rows::of(range));
+  walks_.check_order(act, operand.name, Deed::read, Rows::of(range));
   bool is_fresh = !is_cached;
   if (is_cached) {
     for_each_line(range, [&](uint64_t /*line*/, Range part) { is_fresh |= cache_.read(act.site, part); });
@@ -187,11 +183,11 @@ void GlobalMemory::write_scalar(const Act& act, const Operand& operand, bool is_
   const Range range{operand.address, operand.address + operand.span()};
   Walk& walk = walks_.find(act.site, Pipe::s, Deed::write, range.begin);
   check_bounds(act, operand, walk, range.end);
-  walks_.check_order(act, operand, Deed::write, Rows::of(range));
+  walks_.check_order(act, operand.name, Deed::write, Rows::of(range));
   doubts_.clear();
   if (!is_cached) {
     walks_.add(walk, Rows::of(range), walks_.at(act.time));
-    if (constant_signals_++ >= kMostConstantSignals) return;
+    if (signals_++ >= kMostSignals) return;
     context_.launch->signals.begin_write(range, old, context_.rank, Pipe::s);
     return context_.launch->signals.publish(range.begin, context_.rank, act.time,
                                             walks_.told_by(Pipe::s, /*is_flag=*/false));

@@ -26,7 +26,7 @@ struct History {
   Site taint;                         // if the bytes come from uninitialised ones, the instruction that took those in
   Pipe writer;
   std::array<Pipe, kReaders> readers;
-  bool is_constant;  // made from no other bytes
+  bool is_constant;  // made from no bytes that were loaded
 };
 
 struct Run : History {
@@ -45,6 +45,16 @@ class Runs {
   Run& at(uint32_t offset) {
     Run& first = runs_[first_in_block_[offset / isa::kBlockBytes]];
     return first.begin == offset ? first : search(offset);
+  }
+  // Calls `take` on each run of the range for as long as it returns true, and returns whether they made up just that.
+  template <typename Take>
+  [[gnu::always_inline]] bool take_whole(uint32_t begin, uint32_t end, const Take& take) {
+    Run* run = &runs_[first_in_block_[begin / isa::kBlockBytes]];
+    if (run->begin != begin) return false;
+    for (; run->end <= end && take(*run); run = &after(*run)) {
+      if (run->end == end) return true;
+    }
+    return false;
   }
   Run& after(const Run& run) { return runs_[run.next]; }
 

@@ -45,7 +45,7 @@ void Walks::add_entry(Walk& walk, const Rows& rows, const When& when) {
 }
 
 // What scalar code did is for the model of its cache to judge.
-void Walks::check_against(const Walk& other, const Act& act, const Operand& operand, Deed deed, const Rows& rows) {
+void Walks::check_against(const Walk& other, const Act& act, const char* operand, Deed deed, const Rows& rows) {
   if (other.pipe == Pipe::s || !conflict(deed, other.deed)) return;
   const Time known = context_.clocks.known_to(act.pipe)[other.pipe];
   uint64_t left = kMostInFlight;

@@ -19,7 +19,7 @@ class Walks {
     return search(site, pipe, deed, address);
   }
 
-  void check_order(const Act& act, const Operand& operand, Deed deed, const Rows& rows) {
+  void check_order(const Act& act, const char* operand, Deed deed, const Rows& rows) {
     const Range hull = rows.hull();
     if (deed == Deed::read && !hull.meets(written_)) return;
     const Clock& known = context_.clocks.known_to(act.pipe);
@@ -87,7 +87,7 @@ class Walks {
 
   Walk& search(Site site, Pipe pipe, Deed deed, uint64_t address);
   void add_entry(Walk& walk, const Rows& rows, const When& when);
-  void check_against(const Walk& other, const Act& act, const Operand& operand, Deed deed, const Rows& rows);
+  void check_against(const Walk& other, const Act& act, const char* operand, Deed deed, const Rows& rows);
   void log_view();
 
   Context& context_;

@@ -71,6 +71,7 @@ Unwritten unwritten_now() {
 }
 
 bool Unwritten::meets(Range range) const {
+  if (!ranges_) return false;
   const auto next = std::ranges::upper_bound(*ranges_, range.begin, {}, &Range::end);
   return next != ranges_->end() && next->begin < range.end;
 }

@@ -24,7 +24,7 @@ class Unwritten {
  public:
   using Ranges = std::shared_ptr<const std::vector<Range>>;
 
-  explicit Unwritten(Ranges ranges) : ranges_(std::move(ranges)) {}
+  explicit Unwritten(Ranges ranges = nullptr) : ranges_(std::move(ranges)) {}
   bool meets(Range range) const;
 
  private:

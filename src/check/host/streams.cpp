@@ -119,6 +119,15 @@ Task* running_task() {
   return running.back()->whole ? running.back()->whole.get() : running.back().get();
 }
 
+bool has_overtaken() {
+  const Task* own = running_task();
+  const std::scoped_lock lock(state().mutex);
+  return own != nullptr && state().unrun > 1 && std::ranges::any_of(state().timelines, [&](const auto& entry) {
+           const auto first = std::ranges::partition_point(entry.second.tasks, &Task::has_run);
+           return entry.first != own->stream && first != entry.second.tasks.end() && (*first)->serial < own->serial;
+         });
+}
+
 void note_area(Area area) {
   if (area.deed != Deed::read) note_used(area.hull);
   const std::scoped_lock lock(state().mutex);

@@ -41,6 +41,9 @@ std::shared_ptr<Task> find_task(const runtime::Stream& stream, Ticket ticket);
 // The one that this thread runs, or null.
 Task* running_task();
 
+// Whether a task of another stream, enqueued before the running one, has yet to run.
+bool has_overtaken();
+
 void note_area(Area area);
 void note_kernel(const char* name, std::vector<Area> areas, bool has_failed);
 

@@ -70,9 +70,10 @@ std::vector<Area> areas_of(const std::vector<CoreLog>& logs) {
 
 }  // namespace
 
+// What an earlier task has yet to write is missing by a race between streams, and is reported as that.
 LaunchChecker::LaunchChecker(const isa::Kernel& kernel, uint32_t blocks, uint32_t cube_cores, uint32_t vector_cores)
     : kernel(kernel),
-      unwritten(unwritten_now()),
+      unwritten(has_overtaken() ? Unwritten() : unwritten_now()),
       cross_flags(blocks, cube_cores, vector_cores),
       vector_cores_(vector_cores) {
   logs_.reserve(blocks * (cube_cores + vector_cores));
