@@ -88,7 +88,8 @@ class CoreObserver {
   virtual void flushes_cache(Site /*site*/, const void* /*address*/) {}
   virtual void remarks(Site /*site*/, isa::Remark /*remark*/, uint64_t /*value*/) {}
 
-  virtual void sets_flag(Site /*site*/, isa::Flag /*flag*/) {}
+  // It `is_doubled` if the kernel has issued no wait for the set before it.
+  virtual void sets_flag(Site /*site*/, isa::Flag /*flag*/, bool /*is_doubled*/) {}
   virtual void awaited_flag(Site /*site*/, isa::Flag /*flag*/) {}
   virtual void barrier(Site /*site*/, isa::Pipe /*pipe*/) {}
 

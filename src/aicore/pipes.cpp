@@ -23,10 +23,11 @@ bool take(Core& core, isa::Flag flag) {
   return true;
 }
 
-bool may_conflict(const Operand& held, const Operand& scalar) {
-  if (held.is_empty() || held.memory != scalar.memory || !(writes(held.use) || writes(scalar.use))) return false;
+bool may_conflict(const Operand& held, const Operand& later) {
+  if (held.is_empty() || later.is_empty() || held.memory != later.memory || !(writes(held.use) || writes(later.use)))
+    return false;
   return is_chosen(held.use) ||
-         (held.address < scalar.address + scalar.span() && scalar.address < held.address + held.span());
+         (held.address < later.address + later.span() && later.address < held.address + held.span());
 }
 
 Pipe read_delayed_pipe() {
@@ -45,18 +46,44 @@ Pipe delayed_pipe() {
   return pipe;
 }
 
-void Pipes::set(Core& core, isa::Flag flag) {
-  run(core, flag.from, [&core, flag] {
-    core.tell(&CoreObserver::sets_flag, flag);
-    uint8_t& sets = isa::pending_sets(core, flag);
-    if (sets != UINT8_MAX) ++sets;
+size_t Pipes::count_held(Pipe pipe, std::optional<isa::Flag> Held::* role, isa::Flag flag) const {
+  return std::ranges::count_if(queue_of(pipe), [&](const Held& held) {
+    return held.*role && (held.*role)->from == flag.from && (held.*role)->to == flag.to && (held.*role)->id == flag.id;
   });
+}
+
+void Pipes::set(Core& core, isa::Flag flag) {
+  const auto raise = [this, &core, flag] {
+    uint8_t& sets = isa::pending_sets(core, flag);
+    const bool is_doubled = sets != 0 && core.observer != nullptr && count_held(flag.to, &Held::awaited, flag) < sets;
+    core.tell(&CoreObserver::sets_flag, flag, is_doubled);
+    if (sets != UINT8_MAX) ++sets;
+  };
+  is_stalled(flag.from) ? hold(core, flag.from, Held{.work = raise, .set = flag}) : raise();
   if (held_ != 0) release(core);
+}
+
+void Pipes::interlock(Core& core, const StatementView& statement) {
+  const auto conflicts = [&](const Held& held) {
+    return std::ranges::any_of(held.operands, [&](const Operand& earlier) {
+      return std::ranges::any_of(statement.operands, [&](const Operand& own) { return may_conflict(earlier, own); });
+    });
+  };
+  for (const Pipe other : {Pipe::m, Pipe::fix}) {
+    if (other == statement.pipe || (statement.interlocks & bit_of(other)) == 0) continue;
+    std::list<Held>& queue = queues_[static_cast<size_t>(other)];
+    const auto last = std::find_if(queue.rbegin(), queue.rend(), conflicts);
+    if (last == queue.rend()) continue;
+    const auto is_reached = std::make_shared<bool>(false);
+    queue.insert(last.base(), {.work = [is_reached] { *is_reached = true; }});
+    ++held_;
+    hold(core, statement.pipe, Held{.awaited = isa::Flag{other, statement.pipe, -1}, .is_reached = is_reached});
+  }
 }
 
 void Pipes::wait(Core& core, isa::Flag flag) {
   if (!is_stalled(flag.to) && take(core, flag)) return;
-  if (flag.to != Pipe::s) return hold(core, flag.to, Held{{}, flag, {}, {}, {}});
+  if (flag.to != Pipe::s) return hold(core, flag.to, Held{.awaited = flag});
   if (advance_until(core, [&] { return take(core, flag); })) return;
   require_flowing(core, flag.from);
   never_set(core, flag);
@@ -64,14 +91,21 @@ void Pipes::wait(Core& core, isa::Flag flag) {
 
 void Pipes::require_flowing(Core& core, Pipe pipe) {
   if (advance_until(core, [&] { return pipe == Pipe::all ? held_ == 0 : queue_of(pipe).empty(); })) return;
+  const Held& cause = first_cause(pipe);
+  core.site = cause.site;
+  never_set(core, *cause.awaited);
+}
+
+// A wait whose set is only held up is a victim. If all are, they wait in a ring, and any of them will do.
+const Pipes::Held& Pipes::first_cause(Pipe pipe) const {
   Pipe stalled = pipe == Pipe::all ? Pipe::s : pipe;
   while (queue_of(stalled).empty()) stalled = static_cast<Pipe>(static_cast<size_t>(stalled) + 1);
-  // The first cause is a wait whose setter is not itself stalled. If they wait in a ring, any of them will do.
-  for (uint32_t step = 0; step < isa::kPipes && !queue_of(queue_of(stalled).front().awaited->from).empty(); ++step) {
-    stalled = queue_of(stalled).front().awaited->from;
+  for (uint32_t step = 0; step < isa::kPipes; ++step) {
+    const Held& wait = queue_of(stalled).front();
+    if (!wait.is_reached && count_held(wait.awaited->from, &Held::set, *wait.awaited) == 0) break;
+    stalled = wait.awaited->from;
   }
-  core.site = queue_of(stalled).front().site;
-  never_set(core, *queue_of(stalled).front().awaited);
+  return queue_of(stalled).front();
 }
 
 void Pipes::catch_up(Core& core) {
@@ -93,7 +127,7 @@ void Pipes::clear() {
 }
 
 void Pipes::hold(Core& core, Pipe pipe, std::function<void()> work, std::span<const Operand> operands) {
-  hold(core, pipe, Held{std::move(work), {}, {operands.begin(), operands.end()}, {}, {}});
+  hold(core, pipe, Held{.work = std::move(work), .operands = {operands.begin(), operands.end()}});
 }
 
 void Pipes::hold(Core& core, Pipe pipe, Held held) {
@@ -114,7 +148,7 @@ bool Pipes::step(Core& core, Pipe pipe) {
   const Site caller = std::exchange(core.caller, next.caller);
   is_stepping_ = true;
   if (!next.awaited) next.work();
-  const bool is_done = !next.awaited || take(core, *next.awaited);
+  const bool is_done = !next.awaited || (next.is_reached ? *next.is_reached : take(core, *next.awaited));
   is_stepping_ = false;
   core.site = site;
   core.caller = caller;

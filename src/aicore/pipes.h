@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 
 #include "aicore/observer.h"
@@ -34,6 +35,9 @@ class Pipes {
   }
   void hold(Core& core, isa::Pipe pipe, std::function<void()> work, std::span<const Operand> operands = {});
 
+  // Makes the statement's pipe wait for the held work that the hardware interlocks it with.
+  void interlock(Core& core, const StatementView& statement);
+
   void set(Core& core, isa::Flag flag);
   void wait(Core& core, isa::Flag flag);
 
@@ -50,14 +54,17 @@ class Pipes {
 
  private:
   struct Held {
-    std::function<void()> work;
-    std::optional<isa::Flag> awaited;
-    std::vector<Operand> operands;
-    Site site, caller;
+    std::function<void()> work = {};
+    std::optional<isa::Flag> awaited = {}, set = {};
+    std::shared_ptr<const bool> is_reached = {};  // in place of the awaited flag itself
+    std::vector<Operand> operands = {};
+    Site site = nullptr, caller = nullptr;
   };
 
   const std::list<Held>& queue_of(isa::Pipe pipe) const { return queues_[static_cast<size_t>(pipe)]; }
   void hold(Core& core, isa::Pipe pipe, Held held);
+  size_t count_held(isa::Pipe pipe, std::optional<isa::Flag> Held::* role, isa::Flag flag) const;
+  const Held& first_cause(isa::Pipe pipe) const;
   bool step(Core& core, isa::Pipe pipe);
   void release(Core& core);
   template <typename Condition>

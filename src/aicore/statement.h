@@ -94,6 +94,7 @@ struct Operand {
   uint32_t alignment = isa::kBlockBytes;
   uint32_t block_bytes = isa::kBlockBytes;
   bool is_tscm = false;
+  uint8_t filler_bytes = 0;  // that end each repeat, and hold nothing of the kernel's choosing
 
   static constexpr Operand strided(const char* name, Use use, const isa::Strided& place, uint32_t lane_bits,
                                    const Selection& selection) {

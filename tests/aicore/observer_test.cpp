@@ -23,7 +23,7 @@ class Writer : public aicore::CoreObserver {
     note(aicore::Statement<1>{"scalar code", isa::Pipe::s, {operand}});
     return place;
   }
-  void sets_flag(aicore::Site /*site*/, isa::Flag flag) override { note("set", flag); }
+  void sets_flag(aicore::Site /*site*/, isa::Flag flag, bool /*is_doubled*/) override { note("set", flag); }
   void awaited_flag(aicore::Site /*site*/, isa::Flag flag) override { note("wait", flag); }
   void barrier(aicore::Site /*site*/, isa::Pipe pipe) override {
     lines_.push_back(std::string("barrier ") + aicore::name_of(pipe));

@@ -30,6 +30,8 @@ UNCANNY_INLINE void compare(isa::Local dst, isa::Strided a, const isa::Strided* 
                                  b != nullptr ? *b : a,
                                  scalar,
                                  lanes};
+  const uint64_t bytes = static_cast<uint32_t>(lanes.mask[0]) * sizeof(T);
+  if (lanes.counted && bytes % isa::kRepeatBytes != 0) isa::remark(isa::Remark::part_repeat, bytes);
   uncanny_aiv_compare(&instruction);
 }
 

@@ -89,6 +89,7 @@ constexpr bool writes(Touch touch) { return touch == Touch::write || touch == To
 // What the device takes no notice of, and an observer may.
 enum class Remark : uint8_t {
   part_block,    // the next copy was asked for so many bytes, and drops the last of them
+  part_repeat,   // a comparison is given so many bytes
   unknown_size,  // GetSize has none to give
   atomic_on,
   shows_pointers,  // the kernel was compiled with --check

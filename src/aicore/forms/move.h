@@ -87,11 +87,13 @@ struct MoveForm {
     const bool stores = move.dst.memory == isa::Memory::global;
     const uint64_t padded =
         isa::whole_blocks(uint64_t{move.padding.left_bytes} + move.burst_bytes + move.padding.right_bytes);
+    Operand dst = rows_at("dst", stores && move.atomic != isa::Atomic::none ? Use::update : Use::write, move.dst,
+                          move.bursts, stores || move.burst_bytes == 0 ? move.burst_bytes : padded);
+    if (!stores && move.padding.left_bytes + move.padding.right_bytes == 0)
+      dst.filler_bytes = padded - move.burst_bytes;
     return {"a copy",
             pipe_between(move.src.memory, move.dst.memory),
-            {rows_at("dst", stores && move.atomic != isa::Atomic::none ? Use::update : Use::write, move.dst,
-                     move.bursts, stores || move.burst_bytes == 0 ? move.burst_bytes : padded),
-             rows_at("src", Use::read, move.src, move.bursts, move.burst_bytes)}};
+            {dst, rows_at("src", Use::read, move.src, move.bursts, move.burst_bytes)}};
   }
 };
 

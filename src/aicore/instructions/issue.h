@@ -58,6 +58,7 @@ template <typename Kind, typename Instruction>
   const auto statement = Kind::describe(instruction);
   if (!belongs_on(core, statement)) return;
   check_operands(core, statement);
+  if (statement.interlocks != 0 && core.pipes.any_stalled()) core.pipes.interlock(core, statement);
   if (!core.pipes.is_stalled(statement.pipe))
     return Issued<Kind, Instruction>(core, instruction, statement).perform(false);
   const auto later = [&core, instruction, statement] {

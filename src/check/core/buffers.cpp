@@ -91,6 +91,25 @@ void Buffers::check_pointer(const Act& act, const Operand& operand, uint64_t end
   if (room != 0) report_overrun(act, operand, end, room, "buffer");
 }
 
+// A tensor knows only its end. If that is the end of a later buffer, its index is below zero.
+void Buffers::check_start(const Act& act, const Operand& operand, uint64_t end) const {
+  const uint64_t tensor_end = isa::whole_blocks(operand.address + operand.extent);
+  const auto ends_it = [&](const Known& buffer) { return buffer.memory == operand.memory && buffer.end == tensor_end; };
+  const auto owner = std::ranges::find_if(known_, ends_it);
+  const auto holds_it = [&](const Known& buffer) { return ends_it(buffer) && buffer.begin <= operand.address; };
+  if (owner == known_.end() || std::ranges::any_of(known_, holds_it)) return;
+  context_.report({Kind::bounds, act.site, operand.name}, [&] {
+    const char* verb = aicore::verb_of(operand.use);
+    Finding finding{.message = fmt::format("{} {} {} from {} bytes before the start of its buffer", act.name, verb,
+                                           operand.name, owner->begin - operand.address),
+                    .fix = "keep the index from going below zero, and SetSize within the buffer",
+                    .places = {{verb, {act.site}}},
+                    .pipe = name_of(act.pipe)};
+    locate(finding, operand.memory, {operand.address, end});
+    return finding;
+  });
+}
+
 void Buffers::report_overrun(const Act& act, const Operand& operand, uint64_t end, int64_t room,
                              const char* whole) const {
   context_.report({Kind::bounds, act.site, operand.name}, [&] {

@@ -17,10 +17,12 @@ class Buffers {
   // `end` is one past the operand's last byte. The kernel has gone on since it issued an instruction that `was_held`.
   void check(const Act& act, const Operand& operand, uint64_t end, bool was_held) const {
     const Known& buffer = known_[index_at(operand.memory, operand.address)];
-    if (operand.extent >= isa::kUnknownLocalExtent / 2) {
-      if (end > buffer.end) check_pointer(act, operand, end);
-    } else if (static_cast<int64_t>(end - operand.address) > operand.extent) [[unlikely]] {
+    if (static_cast<int64_t>(end - operand.address) > operand.extent) [[unlikely]] {
       check_tensor(act, operand, end);
+    } else if (end > buffer.end) [[unlikely]] {
+      check_pointer(act, operand, end);
+    } else if (leaves(buffer, operand.address, operand.extent)) [[unlikely]] {
+      check_start(act, operand, end);
     }
     if (buffer.freer != nullptr && !was_held) [[unlikely]] {
       report_freed(act.site, act.name, buffer);
@@ -31,7 +33,8 @@ class Buffers {
   [[gnu::always_inline]] bool admits(isa::Local at, uint32_t bytes) const {
     const Known& buffer = known_[index_at(Memory::ub, at.offset)];
     const auto to_blocks_end = static_cast<int32_t>(at.extent + -(at.offset + at.extent) % isa::kBlockBytes);
-    return static_cast<int32_t>(bytes) <= to_blocks_end && at.offset + bytes <= buffer.end && buffer.freer == nullptr;
+    return static_cast<int32_t>(bytes) <= to_blocks_end && at.offset + bytes <= buffer.end && buffer.freer == nullptr &&
+           !leaves(buffer, at.offset, at.extent);
   }
   bool pass_step(Site site, isa::BufferStep step, const isa::Buffer& buffer) {
     if (step == isa::BufferStep::dequeue) return true;
@@ -63,10 +66,14 @@ class Buffers {
   uint16_t index_at(Memory memory, uint64_t offset) const {
     return indices_[index_of(memory)][offset / isa::kBlockBytes];
   }
+  static bool leaves(const Known& buffer, uint64_t offset, int64_t extent) {
+    return extent < isa::kUnknownLocalExtent / 2 && static_cast<int64_t>(offset) + extent > buffer.end;
+  }
   Known& lay(const isa::Buffer& buffer);
   void paint(const Known& buffer, uint16_t index);
   void check_tensor(const Act& act, const Operand& operand, uint64_t end) const;
   void check_pointer(const Act& act, const Operand& operand, uint64_t end) const;
+  void check_start(const Act& act, const Operand& operand, uint64_t end) const;
   void report_overrun(const Act& act, const Operand& operand, uint64_t end, int64_t room, const char* whole) const;
   void report_freed(Site site, const char* user, const Known& buffer) const;
 

@@ -28,12 +28,13 @@ bool ChipMemory::read_carefully(const Act& act, const Operand& operand, Range ra
 
 Run& ChipMemory::write_carefully(const Act& act, const Operand& operand, Range range, bool is_constant) {
   Run& own = runs_of(operand.memory).replace(range, [&](const Run& run) {
-    check_written(act, operand, run, /*writes=*/true);
-    if (operand.use == Use::update) note_if_undefined(act, operand, run, range);
+    // The reads came later, so a flag that orders them orders the write too.
     for (size_t slot = 0; slot < kReaders; ++slot) {
       if (!is_unordered(act, run.readers[slot], run.reads[slot].time)) continue;
       conflict(act, operand, run, /*writes=*/true, {run.readers[slot], run.reads[slot].site, false});
     }
+    check_written(act, operand, run, /*writes=*/true);
+    if (operand.use == Use::update) note_if_undefined(act, operand, run, range);
   });
   record_write(act, own, operand.use, is_constant);
   return own;

@@ -74,8 +74,9 @@ class CoreChecker final : public aicore::CoreObserver {
       const Operand& operand = statement.operands[i];
       if (operand.is_empty() || operand.memory == Memory::global || !aicore::writes(operand.use)) continue;
       visit(act, operand, work, [&](Range range) { chip_.write(act, operand, range, is_constant); });
+      if (operand.filler_bytes != 0) taint_filler(act, operand);
     }
-    const Walk* walk = global != nullptr && local != nullptr ? global_.begin_copy(act, *global, is_constant) : nullptr;
+    const Walk* walk = global != nullptr && local != nullptr ? begin_copy(act, *global, *local, is_constant) : nullptr;
     if (!chip_.undefined.empty()) [[unlikely]] {
       follow_undefined(act, statement, work, global == nullptr, walk != nullptr);
     }
@@ -100,7 +101,10 @@ class CoreChecker final : public aicore::CoreObserver {
   bool passes_load(Site site, isa::Local dst, isa::Global src, uint32_t bytes) override {
     const Act act{site, "a copy", Pipe::mte2, interlocks_of(Pipe::mte2), context_.clocks.next()};
     return !reference_ && global_.pass_copy(act, Deed::read, src, bytes, [&](bool& /*is_constant*/) {
-      return pass_write(act, dst, isa::whole_blocks(bytes), Use::write, false);
+      const auto filler = static_cast<uint32_t>(isa::whole_blocks(bytes) - bytes);
+      return pass_write(act, dst, bytes, Use::write, false) &&
+             (filler == 0 ||
+              chip_.pass_write(act, chip_.ub(), dst.offset + bytes, dst.offset + bytes + filler, Use::scratch, false));
     });
   }
 
@@ -153,6 +157,13 @@ class CoreChecker final : public aicore::CoreObserver {
               "use DataCopyPad, or round the count up if both tensors have room",
               {{"copies", {site}}}};
         });
+      case isa::Remark::part_repeat:
+        return context_.report({Kind::alignment, site}, [&] {
+          return Finding{
+              fmt::format("Compare is given {} bytes, and the chip compares only whole repeats of 256", value),
+              "round the count up, with buffers to match",
+              {{"compares", {site}}}};
+        });
       case isa::Remark::unknown_size:
         return context_.report({Kind::unset_size, site}, [&] {
           return Finding{"GetSize is asked of a GlobalTensor that was given no size",
@@ -168,9 +179,9 @@ class CoreChecker final : public aicore::CoreObserver {
     }
   }
 
-  void sets_flag(Site site, isa::Flag flag) override {
+  void sets_flag(Site site, isa::Flag flag, bool is_doubled) override {
     settle();
-    flags_.set(site, flag);
+    flags_.set(site, flag, is_doubled);
   }
   void awaited_flag(Site /*site*/, isa::Flag flag) override {
     settle();
@@ -209,7 +220,12 @@ class CoreChecker final : public aicore::CoreObserver {
     Operand operand;
     uint8_t* place;
     std::vector<uint8_t> old;
+    bool holds_bait;
   };
+
+  // For an element that holds nothing, so that any store shows. Adding to it leaves its high bytes, even as a float: it
+  // is NaN.
+  static constexpr std::array<uint8_t, 4> kBait = {0x20, 0xa5, 0xc5, 0xff};
 
   uint32_t interlocks_of(Pipe pipe) const { return auto_sync_ ? added_by_compiler(pipe) : 0; }
 
@@ -240,6 +256,38 @@ class CoreChecker final : public aicore::CoreObserver {
     });
     if (end != 0 && !(work.is_librarys && operand.memory != Memory::ub))
       buffers_.check(act, operand, end, work.was_held);
+  }
+
+  bool holds_zeros(Memory memory, Range range) const {
+    const uint8_t* bytes = memories_[index_of(memory)];
+    return std::all_of(bytes + range.begin, bytes + range.end, [](uint8_t byte) { return byte == 0; });
+  }
+
+  const Walk* begin_copy(const Act& act, const Operand& global, const Operand& local, bool is_constant) {
+    if (global.use == Use::read) return global_.begin_copy(act, global, Deed::read, false);
+    if (global.use == Use::write) {
+      bool clears = is_constant && act.pipe == Pipe::mte3;
+      if (clears) for_each_range(local, [&](Range range) { clears = clears && holds_zeros(local.memory, range); });
+      return global_.begin_copy(act, global, clears ? Deed::clear : Deed::write, is_constant);
+    }
+    // Adding zeros past a tensor's end is the manual's way to store a part block.
+    const auto bytes = static_cast<int64_t>(global.span());
+    const bool spills = global.selection.repeats == 1 && global.lane_bits == 8 && global.extent > 0 &&
+                        global.extent < bytes && bytes - global.extent < isa::kBlockBytes &&
+                        context_.core->registers.atomic == isa::Atomic::add;
+    if (!spills || !holds_zeros(local.memory, {local.address + global.extent, local.address + bytes})) {
+      return global_.begin_copy(act, global, Deed::atomic, is_constant);
+    }
+    Operand inside = global;
+    inside.selection = aicore::Selection::rows(1, global.extent);
+    return global_.begin_copy(act, inside, Deed::atomic, is_constant);
+  }
+
+  void taint_filler(const Act& act, const Operand& operand) {
+    const uint64_t first = operand.address + operand.bytes_of(operand.selection.lanes) - operand.filler_bytes;
+    Rows::of(first, operand.filler_bytes, operand.selection.repeats, operand.repeat_stride).for_each([&](Range filler) {
+      chip_.taint(operand.memory, filler, act.site);
+    });
   }
 
   void choose(const Operand& operand, const Work& work) {
@@ -288,11 +336,12 @@ class CoreChecker final : public aicore::CoreObserver {
   void report_undefined(const Act& act, const Undefined& part, const std::string& message) {
     context_.report({Kind::uninitialised, act.site, part.origin}, [&] {
       Finding finding{.message = message,
-                      .fix = "write these bytes first, with Duplicate if they are padding, or leave them out",
+                      .fix = "write these bytes first (Duplicate, or DataCopyPad's rightPadding), or leave them out",
                       .places = {{"uses it", {act.site}}},
                       .pipe = name_of(act.pipe)};
       if (part.origin != act.site)
-        finding.places.push_back({"took in bytes that nothing had written, or spoilt them", {part.origin}});
+        finding.places.push_back(
+            {"they began here, as bytes that nothing wrote, padding or temporary space", {part.origin}});
       buffers_.locate(finding, part.operand->memory, part.range);
       return finding;
     });
@@ -326,10 +375,10 @@ class CoreChecker final : public aicore::CoreObserver {
 
   void lend(Site site, const Operand& operand, uint8_t* place) {
     const uint64_t bytes = operand.span();
-    if (operand.memory == Memory::ub && chip_.holds_nothing(Memory::ub, {operand.address, operand.address + bytes})) {
-      std::memset(place, 0xa5, bytes);  // so that a store of what happened to be there is seen too
-    }
-    reference_ = {site, operand, place, {place, place + bytes}};
+    const bool is_empty =
+        operand.memory == Memory::ub && chip_.holds_nothing(Memory::ub, {operand.address, operand.address + bytes});
+    for (uint64_t byte = 0; is_empty && byte < bytes; ++byte) place[byte] = kBait[byte % kBait.size()];
+    reference_ = {site, operand, place, {place, place + bytes}, is_empty};
   }
 
   [[gnu::always_inline]] void settle() {
@@ -338,10 +387,13 @@ class CoreChecker final : public aicore::CoreObserver {
     }
   }
   void settle_reference() {
-    auto [site, operand, place, old] = *std::exchange(reference_, std::nullopt);
+    auto [site, operand, place, old, holds_bait] = *std::exchange(reference_, std::nullopt);
     const bool has_changed = std::memcmp(place, old.data(), old.size()) != 0;
-    operand.use = has_changed ? Use::write : Use::read;
-    access(site, operand, has_changed ? Touch::write : Touch::read, old.data(), /*is_done=*/true);
+    const bool was_added_to =
+        holds_bait && old.size() >= kBait.size() && std::memcmp(place + 1, &old[1], old.size() - 1) == 0;
+    if (!has_changed || was_added_to) access(site, operand, Touch::read, old.data(), /*is_done=*/true);
+    operand.use = Use::write;
+    if (has_changed) access(site, operand, Touch::write, old.data(), /*is_done=*/true);
   }
 
   void report_atomic_mode() {

@@ -9,9 +9,9 @@ std::string event_of(isa::Flag flag) { return fmt::format("{}_{}", name_of(flag.
 
 }  // namespace
 
-void Flags::set_again(Site site, isa::Flag flag) {
-  const size_t number = number_of(flag);
-  const Site first = slots_[number].site;
+void Flags::report_doubled(Site site, isa::Flag flag) {
+  doubled_.insert(number_of(flag));
+  const Site first = slots_[number_of(flag)].site;
   context_.report({Kind::unpaired_flag, site, first}, [&] {
     return Finding{
         .message = fmt::format("flag {} with id {} is set again before its wait", event_of(flag), flag.id),
@@ -19,6 +19,11 @@ void Flags::set_again(Site site, isa::Flag flag) {
         .places = {{"sets it again", {site}}, {"set it before", {first}}},
         .pipe = name_of(flag.from)};
   });
+}
+
+void Flags::set_again(Site site, isa::Flag flag, bool is_doubled) {
+  const size_t number = number_of(flag);
+  if (is_doubled) report_doubled(site, flag);
   // The model counts no more.
   if (later_sets_.count(number) + 1 == UINT8_MAX) {
     --pending_;
@@ -35,11 +40,12 @@ void Flags::promote(isa::Flag flag) {
 }
 
 void Flags::end_block(bool finished) {
+  const std::set<size_t> doubled = std::exchange(doubled_, {});
   if (std::exchange(pending_, 0) == 0) return;
   later_sets_.clear();
   for (size_t number = 0; number < slots_.size(); ++number) {
     const Site site = std::exchange(slots_[number].site, nullptr);
-    if (site == nullptr || !finished) continue;
+    if (site == nullptr || !finished || doubled.contains(number)) continue;
     const size_t pair = number / isa::kEventIds;
     const isa::Flag flag{static_cast<Pipe>(pair / isa::kPipes), static_cast<Pipe>(pair % isa::kPipes),
                          static_cast<int32_t>(number % isa::kEventIds)};

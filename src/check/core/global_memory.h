@@ -15,8 +15,7 @@ class GlobalMemory {
 
   // Before a copy. Returns what the copy's end needs, or null if the memory is Uncanny's
   // own.
-  [[gnu::always_inline]] const Walk* begin_copy(const Act& act, const Operand& global, bool is_constant) {
-    const Deed deed = global.use == Use::read ? Deed::read : global.use == Use::update ? Deed::atomic : Deed::write;
+  [[gnu::always_inline]] const Walk* begin_copy(const Act& act, const Operand& global, Deed deed, bool is_constant) {
     Walk& walk = walks_.find(act.site, act.pipe, deed, global.address);
     if (walk.allocation.is_internal) [[unlikely]] {
       return nullptr;
@@ -56,7 +55,7 @@ class GlobalMemory {
     bool is_constant = true;
     if (!on_chip(is_constant)) return false;
     if (deed == Deed::write) {
-      if (may_signal(bytes, is_constant, stays_in_place(walk, address))) return false;
+      if (is_constant || may_signal(bytes, is_constant, stays_in_place(walk, address))) return false;
       doubts_.clear();
     }
     context_.clocks.tick();

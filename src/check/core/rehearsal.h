@@ -18,6 +18,8 @@ class Rehearsal {
                                std::span<const Undefined> undefined, std::span<const Written> written);
 
  private:
+  std::span<const Written> follow_lanes(std::span<const Undefined> undefined, const Operand& bits);
+  void add(const Operand& operand, Range range);
   void compare(const Written& result, const uint8_t* first, const uint8_t* second);
 
   std::vector<uint8_t> saved_, first_, second_;

@@ -50,6 +50,7 @@ class Runs {
   template <typename Take>
   [[gnu::always_inline]] bool take_whole(uint32_t begin, uint32_t end, const Take& take) {
     Run* run = &runs_[first_in_block_[begin / isa::kBlockBytes]];
+    if (run->end == begin) run = &after(*run);
     if (run->begin != begin) return false;
     for (; run->end <= end && take(*run); run = &after(*run)) {
       if (run->end == end) return true;

@@ -10,17 +10,19 @@
 
 namespace uncanny::check {
 
-// A write-back is the rest of a cache line, which goes to memory with the bytes that scalar code stored.
-enum class Deed : uint8_t { read, write, atomic, write_back };
-inline constexpr size_t kDeeds = 4;
+// To clear is to write zeros, in which order cannot matter. A write-back is the rest of a cache line, which goes to
+// memory with the bytes that scalar code stored.
+enum class Deed : uint8_t { read, write, atomic, clear, write_back };
+inline constexpr size_t kDeeds = 5;
 
 constexpr bool conflict(Deed a, Deed b) {
   if (a == Deed::write || b == Deed::write) return true;
-  return a != b && (a == Deed::atomic || b == Deed::atomic);
+  const auto changes = [](Deed deed) { return deed == Deed::atomic || deed == Deed::clear; };
+  return a != b && (changes(a) || changes(b));
 }
 
 constexpr const char* verb_of(Deed deed) {
-  return std::array{"reads", "writes", "updates atomically", "writes back"}[index_of(deed)];
+  return std::array{"reads", "writes", "updates atomically", "clears", "writes back"}[index_of(deed)];
 }
 
 // Other memory has no requested bytes.
