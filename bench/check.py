@@ -59,7 +59,10 @@ def measure(only: str) -> Iterator[Row]:
 
     device = AloneDevice()
     suites = [kernels.measure(device, suite, only, suite.shapes) for suite in (kernels.SUITE, high_level.SUITE)]
-    suites += [cube.measure_products(device, only, cube.PRODUCTS), cube.measure_attention(device, only, cube.ATTENTIONS)]
+    suites += [
+        cube.measure_products(device, only, cube.PRODUCTS),
+        cube.measure_attention(device, only, cube.ATTENTIONS),
+    ]
     for name, time, _ in itertools.chain(*suites):
         yield name, time, device.buffer_bytes + device.peak_bytes
 

@@ -35,10 +35,12 @@ Trace current_trace(size_t most) {
 
 std::vector<Frame> user_frames(const Trace& trace) {
   const Segment own_code = segment_at(reinterpret_cast<uintptr_t>(&segment_at));
+  const Segment c_library = segment_at(reinterpret_cast<uintptr_t>(&std::abort));
   cpptrace::raw_trace calls;
   for (const Site site : trace) {
     const auto call = reinterpret_cast<uintptr_t>(site) - 1;
-    if (site != nullptr && call - own_code.begin >= own_code.bytes) calls.frames.push_back(call);
+    const auto is_in = [&](const Segment& code) { return call - code.begin < code.bytes; };
+    if (site != nullptr && !is_in(own_code) && !is_in(c_library)) calls.frames.push_back(call);
   }
   std::vector<Frame> frames;
   for (const cpptrace::stacktrace_frame& frame : calls.resolve()) {

@@ -3,10 +3,14 @@ find_program(UNCANNY_PYTHON python3 PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES bin
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 set(generator ${PROJECT_SOURCE_DIR}/tools/operators/generate.py)
 set(generated ${PROJECT_BINARY_DIR}/generated)
-add_custom_command(OUTPUT ${generated}/entries.cpp ${generated}/ops/operators.h DEPENDS ${generator} ${sources}
+file(GLOB families RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */*.cpp)
+list(TRANSFORM families REPLACE "(.+)\\.cpp" "${generated}/ops/declared/\\1.h" OUTPUT_VARIABLE prototypes)
+list(TRANSFORM families REPLACE "(.+)/.+" "${generated}/entries/\\1.cpp" OUTPUT_VARIABLE entries)
+list(REMOVE_DUPLICATES entries)
+add_custom_command(OUTPUT ${entries} ${prototypes} DEPENDS ${generator} ${sources}
                    COMMAND ${UNCANNY_PYTHON} ${generator} --sources ${generated})
 
-uncanny_module(ops SOURCES ${sources} ${generated}/entries.cpp ${generated}/ops/operators.h)
+uncanny_module(ops SOURCES ${sources} ${entries} ${prototypes})
 target_include_directories(ops PRIVATE ${generated})
 target_include_directories(uncanny INTERFACE ${generated}/include)
 # Checks and plans gain nothing from more.

@@ -3,8 +3,9 @@
 //   ACLNN(Abs, abs)(Plan& plan, const Tensor& self, const Out& out) { ... }
 //
 // The build reads this, and makes aclnnAbsGetWorkspaceSize, aclnnAbs, the header aclnnop/aclnn_abs.h, and a prototype
-// in "ops/operators.h" for other operators to call. The parameters' types are those below, `Tensor`, `Scalar`, `Dtype`,
-// and C's numbers. Their names are the manual's, in snake case; messages give them as the manual does.
+// for other operators to call: in "ops/declared/math/unary.h", if this is math/unary.cpp. The parameters' types are
+// those below, `Tensor`, `Scalar`, `Dtype`, and C's numbers. Their names are the manual's, in snake case; messages give
+// them as the manual does.
 #pragma once
 
 #include <optional>

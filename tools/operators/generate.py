@@ -42,6 +42,7 @@ class Operator:
     name: str
     headers: list[str]
     domain: str
+    family: str
     parameters: list[Parameter]
 
     def first_phase(self) -> str:
@@ -77,21 +78,29 @@ def parse_parameter(text: str, place: str) -> Parameter:
     return Parameter(match[1], re.sub(r"_(\w)", lambda letter: letter[1].upper(), match[2]), text)
 
 
+def family_files() -> list[Path]:
+    return sorted((ROOT / "src" / "ops").glob("*/*.cpp"))
+
+
 def read_operators() -> list[Operator]:
     operators = []
-    for path in sorted((ROOT / "src" / "ops").glob("*/*.cpp")):
+    for path in family_files():
         source = path.read_text(encoding="utf-8")
         declarations = DECLARATION.findall(source)
         if len(declarations) != source.count("\nACLNN("):
             raise SystemExit(f"{path}: a declaration does not have the form of src/ops/operator.h")
         for name, headers, rest in declarations:
             parameters = [parse_parameter(text, f"{path}: {name}") for text in rest.split(",")[1:]]
-            operators.append(Operator(name, re.findall(r"\w+", headers), path.parent.name, parameters))
+            operators.append(Operator(name, re.findall(r"\w+", headers), path.parent.name, path.stem, parameters))
     return sorted(operators, key=lambda operator: operator.name)
 
 
 def with_c_linkage(text: str) -> str:
     return f'#ifdef __cplusplus\nextern "C" {{\n#endif\n\n{text}\n#ifdef __cplusplus\n}}\n#endif\n'
+
+
+def prototypes(operators: list[Operator]) -> str:
+    return f"namespace uncanny::ops {{\n{''.join(operator.prototype() for operator in operators)}}}\n"
 
 
 def sources(operators: list[Operator]) -> dict[str, str]:
@@ -106,13 +115,17 @@ def sources(operators: list[Operator]) -> dict[str, str]:
             f'#include "{path}"\n' for path in ("aclnn/aclnn_base.h", extra) if (ROOT / "include" / path).exists()
         )
         files[f"include/aclnnop/aclnn_{name}.h"] = f"#pragma once\n\n{includes}\n{with_c_linkage(text)}"
-    prototypes = "".join(operator.prototype() for operator in operators)
-    files["ops/operators.h"] = (
-        f'#pragma once\n\n#include "ops/operator.h"\n\nnamespace uncanny::ops {{\n{prototypes}}}\n'
-    )
-    entries = with_c_linkage("".join(operator.entries() for operator in operators))
-    includes = '#include "api/aclnn/executor.h"\n#include "ops/operators.h"\n'
-    files["entries.cpp"] = f"{includes}\nusing namespace uncanny;\n\n{entries}"
+    for path in family_files():
+        own = [each for each in operators if (each.domain, each.family) == (path.parent.name, path.stem)]
+        files[f"ops/declared/{path.parent.name}/{path.stem}.h"] = (
+            f'#pragma once\n\n#include "ops/operator.h"\n\n{prototypes(own)}'
+        )
+    for domain in {path.parent.name for path in family_files()}:
+        own = [each for each in operators if each.domain == domain]
+        entries = with_c_linkage("".join(operator.entries() for operator in own))
+        files[f"entries/{domain}.cpp"] = (
+            f'#include "api/aclnn/executor.h"\n\n{prototypes(own)}\nusing namespace uncanny;\n\n{entries}'
+        )
     return {name: NOTICE + text for name, text in files.items()}
 
 

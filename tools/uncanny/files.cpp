@@ -22,6 +22,12 @@ void write_file(const std::string& path, std::string_view bytes) {
   if (error) stop("cannot write {}", llvm::toString(std::move(error)));
 }
 
+void require_writable(const std::string& path) {
+  const std::string folder = std::filesystem::absolute(path).parent_path();
+  const std::error_code error = llvm::sys::fs::access(folder, llvm::sys::fs::AccessMode::Write);
+  if (error && path != "-") stop("cannot write {}: {}", path, error.message());
+}
+
 Scratch::Scratch() {
   llvm::SmallString<128> folder;
   if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("uncanny", folder)) {

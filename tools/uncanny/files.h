@@ -12,6 +12,9 @@ std::string read_file(const std::string& path);
 // Writes all of the file or none of it. "-" is standard output.
 void write_file(const std::string& path, std::string_view bytes);
 
+// Stops unless `write_file` could make the file.
+void require_writable(const std::string& path);
+
 // A temporary folder that is removed with this object.
 class Scratch {
  public:

@@ -51,12 +51,16 @@ bool has_cross_flag(const Core& core, uint32_t id) {
   return times_raised(core, id) > (*core.block_flags)[id].members[core.member()].waits;
 }
 
-void await_cross_flag(Core& core, uint32_t id) {
+void await_cross_flag_unseen(Core& core, uint32_t id) {
   core.awaited_cross_flag = id;
   core.tell(&CoreObserver::begins_cross_wait, id);
   if (!has_cross_flag(core, id)) core.pipes.catch_up(core);
   while (!has_cross_flag(core, id)) core.pause(Core::Status::waiting);
   ++(*core.block_flags)[id].members[core.member()].waits;
+}
+
+void await_cross_flag(Core& core, uint32_t id) {
+  await_cross_flag_unseen(core, id);
   core.tell(&CoreObserver::awaited_cross_flag, id);
 }
 

@@ -172,6 +172,10 @@ void choose_place(Core& core, Job& job, Request& request) {
 bool ask(Core& core, Job& job, Request& request) {
   core.require(job.object >= 0, "this Matmul was not given to REGIST_MATMUL_OBJ");
   core.require(core.is_mixed, "Matmul needs a cube core beside this vector core, and the kernel's type has none");
+  if (request.kind == Request::Kind::await) {
+    core.tell(&CoreObserver::awaited_cross_flag, kFirstDoorbell + core.member());
+    return true;
+  }
   if (request.kind == Request::Kind::fetch) {
     const Side source = advanced(job.workspace, static_cast<int64_t>(request.offset));
     bring_on_chip(request.c, source, {{{source, 1, request.bytes}}});
@@ -191,7 +195,8 @@ bool ask(Core& core, Job& job, Request& request) {
   client.request = &request;
   client.site = core.caller;
   ring(core, 0);
-  await_ring(core);
+  // The model always waits, but the kernel may rely on that only once it has asked to.
+  request.is_awaited_later ? await_cross_flag_unseen(core, kFirstDoorbell + core.member()) : await_ring(core);
   if (job.c.home != Memory::global) bring_on_chip(destination, request.c, client.written);
   return client.answer;
 }

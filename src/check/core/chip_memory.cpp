@@ -64,6 +64,20 @@ void ChipMemory::note_undefined(const Act& act, const Operand& operand, const Ru
                        is_written && run.writer == Pipe::mte2});
 }
 
+void ChipMemory::report_undefined(const Act& act, const Undefined& part, const std::string& message) const {
+  context_.report({Kind::uninitialised, act.site, part.origin}, [&] {
+    Finding finding{.message = message,
+                    .fix = "write these bytes first (Duplicate, or DataCopyPad's rightPadding), or leave them out",
+                    .places = {{"uses it", {act.site}}},
+                    .pipe = name_of(act.pipe)};
+    if (part.origin != act.site)
+      finding.places.push_back(
+          {"they began here, as bytes that nothing wrote, padding or temporary space", {part.origin}});
+    buffers_.locate(finding, part.operand->memory, part.range);
+    return finding;
+  });
+}
+
 void ChipMemory::conflict(const Act& act, const Operand& operand, const Run& run, bool writes,
                           Context::Earlier earlier) {
   context_.conflict(act, operand.name, writes, earlier,

@@ -72,6 +72,8 @@ class ChipMemory {
   bool holds_nothing(Memory memory, Range range);
   bool is_constant(Memory memory, uint64_t offset) { return runs_of(memory).at(offset).is_constant; }
 
+  void report_undefined(const Act& act, const Undefined& part, const std::string& message) const;
+
   std::vector<Undefined> undefined;
 
  private:

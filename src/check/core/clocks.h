@@ -50,10 +50,11 @@ class PipeClocks {
   // What the pipe's next instruction can rely on.
   const Clock& known_to(Pipe pipe) const { return known_[index_of(pipe)]; }
 
-  // What a flag that the pipe sets now will tell.
+  // What a flag that the pipe sets now will tell. The pipe goes on only when it is set.
   void release(Pipe pipe, Clock& told) {
     told = known_to(pipe);
-    told.times[index_of(pipe)] = now_++;
+    told.times[index_of(pipe)] = now_;
+    own_lane(pipe) = std::max(own_lane(pipe), now_++);
   }
 
   void acquire(Pipe pipe, const Clock& told) { pipe != Pipe::s ? known_[index_of(pipe)].join(told) : tell_all(told); }

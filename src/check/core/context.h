@@ -47,11 +47,20 @@ struct Context {
     });
   }
 
+  // What --cce-auto-sync orders, besides the vector pipe with itself.
+  uint32_t interlocks_of(Pipe pipe) const {
+    using aicore::bit_of;
+    constexpr uint32_t kWithScalar = bit_of(Pipe::v) | bit_of(Pipe::mte2) | bit_of(Pipe::mte3);
+    if (!auto_sync) return 0;
+    return pipe == Pipe::s ? kWithScalar : (bit_of(pipe) & kWithScalar) != 0 ? bit_of(Pipe::s) : 0;
+  }
+
   PipeClocks clocks;
   LaunchChecker* launch = nullptr;
   const isa::CoreState* core = nullptr;
   Rank rank = 0;
   bool shows_pointers = false;
+  bool auto_sync = false;
 
  private:
   Finding completed(Finding finding) const;

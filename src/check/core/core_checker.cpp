@@ -3,26 +3,19 @@
 
 #include <fmt/format.h>
 
-#include <bit>
-#include <cstring>
-
+#include "check/core/chosen_bytes.h"
 #include "check/core/flags.h"
 #include "check/core/global_memory.h"
+#include "check/core/misuse.h"
 #include "check/core/rehearsal.h"
+#include "check/core/scalar_accesses.h"
 
 namespace uncanny::check {
 namespace {
 
-using aicore::bit_of;
 using aicore::StatementView;
 using aicore::Work;
 using isa::Touch;
-
-// What --cce-auto-sync orders, besides the vector pipe with itself.
-constexpr uint32_t added_by_compiler(Pipe pipe) {
-  constexpr uint32_t kWithScalar = bit_of(Pipe::v) | bit_of(Pipe::mte2) | bit_of(Pipe::mte3);
-  return pipe == Pipe::s ? kWithScalar : (bit_of(pipe) & kWithScalar) != 0 ? bit_of(Pipe::s) : 0;
-}
 
 class CoreChecker final : public aicore::CoreObserver {
  public:
@@ -32,27 +25,27 @@ class CoreChecker final : public aicore::CoreObserver {
     context_.rank =
         core.block_index / core.sub_block_count * kBlockRanks + (core.is_cube ? 0 : 1 + core.sub_block_index);
     context_.shows_pointers = false;
-    auto_sync_ = context_.launch->kernel.auto_sync;
-    context_.clocks.begin_block(auto_sync_);
+    context_.auto_sync = context_.launch->kernel.auto_sync;
+    context_.clocks.begin_block(context_.auto_sync);
     std::ranges::copy(memories, memories_.begin());
     buffers_.begin_block();
     global_.begin_block();
     chip_.begin_block();
     wait_ = {context_.rank, nullptr, 0};
-    reference_.reset();
+    scalars_.begin_block();
   }
 
   void ends(bool finished) override {
-    if (finished) settle();
-    if (finished && context_.core->registers.atomic != isa::Atomic::none) report_atomic_mode();
+    if (finished) scalars_.settle();
+    if (finished && context_.core->registers.atomic != isa::Atomic::none) report_atomic_mode(context_, atomic_site_);
     flags_.end_block(finished);
     global_.end_block();
     if (!finished) context_.launch->take(wait_);
   }
 
   void executes(Site site, const StatementView& statement, const Work& work) override {
-    settle();
-    const Act act{site, statement.name, statement.pipe, statement.interlocks | interlocks_of(statement.pipe),
+    scalars_.settle();
+    const Act act{site, statement.name, statement.pipe, statement.interlocks | context_.interlocks_of(statement.pipe),
                   context_.clocks.tick()};
     const Operand* global = nullptr;
     const Operand* local = nullptr;
@@ -65,7 +58,7 @@ class CoreChecker final : public aicore::CoreObserver {
         continue;
       }
       if (local == nullptr) local = &operand;
-      if (aicore::is_chosen(operand.use)) choose(operand, work);
+      if (aicore::is_chosen(operand.use)) chosen_.gather(work, context_.core->capacity[index_of(operand.memory)]);
       if (!aicore::writes(operand.use))
         visit(act, operand, work, [&](Range range) { is_constant &= chip_.read(act, operand, range); });
     }
@@ -88,7 +81,7 @@ class CoreChecker final : public aicore::CoreObserver {
   bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes) override {
     const Act act{site, nullptr, Pipe::v, 0, context_.clocks.next()};
     bool is_constant = true;
-    if (reference_ || (bytes.a != 0 && !pass_read(act, a, bytes.a, is_constant))) return false;
+    if (!scalars_.is_settled() || (bytes.a != 0 && !pass_read(act, a, bytes.a, is_constant))) return false;
     if (bytes.b != 0 && bytes.b_is_scratch == 0 && !pass_read(act, b, bytes.b, is_constant)) return false;
     if (!pass_write(act, dst, bytes.dst, bytes.reads_dst != 0 ? Use::update : Use::write, is_constant)) return false;
     if (bytes.b_is_scratch != 0 && (b.offset != dst.offset || bytes.b > bytes.dst)) {
@@ -99,8 +92,8 @@ class CoreChecker final : public aicore::CoreObserver {
   }
 
   bool passes_load(Site site, isa::Local dst, isa::Global src, uint32_t bytes) override {
-    const Act act{site, "a copy", Pipe::mte2, interlocks_of(Pipe::mte2), context_.clocks.next()};
-    return !reference_ && global_.pass_copy(act, Deed::read, src, bytes, [&](bool& /*is_constant*/) {
+    const Act act{site, "a copy", Pipe::mte2, context_.interlocks_of(Pipe::mte2), context_.clocks.next()};
+    return scalars_.is_settled() && global_.pass_copy(act, Deed::read, src, bytes, [&](bool& /*is_constant*/) {
       const auto filler = static_cast<uint32_t>(isa::whole_blocks(bytes) - bytes);
       return pass_write(act, dst, bytes, Use::write, false) &&
              (filler == 0 ||
@@ -109,9 +102,10 @@ class CoreChecker final : public aicore::CoreObserver {
   }
 
   bool passes_store(Site site, isa::Global dst, isa::Local src, uint32_t bytes) override {
-    const Act act{site, "a copy", Pipe::mte3, interlocks_of(Pipe::mte3), context_.clocks.next()};
-    return !reference_ && global_.pass_copy(act, Deed::write, dst, bytes,
-                                            [&](bool& is_constant) { return pass_read(act, src, bytes, is_constant); });
+    const Act act{site, "a copy", Pipe::mte3, context_.interlocks_of(Pipe::mte3), context_.clocks.next()};
+    return scalars_.is_settled() && global_.pass_copy(act, Deed::write, dst, bytes, [&](bool& is_constant) {
+      return pass_read(act, src, bytes, is_constant);
+    });
   }
 
   void loaded(isa::Local local, const void* global, uint32_t bytes) override {
@@ -120,56 +114,28 @@ class CoreChecker final : public aicore::CoreObserver {
   }
 
   bool passes_step(Site site, isa::BufferStep step, const isa::Buffer& buffer, isa::Flag flag) override {
-    if (reference_ || !buffers_.pass_step(site, step, buffer)) return false;
+    if (!scalars_.is_settled() || !buffers_.pass_step(site, step, buffer)) return false;
     step == isa::BufferStep::enqueue || step == isa::BufferStep::free ? flags_.set(site, flag) : flags_.await(flag);
     return true;
   }
 
   void* touches(Site site, const Operand& operand, Touch touch, void* place) override {
-    settle();
-    if (operand.is_empty()) {
-      if (!context_.shows_pointers && operand.memory == Memory::ub)
-        chip_.trust(Memory::ub, buffers_.rest_from(Memory::ub, operand.address));
-      return place;
-    }
-    if (touch != Touch::either) return access(site, operand, touch, static_cast<uint8_t*>(place), /*is_done=*/false);
-    if (!context_.shows_pointers) {
-      lend(site, operand, static_cast<uint8_t*>(place));
-    } else if (operand.memory == Memory::ub) {
-      buffers_.check({site, "scalar code", Pipe::s, 0, 0}, operand, operand.address + operand.span(),
-                     /*was_held=*/false);
-    }
-    return place;
+    return scalars_.touch(site, operand, touch, static_cast<uint8_t*>(place));
   }
 
   void flushes_cache(Site /*site*/, const void* address) override {
-    settle();
+    scalars_.settle();
     global_.flush(address);
   }
 
   void remarks(Site site, isa::Remark remark, uint64_t value) override {
     switch (remark) {
       case isa::Remark::part_block:
-        return context_.report({Kind::part_block, site}, [&] {
-          return Finding{
-              fmt::format("DataCopy is asked for {} bytes, but moves whole blocks of 32 and drops the last {}", value,
-                          value % isa::kBlockBytes),
-              "use DataCopyPad, or round the count up if both tensors have room",
-              {{"copies", {site}}}};
-        });
+        return report_part_block(context_, site, value);
       case isa::Remark::part_repeat:
-        return context_.report({Kind::alignment, site}, [&] {
-          return Finding{
-              fmt::format("Compare is given {} bytes, and the chip compares only whole repeats of 256", value),
-              "round the count up, with buffers to match",
-              {{"compares", {site}}}};
-        });
+        return report_part_repeat(context_, site, value);
       case isa::Remark::unknown_size:
-        return context_.report({Kind::unset_size, site}, [&] {
-          return Finding{"GetSize is asked of a GlobalTensor that was given no size",
-                         "give SetGlobalBuffer the number of elements",
-                         {{"asks", {site}}}};
-        });
+        return report_unset_size(context_, site);
       case isa::Remark::atomic_on:
         atomic_site_ = site;
         return;
@@ -180,55 +146,43 @@ class CoreChecker final : public aicore::CoreObserver {
   }
 
   void sets_flag(Site site, isa::Flag flag, bool is_doubled) override {
-    settle();
+    scalars_.settle();
     flags_.set(site, flag, is_doubled);
   }
   void awaited_flag(Site /*site*/, isa::Flag flag) override {
-    settle();
+    scalars_.settle();
     flags_.await(flag);
   }
   void barrier(Site /*site*/, Pipe pipe) override {
-    settle();
+    scalars_.settle();
     context_.clocks.barrier(pipe);
   }
 
   void sets_cross_flag(Site site, isa::CrossCoreMode mode, Pipe pipe, uint32_t id) override {
-    settle();
-    context_.launch->cross_flags.set(context_.rank, mode, id, site, global_.walks().told_by(pipe, /*is_flag=*/true));
+    scalars_.settle();
+    const Time now = context_.clocks.now();
+    context_.launch->cross_flags.set(context_.rank, mode, id,
+                                     {global_.walks().told_by(pipe, /*is_flag=*/true), site, now});
   }
   void begins_cross_wait(Site site, uint32_t id) override {
-    settle();
+    scalars_.settle();
     wait_ = {context_.rank, site, id};
   }
-  void awaited_cross_flag(Site /*site*/, uint32_t id) override {
+  void awaited_cross_flag(Site site, uint32_t id) override {
     wait_.site = nullptr;
-    context_.launch->cross_flags.await(context_.rank, id, global_.walks().view());
+    const Site overflow = context_.launch->cross_flags.await(context_.rank, id, global_.walks().view());
     global_.walks().hear_echoes();
+    if (overflow != nullptr) report_overflow(context_, overflow, site, id);
   }
 
   void creates_buffer(Site site, const isa::Buffer& buffer) override { buffers_.create(site, buffer); }
   void steps_buffer(Site site, isa::BufferStep step, const isa::Buffer& buffer) override {
-    settle();
+    scalars_.settle();
     buffers_.step(site, step, buffer);
   }
   void releases_buffers(Site /*site*/, bool all) override { buffers_.release(all); }
 
  private:
-  // An element that the kernel was given a reference to. Whether it has changed by the next event tells its use.
-  struct Reference {
-    Site site;
-    Operand operand;
-    uint8_t* place;
-    std::vector<uint8_t> old;
-    bool holds_bait;
-  };
-
-  // For an element that holds nothing, so that any store shows. Adding to it leaves its high bytes, even as a float: it
-  // is NaN.
-  static constexpr std::array<uint8_t, 4> kBait = {0x20, 0xa5, 0xc5, 0xff};
-
-  uint32_t interlocks_of(Pipe pipe) const { return auto_sync_ ? added_by_compiler(pipe) : 0; }
-
   [[gnu::always_inline]] bool pass_read(const Act& act, isa::Local at, uint32_t bytes, bool& is_constant) {
     return buffers_.admits(at, bytes) && chip_.pass_read(act, chip_.ub(), at.offset, at.offset + bytes, is_constant);
   }
@@ -240,7 +194,7 @@ class CoreChecker final : public aicore::CoreObserver {
   template <typename Visit>
   [[gnu::always_inline]] void for_each_range(const Operand& operand, const Visit& visit) const {
     if (aicore::is_chosen(operand.use)) [[unlikely]] {
-      for (const Range range : chosen_) visit(range);
+      for (const Range range : chosen_.ranges()) visit(range);
     } else {
       for_each_rows(operand, [&](const Rows& rows) { rows.for_each(visit); });
     }
@@ -290,37 +244,16 @@ class CoreChecker final : public aicore::CoreObserver {
     });
   }
 
-  void choose(const Operand& operand, const Work& work) {
-    const uint64_t capacity = context_.core->capacity[index_of(operand.memory)];
-    pieces_.clear();
-    chosen_.clear();
-    work.choose(pieces_);
-    chosen_bytes_.resize(capacity + 1);
-    Range hull = Range::none();
-    for (const auto [address, bytes] : pieces_) {
-      if (address + bytes > capacity) continue;
-      std::fill_n(&chosen_bytes_[address], bytes, 1);
-      hull.include({address, address + bytes});
-    }
-    for (uint64_t at = hull.begin; at < hull.end;) {
-      uint8_t* const bytes = chosen_bytes_.data();
-      uint8_t* const begin = std::find(bytes + at, bytes + hull.end, 1);
-      uint8_t* const end = std::find(begin, bytes + hull.end, 0);
-      std::fill(begin, end, 0);
-      at = end - bytes;
-      if (begin != end) chosen_.push_back({static_cast<uint64_t>(begin - bytes), at});
-    }
-  }
-
   void follow_undefined(const Act& act, const StatementView& statement, const Work& work, bool stays_on_chip,
                         bool is_stored) {
     const std::vector<Undefined> undefined = std::exchange(chip_.undefined, {});
     for (const Undefined& part : undefined) {
       if (part.operand->use == Use::steer)
-        return report_undefined(act, part,
-                                fmt::format("{} takes {} from uninitialised data", act.name, part.operand->name));
+        return chip_.report_undefined(act, part,
+                                      fmt::format("{} takes {} from uninitialised data", act.name, part.operand->name));
       if (is_stored && !part.is_plain_copy)
-        return report_undefined(act, part, fmt::format("{} stores uninitialised data to global memory", act.name));
+        return chip_.report_undefined(act, part,
+                                      fmt::format("{} stores uninitialised data to global memory", act.name));
     }
     if (!stays_on_chip) return;
     std::vector<Written> written;
@@ -333,80 +266,7 @@ class CoreChecker final : public aicore::CoreObserver {
     }
   }
 
-  void report_undefined(const Act& act, const Undefined& part, const std::string& message) {
-    context_.report({Kind::uninitialised, act.site, part.origin}, [&] {
-      Finding finding{.message = message,
-                      .fix = "write these bytes first (Duplicate, or DataCopyPad's rightPadding), or leave them out",
-                      .places = {{"uses it", {act.site}}},
-                      .pipe = name_of(act.pipe)};
-      if (part.origin != act.site)
-        finding.places.push_back(
-            {"they began here, as bytes that nothing wrote, padding or temporary space", {part.origin}});
-      buffers_.locate(finding, part.operand->memory, part.range);
-      return finding;
-    });
-  }
-
-  // If it `is_done`, `place` holds the bytes from before.
-  void* access(Site site, const Operand& operand, Touch touch, uint8_t* place, bool is_done) {
-    const Act act{site, "scalar code", Pipe::s, interlocks_of(Pipe::s), context_.clocks.now()};
-    const bool is_cached = touch == Touch::read || touch == Touch::write;
-    if (operand.memory == Memory::global) {
-      if (!isa::writes(touch)) return global_.read_scalar(act, operand, is_cached, !is_done);
-      global_.write_scalar(act, operand, is_cached, place);
-      return place;
-    }
-    const Range range{operand.address, operand.address + operand.span()};
-    buffers_.check(act, operand, range.end, /*was_held=*/false);
-    if (isa::writes(touch)) {
-      chip_.write_scalar(act, operand, range);
-      return place;
-    }
-    global_.note_scalar_use();
-    chip_.read_scalar(act, operand, range);
-    if (chip_.undefined.empty()) return place;
-    // A struct's padding is never written.
-    const Undefined first = std::exchange(chip_.undefined, {}).front();
-    if (range.size() <= sizeof(uint64_t) || first.range.size() == range.size()) {
-      report_undefined(act, first, "scalar code reads uninitialised data");
-    }
-    return place;
-  }
-
-  void lend(Site site, const Operand& operand, uint8_t* place) {
-    const uint64_t bytes = operand.span();
-    const bool is_empty =
-        operand.memory == Memory::ub && chip_.holds_nothing(Memory::ub, {operand.address, operand.address + bytes});
-    for (uint64_t byte = 0; is_empty && byte < bytes; ++byte) place[byte] = kBait[byte % kBait.size()];
-    reference_ = {site, operand, place, {place, place + bytes}, is_empty};
-  }
-
-  [[gnu::always_inline]] void settle() {
-    if (reference_) [[unlikely]] {
-      settle_reference();
-    }
-  }
-  void settle_reference() {
-    auto [site, operand, place, old, holds_bait] = *std::exchange(reference_, std::nullopt);
-    const bool has_changed = std::memcmp(place, old.data(), old.size()) != 0;
-    const bool was_added_to =
-        holds_bait && old.size() >= kBait.size() && std::memcmp(place + 1, &old[1], old.size() - 1) == 0;
-    if (!has_changed || was_added_to) access(site, operand, Touch::read, old.data(), /*is_done=*/true);
-    operand.use = Use::write;
-    if (has_changed) access(site, operand, Touch::write, old.data(), /*is_done=*/true);
-  }
-
-  void report_atomic_mode() {
-    context_.report({Kind::atomic_left_on, atomic_site_}, [&] {
-      return Finding{"the kernel ends with an atomic mode on, which the next kernel's stores would obey",
-                     "call SetAtomicNone() after the last atomic copy",
-                     {{"turns it on", {atomic_site_}}}};
-    });
-  }
-
   Context context_;
-  bool auto_sync_ = false;
-  std::optional<Reference> reference_;
   Buffers buffers_{context_};
   ChipMemory chip_{context_, buffers_};
   GlobalMemory global_{context_, chip_};
@@ -414,9 +274,8 @@ class CoreChecker final : public aicore::CoreObserver {
   LaunchChecker::Stopped wait_ = {};
   Site atomic_site_ = nullptr;
   Rehearsal rehearsal_;
-  std::vector<aicore::Piece> pieces_;
-  std::vector<uint8_t> chosen_bytes_;
-  std::vector<Range> chosen_;
+  ChosenBytes chosen_;
+  ScalarAccesses scalars_{context_, buffers_, chip_, global_};
   Flags flags_{context_};
 };
 

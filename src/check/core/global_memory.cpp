@@ -14,6 +14,7 @@ constexpr uint64_t kLineBytes = ScalarCache::kLineBytes;
 constexpr uint64_t kLongestPoll = 32 << 10;
 constexpr size_t kMostDoubts = 256;
 constexpr uint32_t kMostCachedPolls = 64;
+constexpr uint32_t kPollsPerLook = 1024;
 
 const uint8_t* bytes_at(uint64_t address) { return reinterpret_cast<const uint8_t*>(address); }
 
@@ -92,7 +93,9 @@ void GlobalMemory::taint_unwritten(const Act& act, const Operand& global, const 
 void GlobalMemory::offer_signal(const Act& act, Range range, Deed deed) {
   ++signals_;
   Signals& signals = context_.launch->signals;
-  signals.begin_write(range, bytes_at(range.begin), context_.rank, act.pipe, deed == Deed::atomic);
+  const isa::Type type = context_.core->registers.atomic_type;
+  const bool counts = deed == Deed::atomic && (type == isa::Type::i32 || type == isa::Type::i16);
+  signals.begin_write(range, bytes_at(range.begin), {context_.rank, act.pipe, act.site, counts});
   signals.publish(range.begin, context_.rank, act.time, walks_.told_by(act.pipe, /*is_flag=*/false));
 }
 
@@ -108,7 +111,19 @@ Signals::Outcome GlobalMemory::read_signal(Range range, uint8_t* copy, bool is_p
     if (doubts_.size() == kMostDoubts) doubts_.erase(doubts_.begin());
     doubts_.push_back({range, scalar_uses_, 0});
   }
+  if (outcome == Signals::Outcome::put_off && is_poll && ++failed_polls_ % kPollsPerLook == 0) check_flushed(range);
   return outcome;
+}
+
+void GlobalMemory::check_flushed(Range range) {
+  const Site storer = context_.launch->signals.release_unflushed(range);
+  if (storer == nullptr) return;
+  context_.report({Kind::stale_cache, reader_, storer}, [&] {
+    return Finding{.message = "a core polls for a scalar store that never leaves the other core's cache",
+                   .fix = "call DataCacheCleanAndInvalid after the store",
+                   .places = {{"polls", {reader_}}, {"S stored", {storer}}},
+                   .buffer = describe_global(range, allocation_at(range.begin))};
+  });
 }
 
 // A poll looks at what it has loaded before it loads again. With no copy to put an old value in, it has the benefit of
@@ -132,6 +147,7 @@ void GlobalMemory::read_signals(const Operand& global, const Operand& local, uin
 void* GlobalMemory::read_scalar(const Act& act, const Operand& operand, bool is_cached, bool can_put_off) {
   const Range range{operand.address, operand.address + operand.span()};
   auto* place = reinterpret_cast<uint8_t*>(range.begin);
+  reader_ = act.site;
   const Walk walk = walks_.find(act.site, Pipe::s, Deed::read, range.begin);
   check_bounds(act, operand, walk, range.end);
   walks_.check_order(act, operand.name, Deed::read, Rows::of(range));
@@ -188,7 +204,7 @@ void GlobalMemory::write_scalar(const Act& act, const Operand& operand, bool is_
   if (!is_cached) {
     walks_.add(walk, Rows::of(range), walks_.at(act.time));
     if (signals_++ >= kMostSignals) return;
-    context_.launch->signals.begin_write(range, old, context_.rank, Pipe::s);
+    context_.launch->signals.begin_write(range, old, {context_.rank, Pipe::s, act.site});
     return context_.launch->signals.publish(range.begin, context_.rank, act.time,
                                             walks_.told_by(Pipe::s, /*is_flag=*/false));
   }

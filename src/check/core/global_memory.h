@@ -38,6 +38,7 @@ class GlobalMemory {
   }
   [[gnu::always_inline]] void end_load(const Act& act, const Walk& walk, const Operand& global, const Operand& local,
                                        uint8_t* memory) {
+    reader_ = act.site;
     if (walk.may_be_unwritten) taint_unwritten(act, global, local, memory);
     if (context_.launch->signals.may_hold(walk.hull)) read_signals(global, local, memory);
   }
@@ -58,6 +59,7 @@ class GlobalMemory {
       if (is_constant || may_signal(bytes, is_constant, stays_in_place(walk, address))) return false;
       doubts_.clear();
     }
+    reader_ = act.site;
     context_.clocks.tick();
     walks_.check_order(act, deed == Deed::read ? "src" : "dst", deed, rows);
     cache_.check_copy(act, deed, rows);
@@ -107,6 +109,7 @@ class GlobalMemory {
   void offer_signal(const Act& act, Range range, Deed deed);
   void read_signals(const Operand& global, const Operand& local, uint8_t* memory);
   void read_burst(Range range, uint8_t* copy);
+  void check_flushed(Range range);
   Doubt* doubt_about(Range range);
   Signals::Outcome read_signal(Range range, uint8_t* copy, bool is_poll);
 
@@ -115,8 +118,10 @@ class GlobalMemory {
   Walks walks_{context_};
   ScalarCache cache_{context_, walks_};
   std::vector<Doubt> doubts_;
+  Site reader_ = nullptr;  // of the read that is under way
   uint64_t scalar_uses_ = 0;
   uint32_t signals_ = 0;
+  uint32_t failed_polls_ = 0;
   alignas(64) std::array<uint8_t, ScalarCache::kLineBytes> stand_in_ = {};
 };
 

@@ -8,6 +8,7 @@ namespace {
 // As floats of any width these are NaN and a vast number.
 constexpr uint8_t kNotANumber = 0xff;
 constexpr uint8_t kVast = 0x7a;
+constexpr uint8_t kVastBelowZero = 0xfa;
 
 }  // namespace
 
@@ -44,11 +45,11 @@ std::span<const Written> Rehearsal::run(const aicore::Work& work, aicore::CoreOb
   attempt(first_, kNotANumber, kNotANumber);
   attempt(second_, kVast, are_masks ? 0 : kVast);
 
-  size_t done = 0;
-  for (const Written& result : written) {
-    if (std::memcmp(&first_[done], &second_[done], result.range.size()) != 0)
-      compare(result, &first_[done], &second_[done]);
-    done += result.range.size();
+  compare_all(written);
+  // The place of a maximum is the same for both of those.
+  if (const bool is_reduction = 2 * first_.size() <= saved_.size() - first_.size(); is_reduction && !are_masks) {
+    attempt(second_, kVastBelowZero, kVastBelowZero);
+    compare_all(written);
   }
   return tainted_;
 }
@@ -79,6 +80,15 @@ void Rehearsal::add(const Operand& operand, Range range) {
     tainted_.back().range.end = range.end;
   } else {
     tainted_.push_back({&operand, range});
+  }
+}
+
+void Rehearsal::compare_all(std::span<const Written> written) {
+  size_t done = 0;
+  for (const Written& result : written) {
+    if (std::memcmp(&first_[done], &second_[done], result.range.size()) != 0)
+      compare(result, &first_[done], &second_[done]);
+    done += result.range.size();
   }
 }
 

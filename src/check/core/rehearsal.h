@@ -20,6 +20,7 @@ class Rehearsal {
  private:
   std::span<const Written> follow_lanes(std::span<const Undefined> undefined, const Operand& bits);
   void add(const Operand& operand, Range range);
+  void compare_all(std::span<const Written> written);
   void compare(const Written& result, const uint8_t* first, const uint8_t* second);
 
   std::vector<uint8_t> saved_, first_, second_;

@@ -71,7 +71,8 @@ void ScalarCache::write(Site site, Range range, const uint8_t* old) {
     line.store_view = walks_.view_index();
     line.is_signal = signals_++ < kMostSignals;
     if (line.is_signal)
-      context_.launch->signals.begin_write({line.address, line.address + kLineBytes}, old, context_.rank, Pipe::s);
+      context_.launch->signals.begin_write({line.address, line.address + kLineBytes}, old,
+                                           {context_.rank, Pipe::s, site});
   }
   line.dirty |= bits_of(range);
   line.stale &= ~line.dirty;

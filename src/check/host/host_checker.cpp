@@ -56,7 +56,10 @@ class HostChecker final : public runtime::Observer {
   void leaves_pending(const Stream& stream, Ticket ticket, const Region& region) override {
     if (runtime::accelerator() == nullptr) guard_pinned(find_task(stream, ticket), Area::of("a copy", region));
   }
-  void calls_host() override { awaited(running_task()->stream, running_task()->ticket); }
+  void calls_host() override {
+    running_task()->is_host_code = true;
+    awaited(running_task()->stream, running_task()->ticket);
+  }
   bool mends_fault(const void* address) override { return handle_guard_fault(reinterpret_cast<uintptr_t>(address)); }
 
   void orders(const Stream& waiter, const Stream& other, Ticket ticket) override { note_order(waiter, other, ticket); }

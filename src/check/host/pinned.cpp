@@ -53,9 +53,11 @@ struct Guards {
 
 Guards& guards() { return runtime::per_process<Guards>(); }
 
-// Those that hold nothing else of the allocation. While it is checked, no two pinned allocations share a page.
+// While it is checked, no two pinned allocations share a page. A page that holds other bytes of the allocation is
+// left open, since system calls on those would fail; but libraries move less than a page through buffers of their own.
 Range pages_of(Range range, const runtime::Allocation& allocation) {
   const uint64_t page = getpagesize();
+  if (allocation.requested_bytes < page) range = {allocation.begin, allocation.begin + allocation.requested_bytes};
   const uint64_t begin = range.begin == allocation.begin ? range.begin : range.begin + page - 1;
   const uint64_t end = range.end >= allocation.begin + allocation.requested_bytes ? range.end + page - 1 : range.end;
   return {begin / page * page, end / page * page};
@@ -101,14 +103,18 @@ bool handle_guard_fault(uint64_t address) {
   const runtime::Allocation allocation = allocation_at(address);
   const Range byte{address, address + 1};
   const std::scoped_lock lock(guards().mutex);
-  const auto guard =
-      std::ranges::find_if(guards().all, [&](const Guard& any) { return !any.is_lifted && any.pages.meets(byte); });
-  if (guard == guards().all.end()) {
+  // Where a download guards the page, the fault may be a read, which is no harm to an upload beside it.
+  const auto suspicion = [&](const Guard& any) {
+    if (any.is_lifted || !any.pages.meets(byte)) return 0;
+    return 1 + (any.area.deed != Deed::read ? 2 : 0) + (any.area.hull.meets(byte) ? 1 : 0);
+  };
+  const auto guard = std::ranges::max_element(guards().all, {}, suspicion);
+  if (guard == guards().all.end() || suspicion(*guard) == 0) {
     static constinit thread_local uint64_t retried = 0;
     return allocation.device == runtime::kHost && allocation.requested_bytes != 0 &&
            std::exchange(retried, address) != address;
   }
-  if (running_task() == nullptr && guard->area.hull.meets(byte)) {
+  if ((running_task() == nullptr || running_task()->is_host_code) && guard->area.hull.meets(byte)) {
     report_pending(*guard->copy, {&guard->area, nullptr, byte}, "host code",
                    guard->area.deed == Deed::read ? "writes" : "uses");
   }

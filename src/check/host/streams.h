@@ -26,6 +26,7 @@ struct Task {
   Trace trace;
   std::shared_ptr<Task> whole = nullptr;  // the run of a model that this is a branch of
   std::atomic<uint64_t> awaited_at = kNever;
+  bool is_host_code = false;
   bool has_run = false, was_waited_for = false, has_reported_fault = false;
   std::string kernel = {};
   std::vector<Area> areas = {};

@@ -7,19 +7,19 @@ namespace uncanny::check {
 using aicore::kFirstDoorbell;
 using isa::CrossCoreMode;
 
-void CrossFlags::set(Rank setter, CrossCoreMode mode, uint32_t id, Site site, const View& told) {
+void CrossFlags::set(Rank setter, CrossCoreMode mode, uint32_t id, const Set& set) {
   const std::scoped_lock lock(mutex_);
   const Rank member = setter % kBlockRanks;
-  const auto post = [&](Rank receiver) { inboxes_[{setter - member + receiver, id}][member].push_back({told, site}); };
+  const auto post = [&](Rank receiver) { inboxes_[{setter - member + receiver, id}][member].push_back(set); };
   if (id >= kFirstDoorbell) {
     post(id - kFirstDoorbell);
   } else if (mode == CrossCoreMode::same_kind) {
     Meeting& meeting = meetings_[{member == 0, id}];
     Round& round = meeting.rounds[meeting.sets[setter]++];
-    round.told.learn(told);
+    round.told.learn(set.told);
     ++round.arrivals;
     round.setter = setter;
-    round.site = site;
+    round.site = set.site;
   } else if (mode == CrossCoreMode::cube_and_vectors && member != 0) {
     if (cube_cores_ != 0) post(0);
   } else if (mode == CrossCoreMode::cube_and_vectors || member != 0) {
@@ -39,10 +39,16 @@ bool CrossFlags::await_meeting(Rank waiter, uint32_t id, View& view) {
   return true;
 }
 
-void CrossFlags::await(Rank waiter, uint32_t id, View& view) {
+Site CrossFlags::await(Rank waiter, uint32_t id, View& view) {
   const std::scoped_lock lock(mutex_);
-  if (id < kFirstDoorbell && await_meeting(waiter, id, view)) return;
+  if (id < kFirstDoorbell && await_meeting(waiter, id, view)) return nullptr;
   Inbox& inbox = inboxes_[{waiter, id}];
+  Site overflow = nullptr;
+  for (Rank member = 0; member < kBlockRanks && id < kFirstDoorbell; ++member) {
+    if (inbox[member].size() <= aicore::kMostCrossSets) continue;
+    const Set& extra = inbox[member][aicore::kMostCrossSets];
+    if (view.knows(waiter - waiter % kBlockRanks + member, Pipe::s, extra.time)) overflow = extra.site;
+  }
   const auto take = [&](Rank member) {
     if (inbox[member].empty()) return false;
     view.learn(inbox[member].front().told);
@@ -58,6 +64,7 @@ void CrossFlags::await(Rank waiter, uint32_t id, View& view) {
   } else if (!take(0)) {
     for (Rank member = 1; member <= vector_cores_; ++member) take(member);
   }
+  return overflow;
 }
 
 std::vector<Rank> CrossFlags::awaited_by(Rank waiter, uint32_t id) const {

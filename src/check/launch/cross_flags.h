@@ -17,8 +17,14 @@ class CrossFlags {
   CrossFlags(uint32_t blocks, uint32_t cube_cores, uint32_t vector_cores)
       : blocks_(blocks), cube_cores_(cube_cores), vector_cores_(vector_cores) {}
 
-  void set(Rank setter, isa::CrossCoreMode mode, uint32_t id, Site site, const View& told);
-  void await(Rank waiter, uint32_t id, View& view);
+  struct Set {
+    View told;
+    Site site;
+    Time time;  // of its issue
+  };
+  void set(Rank setter, isa::CrossCoreMode mode, uint32_t id, const Set& set);
+  // Returns the set that has overflowed the flag's counter, if one is sure to have come before this wait.
+  Site await(Rank waiter, uint32_t id, View& view);
 
   // The cores that have yet to set the flag, for this one to go on.
   std::vector<Rank> awaited_by(Rank waiter, uint32_t id) const;
@@ -32,10 +38,6 @@ class CrossFlags {
   std::vector<Leftover> leftovers() const;
 
  private:
-  struct Set {
-    View told;
-    Site site;
-  };
   // From each member of the receiver's block.
   using Inbox = std::array<std::deque<Set>, kBlockRanks>;
 

@@ -7,6 +7,7 @@ namespace uncanny::check {
 namespace {
 
 constexpr size_t kMostVersions = 16;
+constexpr std::chrono::seconds kLongestUnflushed(1);
 
 template <typename Map>
 auto those_near(Map& signals, Range range) {
@@ -16,7 +17,7 @@ auto those_near(Map& signals, Range range) {
 
 }  // namespace
 
-void Signals::begin_write(Range range, const uint8_t* old, Rank writer, Pipe pipe, bool is_atomic) {
+void Signals::begin_write(Range range, const uint8_t* old, const Write& write) {
   const std::scoped_lock lock(mutex_);
   Signal& signal = signals_[range.begin];
   signal.range = {range.begin, std::max(signal.range.end, range.end)};
@@ -25,7 +26,7 @@ void Signals::begin_write(Range range, const uint8_t* old, Rank writer, Pipe pip
     signal.versions.erase(signal.versions.begin());
     ++signal.dropped;
   }
-  signal.versions.push_back({writer, pipe, is_atomic, false, 0, View(), {old, old + range.size()}});
+  signal.versions.push_back({write, false, 0, View(), {old, old + range.size()}});
   begin_ = std::min(begin_.load(), range.begin);
   end_ = std::max(end_.load(), range.end);
 }
@@ -53,8 +54,7 @@ Signals::Outcome Signals::read(Signal& signal, Range range, uint8_t* copy, Rank 
 
   Outcome outcome = Outcome::nothing_new;
   // A core that reads back a counter, to which it was the last of several to add, has no need to poll.
-  const bool counts =
-      next > 1 && next == versions.size() && versions.back().writer == reader && versions.back().is_atomic;
+  const bool counts = next > 1 && next == versions.size() && versions.back().writer == reader && versions.back().counts;
   if (signal.is_polled || counts || (is_poll && next != versions.size())) {
     signal.is_polled = true;
     if (learnt < signal.dropped) view.learn(signal.told_by_dropped);
@@ -83,6 +83,20 @@ Signals::Outcome Signals::read(Range range, uint8_t* copy, Rank reader, View& vi
     if (signal.range.meets(range)) outcome = std::max(outcome, read(signal, range, copy, reader, view, is_poll));
   }
   return outcome;
+}
+
+Site Signals::release_unflushed(Range range) {
+  const std::scoped_lock lock(mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  for (Signal& signal : those_near(signals_, range)) {
+    const auto held = std::ranges::find(signal.versions, false, &Version::is_published);
+    if (!signal.range.meets(range) || held == signal.versions.end()) continue;
+    if (!held->first_missed) held->first_missed = now;
+    if (now - *held->first_missed < kLongestUnflushed) continue;
+    held->is_published = true;
+    return held->site;
+  }
+  return nullptr;
 }
 
 bool Signals::is_polled(Range range) const {

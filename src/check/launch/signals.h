@@ -5,9 +5,12 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <map>
 #include <mutex>
+#include <optional>
 
+#include "check/findings.h"
 #include "check/launch/view.h"
 #include "check/pattern.h"
 
@@ -17,8 +20,14 @@ class Signals {
  public:
   static constexpr uint64_t kLongest = 512;
 
+  struct Write {
+    Rank writer;
+    Pipe pipe;
+    Site site;
+    bool counts = false;  // it adds to integers
+  };
   // Before a write that may be a signal. `old` is what it replaces.
-  void begin_write(Range range, const uint8_t* old, Rank writer, Pipe pipe, bool is_atomic = false);
+  void begin_write(Range range, const uint8_t* old, const Write& write);
   // Once it has left the core, at `time`.
   void publish(uint64_t address, Rank writer, Time time, const View& told);
 
@@ -28,17 +37,18 @@ class Signals {
   // After the read, whose result is at `copy`.
   Outcome read(Range range, uint8_t* copy, Rank reader, View& view, bool is_poll);
 
+  // The store that polls have long been missing, since it is still in its core's cache. They get its value from now on.
+  Site release_unflushed(Range range);
+
   bool is_polled(Range range) const;
 
  private:
-  struct Version {
-    Rank writer;
-    Pipe pipe;
-    bool is_atomic;
+  struct Version : Write {
     bool is_published;
     Time time;
     View told;
     std::vector<uint8_t> old;
+    std::optional<std::chrono::steady_clock::time_point> first_missed = {};
   };
   struct Signal {
     Range range;

@@ -1,7 +1,6 @@
 // Operators that put a border round a tensor.
 #include "ops/checks.h"
 #include "ops/fill.h"
-#include "ops/operators.h"
 #include "ops/windows.h"
 #include "primitives/resample.h"
 

@@ -1,5 +1,4 @@
 #include "ops/matmul/factors.h"
-#include "ops/operators.h"
 #include "primitives/matmul.h"
 
 namespace uncanny::ops {

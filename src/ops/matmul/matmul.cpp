@@ -1,7 +1,7 @@
 #include "primitives/matmul.h"
 
+#include "ops/declared/math/arithmetic.h"
 #include "ops/matmul/factors.h"
-#include "ops/operators.h"
 
 namespace uncanny::ops {
 namespace {

@@ -21,7 +21,8 @@ function(_uncanny_add_cpu_debug_target chip)
   endif()
   target_compile_definitions(${target} INTERFACE
     ASCENDC_CPU_DEBUG=1 __CCE_KT_TEST__=1 ${architecture} "UNCANNY_SOC_VERSION=\"${chip}\"")
-  target_compile_options(${target} INTERFACE -fno-strict-aliasing -ffp-contract=off -fsigned-char)
+  target_compile_options(${target} INTERFACE
+    -fno-strict-aliasing -ffp-contract=off -fsigned-char -fno-optimize-sibling-calls)
 endfunction()
 
 foreach(_uncanny_chip IN LISTS UNCANNY_CHIPS)

@@ -58,6 +58,8 @@ Arguments ascend_c_command(const Options& options, std::string_view core) {
   append(command, {"-O2", "-std=gnu++17", "-fPIC", "-fno-semantic-interposition", "-fno-plt", "-fno-strict-aliasing",
                    "-fsigned-char", "-ffp-contract=off", "-Xclang", "-ffloat16-excess-precision=none", "-Xclang",
                    "-fbfloat16-excess-precision=none", "-include", toolkit_path("include/ascendc/isa/dialect.h")});
+  // Reports name a call by its return address.
+  command.emplace_back("-fno-optimize-sibling-calls");
   // Public kernels do both, and a card's compiler takes them.
   append(command, {"-Wno-error=c++11-narrowing", "-Wno-missing-template-arg-list-after-template-kw"});
   append(command, predefined_macros(options.family, core));

@@ -73,6 +73,7 @@ int check(const Arguments& arguments) {
     return 0;
   }
   const CheckOptions options = parse_check_options(arguments);
+  if (!options.sarif.empty()) require_writable(options.sarif);
   Scratch scratch;
   const std::string path = scratch.path("findings");
   create_file(path);

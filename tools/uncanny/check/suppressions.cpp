@@ -23,8 +23,10 @@ bool names(const std::string& pattern, const Frame& frame) {
 }
 
 bool is_allowed_by_comment(const std::string& kind, const Frame& frame) {
+  std::string kinds = llvm::StringRef(frame.text).split("uncanny: allow ").second.str();
+  std::ranges::replace_if(kinds, [](char letter) { return !llvm::isAlpha(letter) && letter != '-'; }, ' ');
   llvm::SmallVector<llvm::StringRef> words;
-  llvm::SplitString(llvm::StringRef(frame.text).split("uncanny: allow ").second, words, " \t,;*");
+  llvm::SplitString(kinds, words);
   return llvm::is_contained(words, kind);
 }
 

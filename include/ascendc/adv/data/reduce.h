@@ -146,6 +146,7 @@ UNCANNY_INLINE void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& last
                        shape.inner};
   uncanny_aiv_running_sum(&sum);
   if (!config.outputLastRow || shape.outter == 0) return;
+  barrier(Pipe::v);
   const CopyMatrix copy{{"CumSum's last row", {}},
                         sizeof(T),
                         last_row.operand(),

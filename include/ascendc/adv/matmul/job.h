@@ -91,6 +91,7 @@ struct MatmulRequest {
     all,        // computes and writes every tile
     batch,      // and does so for each product of a batch
     fetch,      // copies `bytes` from the workspace
+    await,      // waits for the requests that were made with `is_awaited_later`
   };
   struct Batch {
     uint32_t loops, a, b;
@@ -106,6 +107,7 @@ struct MatmulRequest {
   Batch batch = {};
   uint64_t offset = 0;
   uint64_t bytes = 0;
+  bool is_awaited_later = false;
 };
 
 }  // namespace uncanny::adv

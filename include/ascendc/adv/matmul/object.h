@@ -163,8 +163,9 @@ class MatmulObject {
   // A core with nothing to compute passes `is_fake`, only to keep in step with its partner.
   template <bool sync = true>
   UNCANNY_INLINE void IterateAll(const Global<DstT>& c, uint8_t atomic = 0, bool sequential = false,
-                                 bool /*will_wait*/ = false, bool is_fake = false) {
+                                 bool will_wait = false, bool is_fake = false) {
     MatmulRequest request{Kind::all, basic::side(c), atomic, sequential};
+    request.is_awaited_later = !sync && will_wait;
     if (!is_fake) submit(request);
   }
   template <bool sync = true>
@@ -174,7 +175,10 @@ class MatmulObject {
   }
 
   UNCANNY_INLINE void WaitGetTensorC() {}
-  UNCANNY_INLINE void WaitIterateAll() {}
+  UNCANNY_INLINE void WaitIterateAll() {
+    MatmulRequest request{Kind::await};
+    if constexpr (kIsServed) submit(request);
+  }
   UNCANNY_INLINE void WaitIterateBatch() {}
 
   // The next Iterate begins at the first tile.
