@@ -95,6 +95,7 @@ def test_options_after_the_command_are_the_commands(desk):
         (["--"], "name a command"),
         (["--colour", "touch", "ran"], "--colour"),
         (["--sarif=", "touch", "ran"], "--sarif"),
+        (["--sarif=no folder/x.sarif", "touch", "ran"], "no folder/x.sarif"),
         (["--suppress=absent.txt", "touch", "ran"], "absent.txt"),
         (["--suppress=/", "touch", "ran"], "/"),
         (["--", "./absent"], "./absent"),
@@ -240,7 +241,7 @@ def test_a_bad_suppression_is_named_by_its_line(desk, rule):
     [
         ("USE", "uncanny: allow pipe-race", "utf-8", "\n", True),
         ("LOAD", "uncanny: allow pipe-race", "utf-8-sig", "\r\n", True),
-        ("USE", "已知 uncanny: allow pipe-race 无害", "gbk", "\r\n", True),
+        ("USE", "已知 uncanny: allow pipe-race，无害", "gbk", "\r\n", True),
         ("USE", "uncanny: allow core-race", "utf-8", "\n", False),
     ],
 )
@@ -296,7 +297,7 @@ def test_a_host_built_by_gcc(desk, options):
     assert desk.check("./a.out").faults == [("main.cpp", 7, "pending-memory")]
 
 
-@pytest.mark.parametrize("build_type", ["Debug"])
+@pytest.mark.parametrize("build_type", ["Debug", "RelWithDebInfo"])
 def test_the_cpu_debug_route(desk, build_type):
     main = """#include "tikicpulib.h"
         int main() {

@@ -111,10 +111,12 @@ CUBES = [
     cube("product_single_buffer", [(HALF, (192, 64)), SQUARE], product),
     cube("product_ping_pong", DEEP, product),
     cube("product_with_biases", [SQUARE, SQUARE, (FLOAT, (3, 1, 64))], lambda x, y, z: product(x, y) + z),
+    cube("product_with_unit_flag", DEEP, product),
     cube("chained_products", [SQUARE, SQUARE], lambda x, y: x @ y.T @ y.T, tolerance=1e-3),
 ]
 CORES = [
     cube("product_then_relu", [(HALF, (256, 64)), SQUARE], lambda x, y: np.maximum(x @ y.T, 0), MIX),
+    cube("widen_then_product", [(INT8, (256, 64)), SQUARE], product, MIX),
     Case("subtract_totals", [INTS], lambda x: x - x.sum(0), INT),
     Case("pass_round_ring", [FLOATS], lambda x: np.roll(x, -1, axis=0)),
     Case("swap_in_pairs", [(FLOAT, (2, 2, 6, 256))], lambda x: x[:, ::-1], blocks=2),

@@ -62,7 +62,7 @@ def test_auto_sync_stands_in_for_the_scalar_units_flags(lab, name):
 def test_a_deadlock_is_still_found(lab, pipe):
     result = lab.run(CASE_NAMED["exp_in_place"], MUTANT=without(lab, "SetFlag<MTE2_V>"), UNCANNY_DELAY_PIPE=pipe)
     assert result.returncode == 3
-    assert b"507034" in result.stderr
+    assert b"507034" in result.stderr and b"flag MTE2_V" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["S", "ALL", "mte2", "V,M"])

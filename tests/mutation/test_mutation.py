@@ -5,6 +5,7 @@ Run with -s for the figures.
 """
 
 from collections import Counter
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,7 @@ def test_kernel_is_right(lab, case):
 @each_case
 def test_kernel_is_clean_and_the_same_under_every_delay(lab, case):
     wanted = outcome(lab.run(case))
-    for checked, pipe in [(True, ""), *((False, pipe) for pipe in case.pipes)]:
+    for checked, pipe in product((False, True), ("", *case.pipes)):
         result = lab.run(case, checked, UNCANNY_DELAY_PIPE=pipe)
         assert outcome(result) == wanted, f"{pipe=} {checked=}\n{result.stderr.decode()}"
 

@@ -114,7 +114,10 @@ bool handle_guard_fault(uint64_t address) {
     return allocation.device == runtime::kHost && allocation.requested_bytes != 0 &&
            std::exchange(retried, address) != address;
   }
-  if ((running_task() == nullptr || running_task()->is_host_code) && guard->area.hull.meets(byte)) {
+  // A callback may well fill what a later copy takes.
+  const Task* task = running_task();
+  const bool is_hosts = task == nullptr || (task->is_host_code && guard->copy->serial < task->serial);
+  if (is_hosts && guard->area.hull.meets(byte)) {
     report_pending(*guard->copy, {&guard->area, nullptr, byte}, "host code",
                    guard->area.deed == Deed::read ? "writes" : "uses");
   }
