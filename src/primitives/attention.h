@@ -32,4 +32,26 @@ struct Attention {
   bool aligns_ends = false;
 };
 
+// Attention with two more inputs, either of which may be absent:
+//   kept   [bytes]   contiguous; a bit for each score, in row-major order from the lowest up. A 0 drops that weight.
+//   sinks  [heads]   fp32; one more score for each query, which counts in the peak and the total, and has no value
+struct TrainingAttention {
+  static constexpr const char* kName = "training_attention";
+  static constexpr bool kWorksInPlace = false;
+
+  Attention attention;
+  float kept_scale = 1;  // of the weights that are not dropped
+};
+
+// The inputs are those of TrainingAttention, and then its result, that result's gradient, its peak and its total.
+// The outputs are the gradients of query, key and value, and two in fp32 that may be absent:
+//   of the scores  [batch, heads, queries, keys]   written only where it may be other than 0
+//   of the sinks   [batch, heads, queries]         each query's share
+struct AttentionGradient {
+  static constexpr const char* kName = "attention_gradient";
+  static constexpr bool kWorksInPlace = false;
+
+  TrainingAttention forward;
+};
+
 }  // namespace uncanny::prim

@@ -334,9 +334,11 @@ def test_inference_refuses(npu):
             call(**given)
 
 
-def test_training_refuses_dropout_and_prefixes(npu):
-    x = torch.zeros(1, 1, 4, 8)
-    for keep, mode, words in [(0.9, 0, "dropout"), (1.0, 5, "sparseMode 5")]:
-        with refused(words, NOT_IMPLEMENTED):
-            options = (1.0, keep, FAR, FAR, 1, "BNSD", 0, mode)
-            npu.FlashAttentionScore(x, x, x, *[None] * 5, *options, x.clone(), x.clone(), None, x.clone())
+def test_prompt_and_incremental_forms(npu, cases):
+    query, key, value = (cases.tensor([2, heads, 9, 16], torch.float16) for heads in (4, 2, 2))
+    scores, out = scores_of(query, key, 0.3), torch.empty(2, 4, 9, 16, dtype=torch.float16)
+    npu.PromptFlashAttentionV3(query, key, value, None, TRIANGLE, *[None] * 7, 4, 0.3, FAR, 0, "BNSD", 2, 2, 1, out)
+    assert_mixture(out, scores.masked_fill(TRIANGLE[:9, :9], -math.inf), value, "BNSD")
+    out = out[:, :, :1]
+    npu.IncreFlashAttentionV4(query[:, :, :1], [key], [value], None, None, [5], *[None] * 9, 4, 0.3, "BNSD", 2, 0, 1, out)
+    assert_mixture(out, scores[:, :, :1, :5], value[:, :, :5], "BNSD")

@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-#include "backends/cpu/attention/piece.h"
+#include "backends/cpu/attention/operands.h"
 #include "backends/cpu/float_rows-inl.h"
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/parallel.h"
@@ -44,29 +44,11 @@ constexpr int64_t kEnoughPieces = 32;
 constexpr int64_t kLeastWideQueries = 64;
 constexpr int64_t kLeastPartKeys = 512;
 
-constexpr int64_t divided_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
-
-uint8_t* address_in(const Tensor& tensor, int64_t batch, int64_t head, int64_t position) {
-  if (!tensor) return nullptr;
-  const Dims& strides = tensor.strides;
-  return tensor.data + (batch * strides[0] + head * strides[1] + position * strides[2]) * bytes_of(tensor.dtype);
-}
-
-// A key head's queries are numbered position by position, so that neighbours see much the same keys. They are cut into
-// blocks; if those are too few to share among threads, the keys are cut into parts too.
-class Job {
+// If the blocks of queries are too few to share among threads, the keys are cut into parts too.
+class Job : AttentionOperands {
  public:
-  Job(const prim::Attention& attention, Operands inputs, Operands outputs)
-      : attention_(attention),
-        query_(inputs[0]),
-        key_(inputs[1]),
-        value_(inputs[2]),
-        bias_(inputs[3]),
-        mask_(inputs[4]),
-        lengths_(inputs[5]),
-        outputs_(outputs),
-        group_(query_.shape[1] / key_.shape[1]),
-        queries_(group_ * query_.shape[2]) {
+  Job(const prim::TrainingAttention& attention, Operands inputs, Operands outputs)
+      : AttentionOperands(attention, inputs), outputs_(outputs) {
     const int64_t heads = key_.shape[0] * key_.shape[1], keys = key_.shape[2];
     while (block_size_ > kLeastWideQueries && heads * divided_up(queries_, block_size_) < kEnoughPieces) {
       block_size_ /= 2;
@@ -103,14 +85,12 @@ class Job {
   }
 
  private:
-  struct Block {
-    int64_t batch, key_head, first, count;
-  };
+  bool is_narrow(int64_t queries) const { return queries <= kMostNarrowQueries && !kept_; }
 
   // Where a cache holds a key's heads side by side, memory is read fastest if one thread takes several of them
   // together. That changes no result, so it may depend on the threads.
   int64_t bundle_size() const {
-    if (queries_ > kMostNarrowQueries || key_.strides[1] != key_.shape[3] || value_.strides[1] != value_.shape[3]) {
+    if (!is_narrow(queries_) || key_.strides[1] != key_.shape[3] || value_.strides[1] != value_.shape[3]) {
       return 1;
     }
     const int64_t threads = thread_count();
@@ -127,68 +107,17 @@ class Job {
     return {head / key_.shape[1], head % key_.shape[1], first, std::min(block_size_, queries_ - first)};
   }
 
-  // Calls `visit(index, head, position)`.
-  void for_each_query(const Block& block, const auto& visit) const {
-    int64_t position = block.first / group_, member = block.first % group_;
-    for (int64_t i = 0; i < block.count; ++i) {
-      visit(i, block.key_head * group_ + member, position);
-      if (++member == group_) member = 0, ++position;
-    }
-  }
-
-  int64_t length_of(int64_t batch, int side) const {
-    if (!lengths_) return (side == 0 ? query_ : key_).shape[2];
-    return lengths_.as<int64_t>()[batch * lengths_.strides[0] + side * lengths_.strides[1]];
-  }
-
   void attend(int64_t first_block, int64_t count, int64_t part, float* memory) const {
     static_assert(kMostBundled * kMostNarrowQueries <= kMostWideQueries);
     uint8_t* queries[kMostWideQueries];
     View views[kMostWideQueries];
     Piece pieces[kMostBundled];
     for (int64_t i = 0; i < count; ++i) {
-      pieces[i] = piece_of(block_at(first_block + i), part, queries + i * block_size_, views + i * block_size_);
+      pieces[i] = piece_of(block_at(first_block + i), part * part_size_, part_size_, queries + i * block_size_,
+                           views + i * block_size_);
       pieces[i].tallies = Tallies(memory + i * floats_, value_.shape[3]);
     }
-    std::ssize(pieces[0].queries) > kMostNarrowQueries ? attend_wide(pieces[0])
-                                                       : attend_narrow(std::span(pieces, count));
-  }
-
-  Piece piece_of(const Block& block, int64_t part, uint8_t** queries, View* views) const {
-    constexpr int64_t kFar = int64_t{1} << 60;
-    const int64_t batch = block.batch, positions = length_of(batch, 0), keys = length_of(batch, 1);
-    const int64_t shift = attention_.aligns_ends ? keys - positions : 0;
-    const int64_t from = shift - std::clamp(attention_.before, -kFar, kFar);
-    const int64_t to = shift + std::clamp(attention_.after, -kFar, kFar) + 1;
-    const int64_t part_first = part * part_size_, part_end = std::min(keys, part_first + part_size_);
-
-    int64_t first_key = kFar, end_key = 0;
-    for_each_query(block, [&](int64_t i, int64_t head, int64_t position) {
-      queries[i] = address_in(query_, batch, head, position);
-      views[i] = {std::max(position + from, part_first), std::min(position + to, part_end),
-                  address_in(bias_, batch, head, position), address_in(mask_, batch, head, position)};
-      if (position >= positions || views[i].first_key >= views[i].end_key) {
-        views[i] = {};
-      } else {
-        first_key = std::min(first_key, views[i].first_key);
-        end_key = std::max(end_key, views[i].end_key);
-      }
-    });
-    const auto rows_of = [&](const Tensor& tensor) {
-      return Rows{address_in(tensor, batch, block.key_head, 0), tensor.strides[2] * bytes_of(tensor.dtype)};
-    };
-    return {.dtype = query_.dtype,
-            .scale = attention_.scale,
-            .bias_scale = attention_.bias_scale,
-            .key_width = key_.shape[3],
-            .value_width = value_.shape[3],
-            .queries = std::span(queries, block.count),
-            .views = std::span(views, block.count),
-            .keys = rows_of(key_),
-            .values = rows_of(value_),
-            .first_key = first_key,
-            .end_key = end_key,
-            .tallies = {}};
+    is_narrow(std::ssize(pieces[0].queries)) ? attend_narrow(std::span(pieces, count)) : attend_wide(pieces[0]);
   }
 
   void finish(const Block& block, float* memory) const {
@@ -196,7 +125,8 @@ class Job {
     const auto tallies_of = [&](int64_t part) { return Tallies(memory + part * blocks_ * floats_, width); };
     const auto write = HWY_DYNAMIC_POINTER(write_mixture);
     for_each_query(block, [&](int64_t i, int64_t head, int64_t position) {
-      float peak = -INFINITY, total = 0, factors[kEnoughPieces];
+      const float sink = sink_of(head);
+      float peak = sink, total = 0, factors[kEnoughPieces];
       const float* sums[kEnoughPieces];
       size_t count = 0;
       for (int64_t part = 0; part < parts_; ++part) peak = std::max(peak, tallies_of(part).peak(i));
@@ -207,7 +137,8 @@ class Job {
         factors[count] = tallies.peak(i) == peak ? 1 : std::exp(tallies.peak(i) - peak);
         total += tallies.total(i) * factors[count++];
       }
-      for (float& factor : std::span(factors, count)) factor /= total;
+      if (sink != -INFINITY) total += std::exp(sink - peak);
+      for (float& factor : std::span(factors, count)) factor = factor * kept_scale_ / total;
 
       const auto place_in = [&](int output) { return address_in(outputs_[output], block.batch, head, position); };
       write(std::span(sums, count), factors, width, query_.dtype, place_in(0));
@@ -217,20 +148,24 @@ class Job {
     });
   }
 
-  const prim::Attention& attention_;
-  const Tensor &query_, &key_, &value_, &bias_, &mask_, &lengths_;
   Operands outputs_;
-  int64_t group_, queries_;  // the heads and the queries that share a key head
   int64_t block_size_ = kMostWideQueries, head_blocks_, blocks_;
   int64_t part_size_, parts_;
   int64_t floats_;  // of a piece's tallies
 };
 
-void run(const prim::Attention& attention, Operands inputs, Operands outputs) { Job(attention, inputs, outputs).run(); }
+void run(const prim::TrainingAttention& attention, Operands inputs, Operands outputs) {
+  Job(attention, inputs, outputs).run();
+}
+
+void run(const prim::Attention& attention, Operands inputs, Operands outputs) {
+  run(prim::TrainingAttention{attention}, inputs, outputs);
+}
 
 }  // namespace
 
 UNCANNY_IMPLEMENT(Attention);
+UNCANNY_IMPLEMENT(TrainingAttention);
 
 }  // namespace uncanny::cpu::attention
 #endif

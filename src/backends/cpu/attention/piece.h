@@ -14,6 +14,9 @@ inline constexpr int64_t kTileKeys = 64;
 inline constexpr int64_t kMostNarrowQueries = 16;
 inline constexpr int64_t kMostBundled = 8;
 inline constexpr int64_t kMostWideQueries = 256;
+inline constexpr int64_t kMostGradientQueries = 128;
+
+constexpr int64_t divided_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
 struct Rows {
   uint8_t* operator[](int64_t row) const { return first + row * pitch; }
@@ -29,6 +32,7 @@ struct View {
   int64_t first_key, end_key;
   uint8_t* bias;
   uint8_t* mask;
+  int64_t first_kept;  // the bit of its first weight, where some are dropped
 };
 
 // For each query, the highest score so far, the total of the weights exp(score - peak), and the weighted values' sums.
@@ -60,7 +64,8 @@ struct Piece {
   std::span<uint8_t* const> queries;
   std::span<const View> views;
   Rows keys, values;
-  int64_t first_key, end_key;  // all views lie within these
+  int64_t first_key, end_key;     // all views lie within these
+  std::span<const uint8_t> kept;  // empty where no weight is dropped; only the wide kernels read it
   Tallies tallies;
 };
 
@@ -70,5 +75,24 @@ void attend_narrow(std::span<const Piece> bundle);
 
 // For many: each lane is a query, and both products are those of matrices.
 void attend_wide(const Piece& piece);
+
+// What the gradient needs of one query. Its rows are null where they are not wanted.
+struct Feedback {
+  uint8_t *result, *result_gradient;
+  uint8_t *query_gradient, *score_gradients;
+  float peak, total;
+  float alignment = 0;  // the kernel leaves here the dot product of the result and its gradient
+};
+
+// The gradients of a key head's keys or values, while they are summed: whole tiles of aligned rows.
+struct KeySums {
+  static constexpr int64_t pitch_for(int64_t width) { return ((width + 31) & -32) + 16; }
+
+  float* first;
+  int64_t pitch;
+};
+
+// Writes the gradients of the piece's queries, and adds to those of its keys and values.
+void differentiate(const Piece& piece, float kept_scale, std::span<Feedback> feedback, KeySums keys, KeySums values);
 
 }  // namespace uncanny::cpu::attention
