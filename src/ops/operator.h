@@ -27,12 +27,15 @@ using OptionalOut = Tensor;
 struct InOut {
   Tensor in, out;
 };
+using OptionalInOut = InOut;
 using PackedInOut = InOut;
 
 // A list of tensors may hold absent ones. An optional list is empty for a null pointer.
 using Tensors = std::span<const Tensor>;
 using OptionalTensors = Tensors;
 using OutTensors = Tensors;
+using InOutTensors = std::span<const InOut>;
+using Scalars = std::span<const Scalar>;
 using Ints = std::span<const int64_t>;
 using OptionalInts = Ints;
 using Floats = std::span<const float>;

@@ -83,19 +83,30 @@ class Plan {
     Tensor from, to;
   };
 
+  // A step's output in an argument, with the bounds of that argument's buffer.
+  struct Write {
+    const uint8_t *begin, *end;
+    const uint8_t* reach;  // the highest end of this write and those that are sorted before it
+    uint32_t step, operand;
+  };
+
   Step* add_step(prim::Kernel kernel, bool works_in_place, OperandList inputs, OperandList outputs);
   void write_back_before(OperandList operands);
-  void point_operands(int32_t buffer, uint8_t* address);
+  void point_operands_to_copies();
   void show_operands(const char* name) const;
-  bool is_overwritten_too_soon(int32_t input) const;
+  void sort_writes();
+  bool is_overwritten_too_soon(const Tensor& read, uint32_t reader) const;
+  void find_inputs_to_save();
 
   std::vector<Buffer> buffers_;
   std::vector<Tensor> operands_;
   std::vector<Step> steps_;
   std::vector<WriteBack> write_backs_;
   std::vector<runtime::Access> accesses_;
-  std::vector<int32_t> inputs_to_save_;  // since an output that shares their memory is written before they are read
+  std::vector<Write> writes_;            // by address
+  std::vector<int32_t> inputs_to_save_;  // sorted; an output that shares their memory is written before they are read
   std::vector<std::vector<uint8_t>> saved_inputs_;  // kept, so that a replay allocates nothing
+  std::vector<uint8_t*> copies_;                    // what stands for the address of each input that is saved
   int64_t workspace_bytes_ = 0;
 };
 

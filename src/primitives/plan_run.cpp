@@ -1,4 +1,6 @@
 // Binds a plan to memory, and runs it.
+#include <algorithm>
+
 #include "base/float_mode.h"
 #include "primitives/plan.h"
 #include "runtime/accelerator.h"
@@ -37,15 +39,16 @@ void require_device_memory(const Plan::Buffer& buffer, const uint8_t* begin) {
 
 }  // namespace
 
-void Plan::point_operands(int32_t buffer, uint8_t* address) {
+void Plan::point_operands_to_copies() {
   for (Tensor& operand : operands_) {
-    if (operand.buffer == buffer) operand.data = address + operand.offset * bits_of(operand.dtype) / 8;
+    const auto found = std::ranges::lower_bound(inputs_to_save_, operand.buffer);
+    if (found == inputs_to_save_.end() || *found != operand.buffer) continue;
+    operand.data = copies_[found - inputs_to_save_.begin()] + operand.offset * bits_of(operand.dtype) / 8;
   }
 }
 
 void Plan::bind(uint8_t* workspace) {
   accesses_.clear();
-  inputs_to_save_.clear();
   for (Buffer& buffer : buffers_) {
     if (buffer.role == Role::temporary) buffer.address = workspace + buffer.workspace_offset;
     if (buffer.end == 0) continue;
@@ -56,33 +59,52 @@ void Plan::bind(uint8_t* workspace) {
   for (Tensor& operand : operands_) {
     if (operand) operand.data = buffers_[operand.buffer].address + operand.offset * bits_of(operand.dtype) / 8;
   }
-  for (int32_t index = 0; index < std::ssize(buffers_); ++index) {
-    const Buffer& input = buffers_[index];
-    const auto shares_memory = [&](const Buffer& output) {
-      return output.role == Role::output && output.end != 0 &&
-             output.address + output.begin < input.address + input.end &&
-             input.address + input.begin < output.address + output.end;
-    };
-    if (input.role == Role::input && input.end != 0 && std::ranges::any_of(buffers_, shares_memory) &&
-        is_overwritten_too_soon(index)) {
-      inputs_to_save_.push_back(index);
-    }
-  }
+  find_inputs_to_save();
 }
 
-bool Plan::is_overwritten_too_soon(int32_t input) const {
-  for (const Step& reader : steps_) {
-    for (const Tensor& read : std::span(operands_).subspan(reader.first_operand, reader.inputs)) {
-      for (const Step* writer = steps_.data(); read.buffer == input && writer <= &reader; ++writer) {
-        for (const Tensor& written :
-             std::span(operands_).subspan(writer->first_operand + writer->inputs, writer->outputs)) {
-          if (overlap(read, written) && !(writer == &reader && reader.works_in_place && are_one_view(read, written)))
-            return true;
-        }
-      }
+// So that a plan over lists of tensors need not compare each input with each output.
+void Plan::sort_writes() {
+  writes_.clear();
+  for (uint32_t index = 0; index < steps_.size(); ++index) {
+    const Step& step = steps_[index];
+    const uint32_t first = step.first_operand + step.inputs;
+    for (uint32_t operand = first; operand < first + step.outputs; ++operand) {
+      if (!operands_[operand]) continue;
+      const Buffer& buffer = buffers_[operands_[operand].buffer];
+      if (buffer.role != Role::output || buffer.end == 0) continue;
+      const uint8_t* end = buffer.address + buffer.end;
+      writes_.push_back({buffer.address + buffer.begin, end, end, index, operand});
     }
   }
+  if (writes_.size() > 1) std::ranges::sort(writes_, {}, &Write::begin);
+  for (size_t i = 1; i < writes_.size(); ++i) writes_[i].reach = std::max(writes_[i].end, writes_[i - 1].reach);
+}
+
+bool Plan::is_overwritten_too_soon(const Tensor& read, uint32_t reader) const {
+  const Buffer& input = buffers_[read.buffer];
+  if (input.role != Role::input || input.end == 0) return false;
+  const uint8_t *begin = input.address + input.begin, *end = input.address + input.end;
+  auto write = std::ranges::lower_bound(writes_, end, {}, &Write::begin);
+  while (write != writes_.begin() && (--write)->reach > begin) {
+    if (write->step > reader || write->end <= begin) continue;
+    const Tensor& written = operands_[write->operand];
+    const bool is_in_place = write->step == reader && steps_[reader].works_in_place && are_one_view(read, written);
+    if (!is_in_place && overlap(read, written)) return true;
+  }
   return false;
+}
+
+void Plan::find_inputs_to_save() {
+  sort_writes();
+  inputs_to_save_.clear();
+  for (uint32_t index = 0; index < steps_.size(); ++index) {
+    for (const Tensor& read : std::span(operands_).subspan(steps_[index].first_operand, steps_[index].inputs)) {
+      if (read && is_overwritten_too_soon(read, index)) inputs_to_save_.push_back(read.buffer);
+    }
+  }
+  if (inputs_to_save_.size() < 2) return;
+  std::ranges::sort(inputs_to_save_);
+  inputs_to_save_.erase(std::ranges::unique(inputs_to_save_).begin(), inputs_to_save_.end());
 }
 
 void Plan::show_operands(const char* name) const {
@@ -113,6 +135,7 @@ void Plan::run(const char* name) {
   if (queue != nullptr) queue->activity = name;
   std::vector<runtime::Borrowed> saved_on_device;
   saved_inputs_.resize(inputs_to_save_.size());
+  copies_.resize(inputs_to_save_.size());
   for (size_t i = 0; i < inputs_to_save_.size(); ++i) {
     const Buffer& input = buffers_[inputs_to_save_[i]];
     const size_t bytes = input.end - input.begin;
@@ -124,8 +147,9 @@ void Plan::run(const char* name) {
       saved_inputs_[i].assign(input.address + input.begin, input.address + input.end);
       saved = saved_inputs_[i].data();
     }
-    point_operands(inputs_to_save_[i], static_cast<uint8_t*>(saved) - input.begin);
+    copies_[i] = static_cast<uint8_t*>(saved) - input.begin;
   }
+  if (!copies_.empty()) point_operands_to_copies();
   for (const Step& step : steps_) {
     const Tensor* first = operands_.data() + step.first_operand;
     step.kernel(step.primitive, {first, step.inputs}, {first + step.inputs, step.outputs});

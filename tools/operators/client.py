@@ -170,8 +170,12 @@ class Call(ExitStack):
         storage = (stored, ctypes.c_uint64(1), self.address_of(tensor))
         return self._create("Tensor", *view, given.format, *storage, owned=owned)
 
+    def _scalar(self, value: Any, owned: bool = True) -> Handle:
+        """From a Python number, which counts as 64 bits, or a tensor of no dimensions."""
+        scalar = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+        return self._create("Scalar", Handle(scalar.data_ptr()), DTYPES[scalar.dtype], owned=owned)
+
     def _argument(self, parameter: Parameter, value: Any) -> object:
-        """A scalar is a Python number, which counts as 64 bits, or a tensor of no dimensions."""
         kind = parameter.kind.removeprefix("Optional") or "Tensor"
         if kind in NUMBERS:
             return NUMBERS[kind](value)
@@ -185,8 +189,10 @@ class Call(ExitStack):
             name, element = ARRAYS[kind]
             return self._create(f"{name}Array", (element * len(value))(*value), ctypes.c_uint64(len(value)))
         if kind == "Scalar":
-            scalar = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
-            return self._create("Scalar", Handle(scalar.data_ptr()), DTYPES[scalar.dtype])
+            return self._scalar(value)
+        if kind == "Scalars":
+            members = [self._scalar(member, owned=False) for member in value]
+            return self._create("ScalarList", (Handle * len(members))(*members), ctypes.c_uint64(len(members)))
         if kind.endswith("Tensors"):
             members = [self._tensor(member, "Out" in kind, owned=False) for member in value]
             return self._create("TensorList", (Handle * len(members))(*members), ctypes.c_uint64(len(members)))

@@ -13,8 +13,9 @@ NOTICE = "// Generated from the operators' declarations.\n"
 
 # The C type for each type of src/ops/operator.h. Outputs are const too, since the manual's prototypes vary.
 HANDLES = {
-    "const aclTensor*": ["Tensor", "Optional", "Packed", "Out", "OptionalOut", "InOut", "PackedInOut"],
-    "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors"],
+    "const aclTensor*": ["Tensor", "Optional", "Packed", "Out", "OptionalOut", "InOut", "OptionalInOut", "PackedInOut"],
+    "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors", "InOutTensors"],
+    "const aclScalarList*": ["Scalars"],
     "const aclScalar*": ["Scalar", "OptionalScalar"],
     "const aclIntArray*": ["Ints", "OptionalInts"],
     "const aclFloatArray*": ["Floats"],

@@ -42,11 +42,16 @@ Tensor Binder::single(const char* name, const aclTensor* handle, Role role, Layo
   return member(name, handle, role, layout, may_be_absent);
 }
 
-ops::InOut Binder::both(const char* name, const aclTensor* handle, Layout layout) {
-  ops::InOut pair{single(name, handle, Role::input, layout, false), bind(name, handle, Role::output, layout)};
+ops::InOut Binder::member_both(const char* name, const aclTensor* handle, Layout layout) {
+  ops::InOut pair{member(name, handle, Role::input, layout, false), bind(name, handle, Role::output, layout)};
   arguments_.back().output = pair.out.buffer;
   arguments_.back().is_output = true;
   return pair;
+}
+
+ops::InOut Binder::both(const char* name, const aclTensor* handle, Layout layout) {
+  ++parameter_;
+  return member_both(name, handle, layout);
 }
 
 std::vector<Tensor> Binder::list(const char* name, const aclTensorList* handle, Role role) {
@@ -76,6 +81,12 @@ Tensor Binder::optional_out(const char* name, const aclTensor* handle) {
 }
 
 ops::InOut Binder::in_out(const char* name, const aclTensor* handle) { return both(name, handle, Layout::plain); }
+ops::InOut Binder::optional_in_out(const char* name, const aclTensor* handle) {
+  if (handle != nullptr) return in_out(name, handle);
+  const Tensor absent = optional(name, handle);
+  arguments_.back().is_output = true;
+  return {absent, absent};
+}
 ops::InOut Binder::packed_in_out(const char* name, const aclTensor* handle) {
   to_be_packed_ = const_cast<aclTensor*>(handle);
   return both(name, handle, Layout::may_be_packed);
@@ -91,6 +102,18 @@ std::vector<Tensor> Binder::optional_tensors(const char* name, const aclTensorLi
 std::vector<Tensor> Binder::out_tensors(const char* name, const aclTensorList* handle) {
   return list(name, handle, Role::output);
 }
+std::vector<ops::InOut> Binder::in_out_tensors(const char* name, const aclTensorList* handle) {
+  const std::vector<const aclTensor*>& handles = given(name, handle).tensors;
+  std::vector<ops::InOut> members;
+  if (handles.empty()) {
+    optional_in_out(name, nullptr);  // the list still has its index
+    return members;
+  }
+  members.reserve(handles.size());
+  ++parameter_;
+  for (const aclTensor* each : handles) members.push_back(member_both(name, each, Layout::plain));
+  return members;
+}
 
 // Callers pass the same handle on to a matrix product.
 void Binder::finish() {
@@ -104,6 +127,13 @@ Scalar Binder::scalar(const char* name, const aclScalar* handle) { return given(
 
 ops::OptionalScalar Binder::optional_scalar(const char* /*name*/, const aclScalar* handle) {
   return handle != nullptr ? std::optional(handle->value) : std::nullopt;
+}
+
+std::vector<Scalar> Binder::scalars(const char* name, const aclScalarList* handle) {
+  std::vector<Scalar> members;
+  members.reserve(given(name, handle).scalars.size());
+  for (const aclScalar* each : handle->scalars) members.push_back(scalar(name, each));
+  return members;
 }
 
 ops::Ints Binder::ints(const char* name, const aclIntArray* handle) { return given(name, handle).values; }

@@ -19,12 +19,15 @@ class Binder {
   Tensor out(const char* name, const aclTensor* handle);
   Tensor optional_out(const char* name, const aclTensor* handle);
   ops::InOut in_out(const char* name, const aclTensor* handle);
+  ops::InOut optional_in_out(const char* name, const aclTensor* handle);
   ops::InOut packed_in_out(const char* name, const aclTensor* handle);
   std::vector<Tensor> tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> optional_tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> out_tensors(const char* name, const aclTensorList* handle);
+  std::vector<ops::InOut> in_out_tensors(const char* name, const aclTensorList* handle);
   static Scalar scalar(const char* name, const aclScalar* handle);
   static ops::OptionalScalar optional_scalar(const char* name, const aclScalar* handle);
+  static std::vector<Scalar> scalars(const char* name, const aclScalarList* handle);
   static ops::Ints ints(const char* name, const aclIntArray* handle);
   static ops::Ints optional_ints(const char* name, const aclIntArray* handle);
   static ops::Floats floats(const char* name, const aclFloatArray* handle);
@@ -44,6 +47,7 @@ class Binder {
   Tensor bind(const char* name, const aclTensor* handle, Role role, Layout layout);
   Tensor member(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
   Tensor single(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
+  ops::InOut member_both(const char* name, const aclTensor* handle, Layout layout);
   ops::InOut both(const char* name, const aclTensor* handle, Layout layout);
   std::vector<Tensor> list(const char* name, const aclTensorList* handle, Role role);
 
