@@ -1,5 +1,8 @@
 #include "ops/windows.h"
 
+#include "ops/checks.h"
+#include "ops/fill.h"
+
 namespace uncanny::ops {
 
 using prim::Window;
@@ -23,6 +26,19 @@ void set_padding(prim::Windows& windows, int dimensions, Ints values, const char
   set_windows(windows, dimensions, &Window::after, is_uneven ? Ints(after) : values, name);
 }
 
+prim::Windows pool_windows(int dimensions, Ints sizes, const char* sizes_name, Ints strides, Ints padding,
+                           const char* padding_name) {
+  prim::Windows windows;
+  set_windows(windows, dimensions, &Window::size, sizes, sizes_name);
+  set_windows(windows, dimensions, &Window::stride, strides.empty() ? sizes : strides, "strides");
+  if (!padding.empty()) set_padding(windows, dimensions, padding, padding_name);
+  for (const Window& window : windows) {
+    require(std::max(window.before, window.after) <= window.size / 2, "{} is {}; it must be at most half of {}, {}",
+            padding_name, padding, sizes_name, sizes);
+  }
+  return windows;
+}
+
 Dims windowed_shape(const Tensor& input, const prim::Windows& windows, int dimensions, bool ceil_mode) {
   Dims shape = input.shape;
   for (int back = 1; back <= dimensions; ++back) {
@@ -41,6 +57,24 @@ Tensor as_planes(const Tensor& tensor, int dimensions) {
   Dims shape = {tensor.shape.first(tensor.rank() - dimensions).product(), 1, 1, 1};
   for (int back = 1; back <= dimensions; ++back) shape[-back] = tensor.shape[-back];
   return tensor.restrided(shape, dense_strides(shape));
+}
+
+void add_filter(Plan& plan, const prim::Filter& filter, int dimensions, const Tensor& in, const Tensor& out) {
+  require_dtype(in, kFloats);
+  require_same_dtype(out, in);
+  if (in.is_empty()) return fill(plan, out, 0);
+  plan.add(filter, {as_planes(plan.contiguous(in), dimensions)}, {as_planes(plan.contiguous_output(out), dimensions)});
+}
+
+Dims resized(const Dims& shape, int dimensions, Ints lengths, const char* name, int64_t least) {
+  require(std::ssize(lengths) == dimensions && std::ranges::min(lengths) >= least,
+          "{} is {}; it must have {} elements, each at least {}", name, lengths, dimensions, least);
+  return shape.first(shape.size() - dimensions) + lengths;
+}
+
+void require_pixels(const Tensor& images, int dimensions) {
+  require(images.shape.last(dimensions).product() > 0, "{} has the shape {}; its images must not be empty", images.name,
+          images.shape);
 }
 
 Tensor channels_first(const Tensor& tensor, Format format) {

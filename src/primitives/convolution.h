@@ -16,4 +16,14 @@ struct Convolution {
   bool transposed = false;
 };
 
+// The gradient of a Convolution's weights, if it is not transposed. Inputs: x, and the gradient of the output, each
+// with any strides. The output is contiguous. All are of kFloats, and none is empty. `after` is ignored.
+struct WeightGradient {
+  static constexpr const char* kName = "weight_gradient";
+  static constexpr bool kWorksInPlace = false;
+
+  Windows windows;
+  int64_t groups = 1;
+};
+
 }  // namespace uncanny::prim

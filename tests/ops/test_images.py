@@ -99,7 +99,7 @@ def test_large_dense_convolution(npu, cases, dtype, layout):
         for bias in [None, *((8 * cases.values([64], each)) for each in dict.fromkeys([dtype, torch.float32]))]:
             out = torch.empty(sums.shape, dtype=dtype, memory_format=layout)
             npu.Convolution(x, weight, bias, [stride] * 2, padding, [1, 1], transposed, None, 1, out, 0)
-            scale = 64 * size**2 * torch.finfo(torch.float32).eps / torch.finfo(dtype).eps
+            scale = 5e-6 * sums.abs().max() / torch.finfo(dtype).eps  # Winograd's error goes with the largest value
             assert_close(out, sums if bias is None else sums + bias[:, None, None], scale=scale)
 
 

@@ -1,15 +1,16 @@
-// oneDNN is fastest with the channels last. Each thread turns a tile that way, convolves it alone and turns it back,
-// all within its cache. So there are no large temporaries, and the number of threads does not change the sums' order.
+// What our own methods decline goes to oneDNN, which is fastest with the channels last. Each thread turns a tile that
+// way, convolves it alone and turns it back, all within its cache. So there are no large temporaries, and the number of
+// threads does not change the sums' order.
 #include "primitives/convolution.h"
 
 #include <thread>
 
+#include "backends/cpu/image/methods.h"
 #include "backends/cpu/image/tiling.h"
 #include "backends/cpu/image/weights.h"
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/onednn.h"
 #include "backends/cpu/parts.h"
-#include "primitives/matmul.h"
 
 namespace uncanny::cpu {
 namespace {
@@ -191,30 +192,8 @@ class Convolver {
   onednn::Primitive* callers_;  // each thread has its own
 };
 
-// A window of one element makes a product of the weights with each image, as they lie. False if it does not, or if the
-// images are too small to fill a product's tiles.
-bool multiply_points(const prim::Convolution& convolution, Operands inputs, const Tensor& y) {
-  const auto is_point = [](const prim::Window& window) {
-    return window.size == 1 && window.stride == 1 && window.before == 0 && window.after == 0;
-  };
-  if (convolution.groups != 1 || convolution.transposed || !std::ranges::all_of(convolution.windows, is_point))
-    return false;
-  const int64_t images = y.shape[0], outputs = y.shape[1], channels = inputs[0].shape[1];
-  const int64_t positions = y.shape.last(3).product();
-  const std::optional<Tensor> x = inputs[0].viewed_as({images, channels, positions});
-  const std::optional<Tensor> out = y.viewed_as({images, outputs, positions});
-  const Tensor &weights = inputs[1], &bias = inputs[2];
-  if (positions < 128 || !x || !out || !x->has_contiguous_rows() || weights.strides[1] != 1) return false;
-  const Tensor operands[] = {weights.restrided({images, outputs, channels}, {0, weights.strides[0], 1}), *x,
-                             bias ? bias.restrided(out->shape, {0, bias.strides[0], 0}) : bias};
-  static const prim::Kernel multiply = uncanny_backend_kernel(prim::Matmul::kName);
-  const prim::Matmul plain;
-  multiply(&plain, operands, {&*out, 1});
-  return true;
-}
-
 void run(const prim::Convolution& convolution, Operands inputs, Operands outputs) {
-  if (multiply_points(convolution, inputs, outputs[0])) return;
+  if (winograd::convolve(convolution, inputs, outputs[0]) || convolve_patches(convolution, inputs, outputs[0])) return;
   Convolver(convolution, inputs, outputs[0]).run();
 }
 
