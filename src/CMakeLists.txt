@@ -14,7 +14,7 @@ uncanny_install(uncanny lib64)
 
 set(client_names acl_op_compiler nnopbase opapi opapi_cv opapi_math opapi_nn opapi_transformer
                  acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
-                 msprofiler platform profapi register runtime tiling_api unified_dlog)
+                 acl_tdt_channel ge_runner hccl msprofiler platform profapi register runtime tiling_api unified_dlog)
 list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
 install(CODE "
   foreach(name ${client_names})
@@ -54,6 +54,7 @@ add_subdirectory(gpucore)
 add_subdirectory(tiling)
 add_subdirectory(primitives)
 add_subdirectory(ops)
+add_subdirectory(graph)
 add_subdirectory(api)
 add_subdirectory(backends/cpu)
 if(UNCANNY_CUDA)

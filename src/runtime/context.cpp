@@ -187,6 +187,12 @@ void reset_device(int device, Users users) {
   close_all(streams);
 }
 
+bool has_default_context(int device) {
+  check_device(device);
+  const std::scoped_lock lock(registry().mutex);
+  return registry().devices[device].default_context != nullptr;
+}
+
 void set_default_device(std::optional<int> device) {
   if (device) check_device(*device);
   const std::scoped_lock lock(registry().mutex);

@@ -23,6 +23,8 @@ void set_device(int device);
 enum class Users { one, all };
 void reset_device(int device, Users users);
 
+bool has_default_context(int device);
+
 // A thread that has never had a context will then set this device by itself.
 void set_default_device(std::optional<int> device);
 

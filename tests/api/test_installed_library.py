@@ -1,5 +1,6 @@
 """The installed library, as seen by the system's own compilers and Python."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 TOOLKIT = Path(os.environ["TOOLKIT"])
 LIB64 = TOOLKIT / "lib64"
+UNSUPPORTED = re.findall(r"\nUNSUPPORTED\((\w+)\)", (Path(__file__).parents[2] / "src/api/unsupported.cpp").read_text())
 
 
 def output(*command, **variables):
@@ -81,10 +83,18 @@ def test_exports_what_the_headers_declare_and_no_dependency():
     symbols = output(system("nm"), "-DC", "--defined-only", "-fjust-symbols", LIB64 / "libuncanny.so").splitlines()
     headers = "".join(header.read_text() for header in TOOLKIT.glob("include/acl*/**/*.h"))
     declared = set(re.findall(r"^(?:ACL_FUNC_VISIBILITY|ACLNN_API) [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
-    assert declared == {symbol for symbol in symbols if symbol.startswith("acl")}
+    assert declared == {symbol for symbol in symbols if symbol.startswith("acl")} - set(UNSUPPORTED)
     assert [
         symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::(?!initializer_list)", symbol)
     ] == []
+
+
+def test_what_exists_only_for_loading_refuses_by_name():
+    acl = ctypes.CDLL(LIB64 / "libascendcl.so")
+    acl.aclGetRecentErrMsg.restype = ctypes.c_char_p
+    assert "rtKernelLaunch" in UNSUPPORTED
+    for name in UNSUPPORTED:
+        assert (acl[name](), acl.aclGetRecentErrMsg().decode()) == (200006, f"{name}: not supported")
 
 
 def test_npu_smi_names_the_chip_where_scripts_look():

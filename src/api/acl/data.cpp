@@ -2,24 +2,22 @@
 #include <memory>
 
 #include "acl/acl.h"
+#include "api/acl/data.h"
 #include "api/status.h"
 #include "runtime/handle_table.h"
 #include "runtime/per_process.h"
 
 using namespace uncanny;
+using api::DataBuffer;
 using api::guarded;
 
 namespace {
 
-struct DataBuffer {
-  static constexpr const char* kKind = "data buffer";
-  void* data;
-  size_t bytes;
-};
-
 auto& buffers() { return runtime::per_process<runtime::HandleTable<DataBuffer>>(); }
 
 }  // namespace
+
+DataBuffer api::data_buffer(const aclDataBuffer* handle) { return *buffers().at(handle); }
 
 float aclFloat16ToFloat(aclFloat16 value) { return static_cast<float>(std::bit_cast<_Float16>(value)); }
 

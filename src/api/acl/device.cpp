@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "acl/acl.h"
 #include "api/acl/timeout.h"
 #include "api/status.h"
@@ -101,6 +103,17 @@ aclError aclrtResetDeviceForce(int32_t deviceId) {
 
 aclError aclrtGetDevice(int32_t* deviceId) {
   return guarded([&] { *not_null(deviceId, "deviceId") = runtime::current_device(); });
+}
+
+aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active) {
+  return guarded([&] {
+    *not_null(active, "active") = runtime::has_default_context(deviceId) ? 1 : 0;
+    if (flags != nullptr) *flags = 0;
+  });
+}
+
+aclError aclrtDeviceGetBareTgid(int32_t* pid) {
+  return guarded([&] { *not_null(pid, "pid") = getpid(); });
 }
 
 aclError aclrtSynchronizeDevice() {

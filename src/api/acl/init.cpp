@@ -36,13 +36,18 @@ nlohmann::json read_config(const char* path) {
   return nlohmann::json::parse(file);
 }
 
+// torch_npu always asks for these, and a fault is always reported.
+bool asks_for_fault_reports(const std::string& key, const nlohmann::json& value) {
+  return key == "dump" && value == nlohmann::json{{"dump_scene", "lite_exception"}};
+}
+
 void configure(const char* path) try {
   const nlohmann::json config = read_config(path);
   require(config.is_object(), Status::unparsable_file, "\"{}\" does not hold a JSON object", path);
   for (const auto& [key, value] : config.items()) {
     if (key == "defaultDevice") {
       runtime::set_default_device(nlohmann::json::parse(value.at("default_device").get<std::string>()).get<int>());
-    } else if (!value.empty()) {
+    } else if (!value.empty() && !asks_for_fault_reports(key, value)) {
       fmt::print(stderr, "uncanny: \"{}\" in {} is not implemented and has no effect\n", key, path);
     }
   }

@@ -150,3 +150,12 @@ aclError aclrtMemFlush(void* devPtr, size_t size) {
 aclError aclrtMemInvalidate(void* devPtr, size_t size) {
   return guarded([&] { check_cached(devPtr, size); });
 }
+
+aclError aclrtCmoAsync(void* src, size_t size, aclrtCmoType cmoType, aclrtStream stream) {
+  return guarded([&] {
+    require(cmoType <= ACL_RT_CMO_TYPE_FLUSH, Status::rt_invalid_parameter, "there is no cache operation {}",
+            fmt::underlying(cmoType));
+    runtime::own_stream(stream);
+    check_cached(src, size);
+  });
+}

@@ -1,0 +1,132 @@
+#include "acl/acl_op_compiler.h"
+#include "api/acl/data.h"
+#include "api/aclop/objects.h"
+#include "api/status.h"
+#include "runtime/accelerator.h"
+#include "runtime/context.h"
+#include "runtime/memory.h"
+
+using namespace uncanny;
+using api::not_null;
+
+namespace {
+
+using Role = Plan::Buffer::Role;
+
+// Callers give no workspace, so it has its own for as long as a stream or a captured model holds it.
+class Launch {
+ public:
+  Launch(const char* type, Plan plan) : type_(type), plan_(std::make_unique<Plan>(std::move(plan))) {
+    if (const int64_t bytes = plan_->workspace_bytes()) workspace_.reset(runtime::allocate_internal(bytes));
+    plan_->bind(static_cast<uint8_t*>(workspace_.get()));
+  }
+
+  std::span<const runtime::Access> accesses() const { return plan_->accesses(); }
+
+  void operator()() const {
+    try {
+      plan_->run(type_);
+    } catch (const Error& error) {
+      fail(error.status(), "{}: {}", type_, error.what());
+    }
+    if (workspace_) runtime::drain_current_queue();
+  }
+
+ private:
+  const char* type_;
+  std::unique_ptr<Plan> plan_;
+  std::unique_ptr<void, void (*)(void*)> workspace_{nullptr, runtime::free_device};
+};
+
+const char* name_of(Role role, int index) {
+  static constexpr const char* kInputs[] = {"input 0", "input 1", "input 2", "input 3", "input 4", "a later input"};
+  static constexpr const char* kOutputs[] = {"output 0", "output 1", "output 2", "a later output"};
+  return role == Role::input ? kInputs[std::min(index, 5)] : kOutputs[std::min(index, 3)];
+}
+
+graph::Value value_of(Plan& plan, Role role, const char* name, const aclTensorDesc& desc, api::DataBuffer buffer) {
+  if (desc.dtype == ACL_DT_UNDEFINED) return {};
+  const auto dtype = static_cast<Dtype>(desc.dtype);
+  ops::require(desc.dtype < 32 && bytes_of(dtype) != 0, "{} has the data type {}, which no operator takes", name,
+               fmt::underlying(desc.dtype));
+  for (const Dims& shape : {desc.shape, desc.storage_shape}) {
+    ops::require(std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }), "{} has the shape {}", name,
+                 shape);
+  }
+  ops::require(desc.shape.size() <= kMostDimensions, "{} has {} dimensions; the limit is {}", name, desc.shape.size(),
+               kMostDimensions);
+  if (!desc.constant.empty()) buffer = {const_cast<char*>(desc.constant.data()), desc.constant.size()};
+  const int64_t count = desc.storage_shape.product();
+  ops::require(std::cmp_less_equal(count, buffer.bytes / bytes_of(dtype)), "{} of shape {} does not fit its {} bytes",
+               name, desc.storage_shape, buffer.bytes);
+  graph::Value value{.stored = {.shape = desc.storage_shape,
+                                .strides = dense_strides(desc.storage_shape),
+                                .name = name,
+                                .dtype = dtype,
+                                .format = static_cast<Format>(desc.storage_format)},
+                     .shape = desc.shape,
+                     .format = static_cast<Format>(desc.format)};
+  if (desc.placement == ACL_MEMTYPE_DEVICE && desc.constant.empty()) {
+    value.stored.buffer = plan.add_argument(role, name, buffer.data);
+  } else {
+    ops::require(role == Role::input, "{} is on the host", name);
+    value.host = count == 0 ? "" : not_null(buffer.data, name);
+  }
+  return value;
+}
+
+struct Arguments {
+  int count;
+  const aclTensorDesc* const* descs;
+  const aclDataBuffer* const* buffers;
+
+  std::vector<graph::Value> bound(Plan& plan, Role role) const {
+    std::vector<graph::Value> values;
+    for (int index = 0; index < count; ++index) {
+      const char* name = name_of(role, index);
+      const aclTensorDesc& desc = *not_null(not_null(descs, "the list of descriptions")[index], name);
+      values.push_back(
+          value_of(plan, role, name, desc, api::data_buffer(not_null(buffers, "the list of buffers")[index])));
+    }
+    return values;
+  }
+};
+
+void execute(const char* name, Arguments inputs, Arguments outputs, const aclopAttr* attr, aclopCompileType compile,
+             aclrtStream stream) {
+  ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
+  runtime::Stream& queue = runtime::own_stream(stream);
+  const graph::OpType& type = graph::find_type(not_null(name, "opType"));
+  try {
+    const graph::Attributes none;
+    Plan plan;
+    graph::Node(plan, inputs.bound(plan, Role::input), outputs.bound(plan, Role::output),
+                attr != nullptr ? attr->values : none)
+        .lower(type);
+    queue.run_or_enqueue(Launch(type.name, std::move(plan)));
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+aclError aclopCompileAndExecute(const char* opType, int numInputs, const aclTensorDesc* const inputDesc[],
+                                const aclDataBuffer* const inputs[], int numOutputs,
+                                const aclTensorDesc* const outputDesc[], aclDataBuffer* const outputs[],
+                                const aclopAttr* attr, aclopEngineType /*engineType*/, aclopCompileType compileFlag,
+                                const char* /*opPath*/, aclrtStream stream) {
+  return api::guarded([&] {
+    execute(opType, {numInputs, inputDesc, inputs}, {numOutputs, outputDesc, outputs}, attr, compileFlag, stream);
+  });
+}
+
+// No type whose output's shape depends on the data is implemented, so no description needs to change.
+aclError aclopCompileAndExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[],
+                                  aclDataBuffer* inputs[], int numOutputs, aclTensorDesc* outputDesc[],
+                                  aclDataBuffer* outputs[], aclopAttr* attr, aclopEngineType /*engineType*/,
+                                  aclopCompileType compileFlag, const char* /*opPath*/, aclrtStream stream) {
+  return api::guarded([&] {
+    execute(opType, {numInputs, inputDesc, inputs}, {numOutputs, outputDesc, outputs}, attr, compileFlag, stream);
+  });
+}

@@ -1,0 +1,138 @@
+#include "graph/node.h"
+
+#include <unordered_map>
+
+#include "ops/checks.h"
+#include "ops/formats.h"
+
+namespace uncanny::graph {
+namespace {
+
+// One whose origin is private too has no plain form, and goes to the adapter as it is stored.
+bool is_packed(const Value& value) { return ops::is_private(value.stored.format) && !ops::is_private(value.format); }
+
+Tensor uploaded(Plan& plan, const Value& value) {
+  const int64_t bytes = value.stored.count() * bytes_of(value.stored.dtype);
+  std::vector<int64_t> words((bytes + 7) / 8);
+  std::copy_n(static_cast<const char*>(value.host), bytes, reinterpret_cast<char*>(words.data()));
+  Tensor tensor = value.stored;
+  tensor.buffer = plan.constant(words).buffer;
+  return tensor;
+}
+
+// A temporary for a packed value, and otherwise a view.
+Tensor plain_form(Plan& plan, const Value& value, const Tensor& stored) {
+  if (is_packed(value)) {
+    Tensor plain = plan.temporary(value.shape, stored.dtype);
+    plain.name = stored.name;
+    plain.format = value.format;
+    return plain;
+  }
+  const Tensor view = ops::in_order_of(stored, value.format);
+  if (view.shape == value.shape) return view;
+  // torch_npu gives an output's own shape, with that of all the storage that it lies in.
+  ops::require(value.shape.product() <= stored.count(), "{} has the shape {}, but the storage shape {}", stored.name,
+               value.shape, stored.shape);
+  return view.restrided(value.shape, dense_strides(value.shape));
+}
+
+}  // namespace
+
+const OpType& find_type(std::string_view name) {
+  static const auto types = [] {
+    std::unordered_map<std::string_view, const OpType*> all;
+    for (const auto table : {layout_types()}) {
+      for (const OpType& type : table) all[type.name] = &type;
+    }
+    return all;
+  }();
+  const auto found = types.find(name);
+  ops::require_implemented(found != types.end(), "the operator type {}", name);
+  return *found->second;
+}
+
+Node::Node(Plan& plan, std::vector<Value> inputs, std::vector<Value> outputs, const Attributes& attributes)
+    : plan(plan),
+      inputs_(std::move(inputs)),
+      outputs_(std::move(outputs)),
+      plain_inputs_(inputs_.size()),
+      plain_outputs_(outputs_.size()),
+      attributes_(attributes) {}
+
+void Node::lower(const OpType& type) {
+  type.lower(*this);
+  plan.finish();
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const Tensor& plain = plain_outputs_[index];
+    if (plain && is_packed(outputs_[index])) ops::pack(plan, plain, outputs_[index].stored);
+  }
+}
+
+const Tensor& Node::optional(int index) {
+  static const Tensor absent;
+  if (index >= input_count() || (!inputs_[index].stored && !is_known(index))) return absent;
+  const Value& value = inputs_[index];
+  Tensor& plain = plain_inputs_[index];
+  if (plain) return plain;
+  const Tensor stored = value.stored ? value.stored : uploaded(plan, value);
+  plain = plain_form(plan, value, stored);
+  if (is_packed(value)) ops::unpack(plan, stored, plain);
+  return plain;
+}
+
+const Tensor& Node::in(int index) {
+  const Tensor& tensor = optional(index);
+  ops::require(static_cast<bool>(tensor), "input {} is missing", index);
+  return tensor;
+}
+
+std::vector<Tensor> Node::ins(int first, int count) {
+  std::vector<Tensor> tensors;
+  for (int index = first; index < first + count; ++index) tensors.push_back(in(index));
+  return tensors;
+}
+
+const Tensor& Node::out(int index) {
+  ops::require(index < output_count() && outputs_[index].stored, "output {} is missing", index);
+  Tensor& plain = plain_outputs_[index];
+  if (!plain) plain = plain_form(plan, outputs_[index], outputs_[index].stored);
+  return plain;
+}
+
+bool Node::is_known(int index) const { return index >= 0 && index < input_count() && inputs_[index].host != nullptr; }
+
+std::vector<int64_t> Node::ints_in(int index) const {
+  ops::require_implemented(is_known(index), "input {} anywhere but on the host", index);
+  const auto& [stored, host, shape, format] = inputs_[index];
+  ops::require_dtype(stored.name, stored.dtype, kIndices);
+  const auto read = [&](const auto* values) { return std::vector<int64_t>(values, values + stored.count()); };
+  return stored.dtype == Dtype::i32 ? read(static_cast<const int32_t*>(host)) : read(static_cast<const int64_t*>(host));
+}
+
+template <typename T>
+T Node::attribute(std::string_view name, std::optional<T> fallback) const {
+  const auto found = attributes_.find(name);
+  if (found == attributes_.end()) {
+    if (!fallback) fail(Status::op_invalid_parameter, "the attribute {} is missing", name);
+    return *std::move(fallback);
+  }
+  const T* value = std::get_if<T>(&found->second);
+  if (value == nullptr) fail(Status::op_invalid_parameter, "the attribute {} has the wrong type", name);
+  return *value;
+}
+
+int64_t Node::integer(std::string_view name, std::optional<int64_t> fallback) const {
+  return attribute(name, fallback);
+}
+double Node::real(std::string_view name, std::optional<double> fallback) const { return attribute(name, fallback); }
+std::string Node::text(std::string_view name, std::optional<std::string> fallback) const {
+  return attribute(name, std::move(fallback));
+}
+std::vector<int64_t> Node::ints(std::string_view name, std::optional<std::vector<int64_t>> fallback) const {
+  return attribute(name, std::move(fallback));
+}
+std::vector<float> Node::reals(std::string_view name, std::optional<std::vector<float>> fallback) const {
+  return attribute(name, std::move(fallback));
+}
+
+}  // namespace uncanny::graph

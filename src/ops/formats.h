@@ -1,0 +1,20 @@
+// The private formats, which cut a tensor into the padded blocks that the cube unit reads.
+#pragma once
+
+#include "ops/operator.h"
+
+namespace uncanny::ops {
+
+bool is_private(Format format);
+
+// The storage of a tensor whose channels come first. `block` is its innermost length, or 0 for the usual one.
+Dims storage_shape(const Dims& shape, Dtype dtype, Format format, int64_t block = 0);
+
+// `stored` is contiguous, and has a private format and its storage's shape. The padding is written as zeros.
+void pack(Plan& plan, const Tensor& plain, const Tensor& stored);
+void unpack(Plan& plan, const Tensor& stored, const Tensor& plain);
+
+// A view with the dimensions in the order of another plain format. ND agrees with every order.
+Tensor in_order_of(const Tensor& tensor, Format format);
+
+}  // namespace uncanny::ops
