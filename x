@@ -11,9 +11,10 @@ usage: ./x COMMAND
   build           build the toolkit in build/toolkit
   build cuda      the same with the CUDA back end, from now on
   test            build and run the tests
-  test clients    build llama.cpp from PyPI against the toolkit, and run a model
+  test clients    run models through llama.cpp and torch_npu, both from PyPI
   test gpu        check and time the CUDA back end, with the python3 that is on the PATH
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
+  bench models    time whole models through torch_npu
   pack gpu        make what checks the CUDA back end on a machine that cannot build
   names           write docs/names.md from the headers
   lint [BASE]     run the linters, on what changed since commit BASE if one is given
@@ -47,10 +48,16 @@ build() {
   "$build/env/bin/cmake" --install "$build/cmake" >/dev/null
 }
 
-test_clients() {
+prepare_clients() {
   build
   environment env-clients tests/clients/environment.yml
+  # The wheel asks for PyPI's torch, which is built for CUDA, and would then refuse to load beside it.
+  "$build/env-clients/bin/python" -m pip install --quiet --no-deps torch-npu==2.14.0
   source "$build/toolkit/set_env.sh"
+}
+
+test_clients() {
+  prepare_clients
   UNCANNY_CLIENTS=$build/clients "$build/env-clients/bin/python" -m pytest -p no:cacheprovider --tb=short -v -s \
     "$root/tests/clients" "$@"
 }
@@ -85,6 +92,10 @@ case $command in
     "$build/env/bin/ctest" --test-dir "$build/cmake" --output-on-failure --parallel "$(nproc)" "$@"
     ;;
   bench)
+    if [[ ${1:-} == models ]]; then
+      prepare_clients
+      exec "$build/env-clients/bin/python" "$root/bench/models/main.py" "${@:2}"
+    fi
     build
     environment env-bench bench/environment.yml
     "$build/env-bench/bin/python" "$root/bench/main.py" "$@"

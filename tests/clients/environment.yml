@@ -1,13 +1,15 @@
-# What `./x test clients` runs in. The clients themselves are built by the tests, against the toolkit.
+# What `./x test clients` and `./x bench models` run in. The tests build llama.cpp themselves, against the toolkit.
 name: uncanny-clients
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python=3.13
+  - pytorch-cpu=2.14.1
   - numpy
   - pytest
-  - huggingface_hub
+  - pyyaml
   - pip
   - pip:
       - gguf
+      - transformers
