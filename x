@@ -51,8 +51,6 @@ build() {
 prepare_clients() {
   build
   environment env-clients tests/clients/environment.yml
-  # The wheel asks for PyPI's torch, which is built for CUDA, and would then refuse to load beside it.
-  "$build/env-clients/bin/python" -m pip install --quiet --no-deps torch-npu==2.14.0
   source "$build/toolkit/set_env.sh"
 }
 
@@ -94,7 +92,7 @@ case $command in
   bench)
     if [[ ${1:-} == models ]]; then
       prepare_clients
-      exec "$build/env-clients/bin/python" "$root/bench/models/main.py" "${@:2}"
+      exec "$build/env-clients/bin/python" "$root/bench/main.py" "$@"
     fi
     build
     environment env-bench bench/environment.yml

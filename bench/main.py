@@ -8,6 +8,7 @@ from pathlib import Path
 # PyTorch keeps its heap, since page faults would slow its temporaries several times over. Its workers spin between
 # its own calls, but not on into Uncanny's turn.
 PEER_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30), "KMP_BLOCKTIME": "5"}
+SUITES = ["kernels", "ops", "overheads", "check", "models"]
 
 
 def two_sizes(text: str) -> tuple[int, int]:
@@ -22,7 +23,7 @@ def three_sizes(text: str) -> tuple[int, int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["kernels", "ops", "overheads", "check"], help="all by default")
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="all but models by default")
     parser.add_argument("--only", default="", metavar="REGEX", help="the cases whose names match")
     sizes = parser.add_argument_group("sizes to time in place of all the usual ones")
     sizes.add_argument("--shapes", nargs="+", default=[], type=two_sizes, metavar="ROWSxCOLUMNS")
@@ -32,8 +33,14 @@ def main() -> None:
     if not PEER_SETTINGS.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
+    if options.suite == "models":
+        import models
+
+        models.run(options.only)
+        return
+
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
-    import check
+    import checked
     import cube
     import high_level
     import kernels
@@ -55,7 +62,7 @@ def main() -> None:
         attentions = cube.ATTENTIONS if usual else options.attentions
         cube.show("PyTorch", cube.measure_attention(device, options.only, attentions))
     if options.suite in (None, "check"):
-        check.run(options.only)
+        checked.run(options.only)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,14 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.13
-  - pytorch-cpu=2.14.1
+  - python=3.12
+  # A torch-npu wheel loads only beside a PyTorch with its version of pybind11. That of 2.14.0 is newer than conda-forge's.
+  - pytorch-cpu=2.13.0=*mkl*
   - numpy
   - pytest
   - pyyaml
   - pip
   - pip:
       - gguf
+      - torch-npu==2.13.0
       - transformers

@@ -8,9 +8,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from harness import DRIVER, Device, show_time, time_side_by_side
+
+T = TypeVar("T")
 
 MEGABYTE = 1 << 20
 SPARE_BYTES = 100 * MEGABYTE
@@ -43,7 +45,7 @@ class AloneDevice(Device):
     def time(self, calls: Sequence[Callable[[], object]], seconds: float = 0.06) -> list[float]:
         return [0.0, *self._watched(lambda: time_side_by_side(calls[1:], seconds / 2))]
 
-    def _watched[T](self, work: Callable[[], T]) -> T:
+    def _watched(self, work: Callable[[], T]) -> T:
         Path("/proc/self/clear_refs").write_text("5")
         before = resident_bytes("VmRSS")
         result = work()
