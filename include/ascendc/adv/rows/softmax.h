@@ -161,6 +161,7 @@ UNCANNY_INLINE bool AdjustSoftMaxRes(const LocalTensor<T1>& result, const LocalT
       uncanny::adv::rowwise::softmax_tile(result, tiling::SoftMaxTiling{}, shape, isDataFormatNZ);
   const uint32_t step = stepSizeMode == 0 ? uncanny::isa::kBlockBytes / sizeof(T2) : 1;
   const uint32_t run = isDataFormatNZ ? uncanny::isa::kRunElements : tile.padded_length;
+  uncanny::isa::hand_over(uncanny::isa::Pipe::v, uncanny::isa::Pipe::s);
   bool found = false;
   for (uint32_t row = 0; row < tile.rows; ++row) {
     if (uncanny::isa::scalar_bits(max.GetValue(row * step)) != (sizeof(T2) == 2 ? from & 0xffff : from)) continue;

@@ -59,14 +59,19 @@ UNCANNY_INLINE void add_samples(const Floats& means, const Floats& squares, cons
   const uint32_t step = deviations.GetSize() >= count ? count : deviations.GetSize() / 16 * 16;
   for (uint32_t done = 0; done < count; done += step) {
     const auto part = static_cast<int32_t>(count - done < step ? count - done : step);
+    isa::barrier(isa::Pipe::v);
     if constexpr (sizeof(T) == sizeof(float)) {
       AscendC::Sub(deviations, samples[done], means[done], part);
     } else {
       AscendC::Cast(deviations, samples[done], AscendC::RoundMode::CAST_NONE, part);
+      isa::barrier(isa::Pipe::v);
       AscendC::Sub(deviations, deviations, means[done], part);
     }
+    isa::barrier(isa::Pipe::v);
     AscendC::Axpy(means[done], deviations, weight, part);
+    isa::barrier(isa::Pipe::v);
     AscendC::Mul(deviations, deviations, deviations, part);
+    isa::barrier(isa::Pipe::v);
     AscendC::Axpy(squares[done], deviations, 1 - weight, part);
   }
 }
