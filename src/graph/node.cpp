@@ -8,6 +8,11 @@
 namespace uncanny::graph {
 namespace {
 
+auto& all_types() {
+  static auto& types = *new std::unordered_map<std::string_view, OpType>;  // streams may outlast static objects
+  return types;
+}
+
 // One whose origin is private too has no plain form, and goes to the adapter as it is stored.
 bool is_packed(const Value& value) { return ops::is_private(value.stored.format) && !ops::is_private(value.format); }
 
@@ -38,17 +43,15 @@ Tensor plain_form(Plan& plan, const Value& value, const Tensor& stored) {
 
 }  // namespace
 
+bool add_types(std::initializer_list<OpType> types) {
+  for (const OpType& type : types) all_types().emplace(type.name, type);
+  return true;
+}
+
 const OpType& find_type(std::string_view name) {
-  static const auto types = [] {
-    std::unordered_map<std::string_view, const OpType*> all;
-    for (const auto table : {layout_types()}) {
-      for (const OpType& type : table) all[type.name] = &type;
-    }
-    return all;
-  }();
-  const auto found = types.find(name);
-  ops::require_implemented(found != types.end(), "the operator type {}", name);
-  return *found->second;
+  const auto found = all_types().find(name);
+  ops::require_implemented(found != all_types().end(), "the operator type {}", name);
+  return found->second;
 }
 
 Node::Node(Plan& plan, std::vector<Value> inputs, std::vector<Value> outputs, const Attributes& attributes)

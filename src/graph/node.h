@@ -69,7 +69,8 @@ class Node {
 // Throws for a type that is not implemented.
 const OpType& find_type(std::string_view name);
 
-// The tables of types/.
-std::span<const OpType> layout_types();
+// Each file of types/ ends with `UNCANNY_OP_TYPES({"Abs", adapter}, ...);`
+bool add_types(std::initializer_list<OpType> types);
+#define UNCANNY_OP_TYPES(...) [[maybe_unused]] static const bool has_types = add_types({__VA_ARGS__})
 
 }  // namespace uncanny::graph

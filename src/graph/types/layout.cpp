@@ -23,14 +23,8 @@ void trans_data(Node& n) {
   n.plan.copy(source, n.out());
 }
 
-constexpr OpType kTypes[] = {
-    {"Identity", copy},
-    {"Cast", copy},
-    {"TransData", trans_data},
-};
-
 }  // namespace
 
-std::span<const OpType> layout_types() { return kTypes; }
+UNCANNY_OP_TYPES({"Identity", copy}, {"Cast", copy}, {"TransData", trans_data});
 
 }  // namespace uncanny::graph
