@@ -15,6 +15,18 @@ namespace uncanny::simd::HWY_NAMESPACE::rowwise {
 struct Moments {
   Vector origin, offset, variance;
 
+  // From the sums of the deviations from an origin, and of their squares.
+  static HWY_INLINE Moments about(Vector origin, Pair sums, size_t count) {
+    const Vector offset = hn::Div(sums.first, all(count));
+    return {origin, offset, larger(all(0), hn::Sub(hn::Div(sums.second, all(count)), hn::Mul(offset, offset)))};
+  }
+
+  // Where the offset is large enough to have cancelled the variance's digits.
+  HWY_INLINE auto is_unsound() const {
+    const auto is_sound = hn::And(hn::Le(hn::Mul(offset, offset), hn::Mul(variance, all(4))), hn::IsFinite(variance));
+    return hn::AndNot(is_sound, hn::IsFinite(offset));
+  }
+
   Vector mean() const { return hn::Add(origin, offset); }
   Vector rstd(float epsilon) const { return hn::Div(all(1), hn::Sqrt(hn::Add(variance, all(epsilon)))); }
 };
@@ -23,21 +35,17 @@ HWY_INLINE Pair add_deviation(Pair sums, Vector deviation) {
   return {hn::Add(sums.first, deviation), hn::MulAdd(deviation, deviation, sums.second)};
 }
 
-// `sums_about(origin)` adds up the deviations from there, and their squares. One pass about 0 serves unless the mean
-// is large enough to cancel the variance's digits; then a second is made about the mean.
+// `sums_about(origin)` adds up the deviations from there, and their squares. One pass about 0 serves unless it is
+// unsound; then a second is made about the mean.
 template <class Sums>
 HWY_INLINE Moments moments_of(size_t count, const Sums& sums_about) {
   Vector origin = all(0);
   HWY_UNROLL(1)
   for (bool is_second = false;; is_second = true) {
-    const Pair sums = sums_about(origin);
-    const Vector offset = hn::Div(sums.first, all(count));
-    const Vector square = hn::Mul(offset, offset);
-    const Vector variance = hn::Sub(hn::Div(sums.second, all(count)), square);
-    const auto is_sound = hn::And(hn::Le(square, hn::Mul(variance, all(4))), hn::IsFinite(variance));
-    const auto moves = hn::AndNot(is_sound, hn::IsFinite(offset));
-    if (is_second || hn::AllFalse(Floats(), moves)) return {origin, offset, larger(all(0), variance)};
-    origin = hn::IfThenElseZero(moves, offset);
+    const Moments moments = Moments::about(origin, sums_about(origin), count);
+    const auto moves = moments.is_unsound();
+    if (is_second || hn::AllFalse(Floats(), moves)) return moments;
+    origin = hn::IfThenElseZero(moves, moments.offset);
   }
 }
 

@@ -190,8 +190,8 @@ def test_refusals(npu):
         npu.Norm(x.double(), 2.0, [1], False, out.double())
     with refused("out is FLOAT"):
         npu.ArgMax(x, 1, False, out)
-    with refused("self is INT32"):
-        npu.MaxDim(x.int(), 1, False, out.int(), out.long())
+    with refused("out is FLOAT"):
+        npu.MaxDim(x.int(), 1, False, out, out.long())
     with refused("no elements"):
         npu.Amax(x[:, :0], [1], False, out)
     with refused("out has the shape"):

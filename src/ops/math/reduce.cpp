@@ -1,130 +1,63 @@
-#include "primitives/reduce.h"
-
 #include <cmath>
-#include <numeric>
 
-#include "ops/lines.h"
+#include "ops/declared/math/compare.h"
+#include "ops/fill.h"
+#include "ops/map.h"
+#include "ops/reduction.h"
+#include "primitives/truth.h"
 
 namespace uncanny::ops {
 namespace {
 
 using Kind = prim::Reduce::Kind;
 
-// The axes to reduce. An empty list means all.
-class Axes {
- public:
-  Axes(const Tensor& self, Ints dims, const char* name = "dim") : bits_(dims.empty() ? ~0U : 0) {
-    for (const int64_t dim : dims) {
-      const int axis = axis_of(dim, self, name);
-      require(!has(axis), "{} names the axis {} twice", name, axis);
-      bits_ |= 1U << axis;
-    }
-  }
-
-  bool has(int axis) const { return (bits_ >> axis & 1) != 0; }
-
-  int64_t count_in(const Tensor& self) const {
-    int64_t count = 1;
-    for (int axis = 0; axis < self.rank(); ++axis) count *= has(axis) ? self.shape[axis] : 1;
-    return count;
-  }
-
-  Dims result_shape(const Tensor& self, bool keeps) const {
-    Dims shape;
-    for (int axis = 0; axis < self.rank(); ++axis) {
-      if (keeps || !has(axis)) shape.push_back(has(axis) ? 1 : self.shape[axis]);
-    }
-    return shape;
-  }
-
-  Axes permuted(const Dims& order) const {
-    Axes axes = *this;
-    axes.bits_ = 0;
-    for (int axis = 0; axis < order.size(); ++axis) axes.bits_ |= uint32_t{has(static_cast<int>(order[axis]))} << axis;
-    return axes;
-  }
-
- private:
-  uint32_t bits_;
-};
-
-// The innermost run of axes still to be reduced that lies before `end`. An axis of length 1 may be in any run.
-std::pair<int, int> run_before(int end, const Dims& shape, const Axes& axes) {
-  const auto is_due = [&](int axis) { return axes.has(axis) && shape[axis] != 1; };
-  while (end > 0 && !is_due(end - 1)) --end;
-  int first = end;
-  for (int axis = end - 1; axis >= 0 && (is_due(axis) || shape[axis] == 1); --axis) first = is_due(axis) ? axis : first;
-  return {first, end};
-}
-
-// Takes a step for each run of neighbouring axes. The outputs' shapes have been checked.
-void add_steps(Plan& plan, prim::Reduce reduce, const Tensor& self, const Axes& axes, const Tensor& values,
-               const Tensor& indices) {
-  const Dtype total = prim::Reduce::total_of(self.dtype);
-  auto [first, end] = run_before(self.rank(), self.shape, axes);
-  // Gaps within the run cost a second step, which is less than a copy.
-  while (first + 1 < end && !is_dense_from(self, first) && is_dense_from(self, end - 1)) ++first;
-  Tensor input = dense_from(plan, self, first, widened(self.dtype));
-  for (;;) {
-    const auto [next_first, next_end] = run_before(first, input.shape, axes);
-    if (next_end == 0) break;
-    Dims shape = input.shape;
-    std::fill(shape.begin() + first, shape.begin() + end, 1);
-    const Tensor partial = plan.temporary(shape, total);
-    plan.add(reduce.unfinished().over(first, end), {input}, {partial, Tensor{}});
-    input = partial, reduce = reduce.continued(), first = next_first, end = next_end;
-  }
-  const Dtype written = total == Dtype::f32 && kFloats.has(values.dtype) ? values.dtype : total;
-  plan.add(reduce.over(first, end), {input},
-           {plan.contiguous_output(values, written), plan.contiguous_output(indices, Dtype::i64)});
-}
-
-// Reorders the axes as memory has them, so that a transposed input needs no copy.
-void reduce_axes(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, const Tensor& values,
-                 const Tensor& indices = {}) {
-  if (self.is_contiguous()) return add_steps(plan, reduce, self, axes, values, indices);
-  Dims order = self.shape;
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(self.strides[axis] != 0, -self.strides[axis]); });
-  const auto reordered = [&](Tensor output) {
-    if (!output) return output;
-    for (int axis = 0; output.rank() < self.rank(); ++axis) {
-      if (axes.has(axis)) output = output.unsqueezed(axis);
-    }
-    return output.permuted(order);
-  };
-  add_steps(plan, reduce, self.permuted(order), axes.permuted(order), reordered(values), reordered(indices));
-}
-
-// For results of one element, which clients give either no dimensions or one.
-Tensor as_number(const Out& out) { return out.shape == Dims{1} ? out.selected(0, 0) : out; }
-
-Tensor checked(const Out& out, const Dims& shape) {
-  const Tensor result = shape.empty() ? as_number(out) : out;
-  require_shape(result, shape);
-  return result;
-}
-
 // Converts only where that could change the result: integers wrap alike before and after.
 void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, bool keeps, Dtype dtype,
                 const Out& out) {
   require_summable(self, dtype, out);
-  const Tensor result = checked(out, axes.result_shape(self, keeps));
+  const Tensor result = checked_result(out, axes.result_shape(self, keeps));
   const bool is_exact =
       dtype == Dtype::f32 ? kFloats.has(self.dtype) : kIntegers.has(dtype) && (kIntegers | kBool).has(self.dtype);
   reduce_axes(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(result, dtype));
 }
 
+prim::Reduce norm_of_order(const Scalar& order) {
+  const auto p = static_cast<float>(order.real);
+  if (std::isinf(p)) return {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
+  return {.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
+}
+
 void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool keeps, const Tensor& values,
                    const Tensor& indices) {
-  constexpr Dtypes kWithBoth = kFloats | Dtypes{Dtype::i64, Dtype::boolean};
-  require_dtype(self, !values ? kNumbers : !indices ? kNumbers | kBool : kWithBoth);
+  require_dtype(self, values ? kNumbers | kBool : kNumbers);
   require_same_dtype(values, self);
   require_dtype(indices, kIndices);
   const Axes axes(self, dims);
   const Dims shape = axes.result_shape(self, keeps);
   require(axes.count_in(self) != 0, "self of shape {} has no elements to choose from", self.shape);
-  reduce_axes(plan, {kind}, self, axes, checked(values, shape), checked(indices, shape));
+  reduce_axes(plan, {kind}, self, axes, checked_result(values, shape), checked_result(indices, shape));
+}
+
+void find_truth(Plan& plan, bool of_all, const Tensor& self, Ints dims, bool keeps, const Out& out) {
+  constexpr Dtypes kBytes = {Dtype::boolean, Dtype::u8, Dtype::i8};
+  require_dtype(self, kAnyDtype);
+  require_dtype(out, {Dtype::boolean, Dtype::u8});
+  const Axes axes(self, dims);
+  const Tensor result = checked_result(out, axes.result_shape(self, keeps));
+  const ChannelView view(self, axes);
+  const auto [sets, outer, channels, inner] =
+      std::tuple(view.shape()[0], view.shape()[1], view.shape()[2], view.shape()[3]);
+  const auto fold = [&](const Tensor& bytes, const Dims& shape, const Tensor& to) {
+    plan.add(prim::Truth{of_all}, {bytes.restrided(shape, dense_strides(shape))}, {to});
+    return to;
+  };
+  Tensor bytes = view.input(plan, self, kBytes.has(self.dtype) ? self.dtype : Dtype::boolean);
+  const Tensor written = view.result(plan, result, result.dtype);
+  if (inner != 1) {
+    const Dims rows = {sets * outer * channels, inner, 1};
+    bytes = fold(bytes, rows, outer == 1 ? written : plan.temporary(rows.first(1), Dtype::boolean));
+  }
+  if (inner == 1 || outer != 1) fold(bytes, {sets, outer, channels}, written);
 }
 
 }  // namespace
@@ -153,13 +86,59 @@ ACLNN(Norm, norm)(Plan& plan, const Tensor& self, const Scalar& p_scalar, Ints d
   require_dtype(self, kFloats);
   require_dtype(out, kFloats);
   const Axes axes(self, dim);
-  const Tensor result = checked(out, axes.result_shape(self, keepdim));
+  const Tensor result = checked_result(out, axes.result_shape(self, keepdim));
   const auto p = static_cast<float>(p_scalar.real);
   require(axes.count_in(self) != 0 || (p >= 0 && std::isfinite(p)), "self of shape {} has no norm of order {}",
           self.shape, p);
-  prim::Reduce reduce{.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
-  if (std::isinf(p)) reduce = {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
-  reduce_axes(plan, reduce, self, axes, result);
+  reduce_axes(plan, norm_of_order(p_scalar), self, axes, result);
+}
+
+ACLNN(LinalgVectorNorm, linalg_vector_norm)(Plan& plan, const Tensor& self, const Scalar& ord, OptionalInts dims,
+                                            bool keep_dims, Dtype dtype, const Out& out) {
+  require_dtype("dtype", dtype, kFloats);
+  require(self.dtype == dtype || dtype == Dtype::f32, "dtype is {}, which cannot hold self of {}", dtype, self.dtype);
+  require_dtype(out, {dtype});
+  Norm(plan, self, ord, dims, keep_dims, out);
+}
+
+ACLNN(Renorm, renorm)(Plan& plan, const Tensor& self, const Scalar& p, int64_t dim, const Scalar& max_norm,
+                      const Out& out) {
+  require_alike(self, kFloats, out);
+  require_rank(self, 2, kMostDimensions);
+  require(p.real > 0, "p is {}; it must be positive", p.real);
+  require(max_norm.real >= 0, "maxNorm is {}; it must not be negative", max_norm.real);
+  const Axes axes = Axes::all_but(axis_of(dim, self));
+  if (self.is_empty()) return;
+  const Dims shape = axes.result_shape(self, true);
+  const Tensor factors = plan.temporary(shape, Dtype::f32), exceeds = plan.temporary(shape, Dtype::boolean);
+  reduce_axes(plan, norm_of_order(p), self, axes, factors);
+  map(plan, Formula::less, Dtype::f32, {max_norm, factors}, exceeds);
+  map(plan, Formula::add, Dtype::f32, {factors, 1e-7, 1}, factors);
+  map(plan, Formula::divide, Dtype::f32, {max_norm, factors}, factors);
+  map(plan, Formula::select, Dtype::f32, {exceeds, factors, 1}, factors);
+  map(plan, Formula::multiply, Dtype::f32, {self, factors}, out);
+}
+
+ACLNN(InplaceRenorm, renorm)(Plan& plan, const InOut& self_ref, const Scalar& p, int64_t dim, const Scalar& max_norm) {
+  Renorm(plan, self_ref.in, p, dim, max_norm, self_ref.out);
+}
+
+ACLNN(All, all)(Plan& plan, const Tensor& self, Ints dim, bool keepdim, const Out& out) {
+  find_truth(plan, true, self, dim, keepdim, out);
+}
+
+ACLNN(Any, any)(Plan& plan, const Tensor& self, Ints dim, bool keepdim, const Out& out) {
+  find_truth(plan, false, self, dim, keepdim, out);
+}
+
+ACLNN(Equal, equal)(Plan& plan, const Tensor& self, const Tensor& other, const Out& out) {
+  for (const Tensor* tensor : {&self, &other}) require_dtype(*tensor, kAnyDtype);
+  require_dtype(out, kBool);
+  const Tensor result = checked_result(out, {});
+  if (self.shape != other.shape) return fill(plan, result, 0);
+  const Tensor matches = plan.temporary(self.shape, Dtype::boolean);
+  EqTensor(plan, self, other, matches);
+  find_truth(plan, true, matches, {}, false, result);
 }
 
 ACLNN(Amax, amax)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, const Out& out) {

@@ -1,16 +1,54 @@
 #include "primitives/scan.h"
 
 #include "ops/lines.h"
+#include "primitives/reduce.h"
+#include "primitives/running.h"
 
 namespace uncanny::ops {
+namespace {
 
-ACLNN(Cumsum, cumsum)(Plan& plan, const Tensor& self, int64_t dim, Dtype dtype, const Out& out) {
+template <class Primitive>
+void accumulate(Plan& plan, const Tensor& self, int64_t dim, Dtype dtype, const Out& out) {
   require_summable(self, dtype, out);
   require_shape(out, self.shape);
   const int axis = axis_of(dim, self);
   const Dtype computed = kReals.has(dtype) ? dtype : Dtype::i64;
-  plan.add(prim::Scan{axis}, {dense_from(plan, plan.cast(self, dtype), axis, computed)},
+  plan.add(Primitive{axis}, {dense_from(plan, plan.cast(self, dtype), axis, computed)},
            {plan.contiguous_output(plan.contiguous_output(out, dtype), computed)});
+}
+
+void follow_extreme(Plan& plan, bool is_minimum, const Tensor& self, int64_t dim, const Out& values,
+                    const Out& indices) {
+  for (const Tensor* tensor : {&self, &values}) require_dtype(*tensor, kNumbers | kBool);
+  require_dtype(indices, kIndices);
+  for (const Tensor* tensor : {&values, &indices}) require_shape(*tensor, self.shape);
+  const int axis = axis_of(dim, self);
+  const Dtype computed = prim::Reduce::total_of(self.dtype);
+  plan.add(prim::RunningExtreme{axis, is_minimum}, {dense_from(plan, self, axis, computed)},
+           {plan.contiguous_output(values, computed), plan.contiguous_output(indices, Dtype::i64)});
+}
+
+}  // namespace
+
+ACLNN(Cumsum, cumsum)(Plan& plan, const Tensor& self, int64_t dim, Dtype dtype, const Out& out) {
+  accumulate<prim::Scan>(plan, self, dim, dtype, out);
+}
+
+ACLNN(Cumprod, cumprod)(Plan& plan, const Tensor& input, const Scalar& dim, Dtype dtype, const Out& out) {
+  require_dtype("dim", dim.dtype, kIntegers);
+  accumulate<prim::RunningProduct>(plan, input, dim.integer, dtype == Dtype::undefined ? out.dtype : dtype, out);
+}
+
+ACLNN(InplaceCumprod, cumprod)(Plan& plan, const InOut& input, const Scalar& dim) {
+  Cumprod(plan, input.in, dim, input.in.dtype, input.out);
+}
+
+ACLNN(Cummax, cummax)(Plan& plan, const Tensor& self, int64_t dim, const Out& values_out, const Out& indices_out) {
+  follow_extreme(plan, false, self, dim, values_out, indices_out);
+}
+
+ACLNN(Cummin, cummin)(Plan& plan, const Tensor& self, int64_t dim, const Out& values_out, const Out& indices_out) {
+  follow_extreme(plan, true, self, dim, values_out, indices_out);
 }
 
 }  // namespace uncanny::ops

@@ -1,34 +1,10 @@
-#include "ops/lines.h"
+#include "ops/norms.h"
 #include "primitives/row_norm.h"
 
 namespace uncanny::ops {
 namespace {
 
 using Kind = prim::RowNorm::Kind;
-
-void require_like(const Tensor& tensor, const Tensor& x) {
-  require_same_dtype(tensor, x);
-  require_shape(tensor, x.shape);
-}
-
-// Weights and statistics.
-void require_float_or_as(const Tensor& tensor, const Tensor& x) { require_dtype(tensor, {Dtype::f32, x.dtype}); }
-
-// Clients differ on whether the normalised dimensions stay, with a length of 1.
-void require_one_for_each_row(const Tensor& statistic, const Tensor& x, int axis) {
-  if (!statistic) return;
-  require_float_or_as(statistic, x);
-  bool fits = statistic.rank() >= axis;
-  for (int i = 0; fits && i < statistic.rank(); ++i) fits = statistic.shape[i] == (i < axis ? x.shape[i] : 1);
-  if (!fits) require_shape(statistic, x.shape.first(axis) + Dims::filled(x.rank() - axis, 1));
-}
-
-// Returns the first of them.
-int normalized_axes(const Tensor& x, const Dims& shape, const char* name) {
-  require(!shape.empty() && x.shape.ends_with(shape), "{} {} must match the last dimensions of {} {}", name, shape,
-          x.name, x.shape);
-  return x.rank() - shape.size();
-}
 
 void standardize(Plan& plan, const prim::RowNorm& norm, const Tensor& x, const Optional& gamma, const Optional& beta,
                  const Tensor& y, const OptionalOut& mean, const OptionalOut& rstd) {
@@ -64,28 +40,34 @@ ACLNN(LayerNorm, layer_norm)(Plan& plan, const Tensor& input, Ints normalized_sh
   const int axis = normalized_axes(input, shape, "normalizedShape");
   require_shape(weight_optional, shape);
   require_shape(bias_optional, shape);
-  require_one_for_each_row(mean_out_optional, input, axis);
-  require_one_for_each_row(rstd_out_optional, input, axis);
+  for (const Tensor* statistic : {&mean_out_optional, &rstd_out_optional}) {
+    // With no rows, torch_npu gives these one dimension.
+    if (!statistic->is_empty() || input.shape.first(axis).product() != 0)
+      require_one_for_each_row(*statistic, input, axis);
+  }
   standardize(plan, {Kind::layer, axis, static_cast<float>(eps)}, input, weight_optional, bias_optional,
               plan.contiguous_output(out), mean_out_optional, rstd_out_optional);
+}
+
+ACLNN(FastLayerNorm, fast_layer_norm)(Plan& plan, const Tensor& input, Ints normalized_shape,
+                                      const Optional& weight_optional, const Optional& bias_optional, double eps,
+                                      const Out& out, const OptionalOut& mean_out_optional,
+                                      const OptionalOut& rstd_out_optional) {
+  LayerNorm(plan, input, normalized_shape, weight_optional, bias_optional, eps, out, mean_out_optional,
+            rstd_out_optional);
 }
 
 ACLNN(GroupNorm, group_norm)(Plan& plan, const Tensor& self, const Optional& gamma, const Optional& beta, int64_t n,
                              int64_t c, int64_t hxw, int64_t group, double eps, const Out& out, const Out& mean_out,
                              const Out& rstd_out) {
-  require_dtype(self, kFloats);
-  require_rank(self, 2, kMostDimensions);
+  const Dims shape = grouped_shape(self, n, c, hxw, group);
   require_like(out, self);
-  require(n == self.shape[0] && c == self.shape[1] && hxw == self.shape.last(self.rank() - 2).product(),
-          "N, C and HxW are {}, {} and {}, which do not describe self of shape {}", n, c, hxw, self.shape);
-  require(group > 0 && c % group == 0, "group is {}; it must be positive and divide C, which is {}", group, c);
   require_shape(gamma, {c});
   require_shape(beta, {c});
   for (const Tensor* statistic : {&mean_out, &rstd_out}) {
     require_float_or_as(*statistic, self);
     require_shape(*statistic, {n, group});
   }
-  const Dims shape = {n, group, c / group, hxw};
   standardize(plan, {Kind::group, 2, static_cast<float>(eps)}, plan.reshaped(self, shape), gamma, beta,
               plan.contiguous_output(out).restrided(shape, dense_strides(shape)), mean_out, rstd_out);
 }

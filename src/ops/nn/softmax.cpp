@@ -1,6 +1,7 @@
 #include "primitives/softmax.h"
 
 #include "ops/lines.h"
+#include "primitives/row_gradients.h"
 
 namespace uncanny::ops {
 namespace {
@@ -15,6 +16,17 @@ void softmax(Plan& plan, const Tensor& self, int64_t dim, bool gives_logarithms,
            {plan.contiguous_output(out, dtype), Tensor{}});
 }
 
+void softmax_gradient(Plan& plan, const Tensor& dy, const Tensor& y, int64_t dim, bool of_logarithms, const Out& dx) {
+  for (const Tensor* tensor : {&dy, &y, &dx}) {
+    require_dtype(*tensor, kReals);
+    require_shape(*tensor, dy.shape);
+  }
+  const int axis = axis_of(dim, dy);
+  const Dtype dtype = promoted(promoted(dy.dtype, y.dtype), dx.dtype);
+  plan.add(prim::SoftmaxGradient{axis, of_logarithms},
+           {dense_from(plan, dy, axis, dtype), dense_from(plan, y, axis, dtype)}, {plan.contiguous_output(dx, dtype)});
+}
+
 }  // namespace
 
 ACLNN(Softmax, softmax)(Plan& plan, const Tensor& self, int64_t dim, const Out& out) {
@@ -23,6 +35,16 @@ ACLNN(Softmax, softmax)(Plan& plan, const Tensor& self, int64_t dim, const Out& 
 
 ACLNN(LogSoftmax, logsoftmax)(Plan& plan, const Tensor& self, int64_t dim, const Out& out) {
   softmax(plan, self, dim, true, out);
+}
+
+ACLNN(SoftmaxBackward, softmax_backward)(Plan& plan, const Tensor& grad_output, const Tensor& output, int64_t dim,
+                                         const Out& out) {
+  softmax_gradient(plan, grad_output, output, dim, false, out);
+}
+
+ACLNN(LogSoftmaxBackward, logsoftmax_backward)(Plan& plan, const Tensor& grad_output, const Tensor& output, int64_t dim,
+                                               const Out& out) {
+  softmax_gradient(plan, grad_output, output, dim, true, out);
 }
 
 ACLNN(SoftmaxCrossEntropyWithLogits, softmax_cross_entropy_with_logits)(Plan& plan, const Tensor& features,

@@ -46,6 +46,51 @@ HWY_INLINE auto with_number(Dtype dtype, const Run& run) {
   return dtype == Dtype::i32 ? run(int32_t{}) : dtype == Dtype::i64 ? run(int64_t{}) : with_real(dtype, run);
 }
 
+HWY_INLINE Byte* start_of(const Matrix& matrix, size_t row) { return matrix.first + row * matrix.pitch; }
+
+inline simd::Statistic statistic_from(const Tensor& tensor, int64_t first) {
+  if (!tensor) return {};
+  return {tensor.data + first * bytes_of(tensor.dtype),
+          with_float(tensor.dtype, []<typename T>(T) { return lanes::type_of<T>; })};
+}
+
+template <class V>
+HWY_INLINE auto is_extreme(V x, V max) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) return hn::Or(hn::Eq(x, max), hn::IsNaN(x));
+  return hn::Eq(x, max);
+}
+
+// A minimum is the maximum with these bits flipped, which reverses the order.
+template <class D>
+HWY_INLINE hn::Vec<D> flipped_bits(bool is_minimum) {
+  if (!is_minimum) return hn::Zero(D());
+  return hwy::IsFloat<hn::TFromD<D>>() ? hn::SignBit(D()) : hn::Set(D(), static_cast<hn::TFromD<D>>(-1));
+}
+
+template <class Tag>
+struct ProductIn {
+  using D = Tag;
+  static HWY_INLINE hn::Vec<D> none() { return hn::Set(D(), 1); }
+  static HWY_INLINE hn::Vec<D> join(hn::Vec<D> a, hn::Vec<D> b) { return hn::Mul(a, b); }
+};
+
+// Each lane joined with those before it.
+template <class Fold, size_t gap = 1, class V>
+HWY_INLINE V running(V x) {
+  constexpr hn::DFromV<V> d;
+  if constexpr (gap >= hn::MaxLanes(d)) {
+    return x;
+  } else if constexpr (HWY_TARGET > HWY_AVX3) {
+    return running<Fold, 2 * gap>(hn::IfThenElse(hn::FirstN(d, gap), x, Fold::join(x, hn::SlideUpLanes(d, x, gap))));
+  } else {
+    // Highway slides with VEXPAND here, which takes several times as long.
+    constexpr hn::RebindToUnsigned<decltype(d)> du;
+    const auto from = hn::And(hn::Iota(du, hn::MaxLanes(d) - gap), hn::Set(du, hn::MaxLanes(d) - 1));
+    const auto turned = hn::TableLookupLanes(x, hn::IndicesFromVec(d, from));
+    return running<Fold, 2 * gap>(hn::IfThenElse(hn::FirstN(d, gap), x, Fold::join(x, turned)));
+  }
+}
+
 template <class D, class Visit>
 HWY_INLINE void for_each_vector(size_t count, const Visit& visit) {
   constexpr size_t n = hn::MaxLanes(D());

@@ -18,25 +18,12 @@ using Kind = prim::Reduce::Kind;
 constexpr int64_t kTile = 2048;  // results worked on at once
 constexpr int64_t kRowPiece = 16384, kColumnPiece = 256;
 
-template <class Tag>
-struct ProductIn {
-  using D = Tag;
-  static HWY_INLINE hn::Vec<D> none() { return hn::Set(D(), 1); }
-  static HWY_INLINE hn::Vec<D> join(hn::Vec<D> a, hn::Vec<D> b) { return hn::Mul(a, b); }
-};
-
-// A minimum is the maximum with these bits flipped, which reverses the order.
-template <class D>
-HWY_INLINE hn::Vec<D> flipped_bits(const prim::Reduce& reduce) {
-  if (reduce.kind != Kind::min) return hn::Zero(D());
-  return hwy::IsFloat<hn::TFromD<D>>() ? hn::SignBit(D()) : hn::Set(D(), -1);
-}
-
 // What an element adds to a fold.
 template <class D>
 struct Value {
   HWY_INLINE explicit Value(const prim::Reduce& reduce)
-      : dropped(reduce.of_magnitudes ? hn::SignBit(D()) : hn::Zero(D())), flipped(flipped_bits<D>(reduce)) {}
+      : dropped(reduce.of_magnitudes ? hn::SignBit(D()) : hn::Zero(D())),
+        flipped(flipped_bits<D>(reduce.kind == Kind::min)) {}
   HWY_INLINE hn::Vec<D> operator()(hn::Vec<D> x) const { return hn::Xor(hn::AndNot(dropped, x), flipped); }
 
   hn::Vec<D> dropped, flipped;
@@ -64,12 +51,6 @@ struct Block {
   size_t rows, columns;
   int64_t* indices;
 };
-
-template <class V>
-HWY_INLINE auto is_extreme(V x, V max) {
-  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) return hn::Or(hn::Eq(x, max), hn::IsNaN(x));
-  return hn::Eq(x, max);
-}
 
 template <typename T>
 HWY_NOINLINE void locate_in_rows(const prim::Reduce& reduce, Block block, const Computed<T>* maxima) {
@@ -163,7 +144,8 @@ template <typename T>
 void write_results(const prim::Reduce& reduce, const void* totals, size_t count, Byte* to) {
   using D = LanesOf<T>;
   for_each_vector<D>(count, [&](auto at) UNCANNY_IN_LOOP {
-    auto result = hn::Xor(hn::Load(D(), static_cast<const Computed<T>*>(totals) + at.index), flipped_bits<D>(reduce));
+    auto result = hn::Xor(hn::Load(D(), static_cast<const Computed<T>*>(totals) + at.index),
+                          flipped_bits<D>(reduce.kind == Kind::min));
     if constexpr (lanes::is_real<T>) {
       if (reduce.divisor != 1) result = hn::Div(result, hn::Set(D(), reduce.divisor));
     }

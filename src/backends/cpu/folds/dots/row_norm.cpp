@@ -24,8 +24,6 @@ struct Job {
   bool streams;
 };
 
-HWY_INLINE Byte* start_of(const Matrix& matrix, size_t row) { return matrix.first + row * matrix.pitch; }
-
 template <typename T, typename W>
 HWY_INLINE void write_channels(const Job& job, size_t row, const Scaling& scale, size_t rows_ahead) {
   const Weights<W> weights(job.gamma, job.beta);
@@ -152,12 +150,6 @@ void rms(const Job& job) {
     }
   });
   if (job.streams) hwy::FlushStream();
-}
-
-simd::Statistic statistic_from(const Tensor& tensor, int64_t first) {
-  if (!tensor) return {};
-  return {tensor.data + first * bytes_of(tensor.dtype),
-          with_float(tensor.dtype, []<typename T>(T) { return lanes::type_of<T>; })};
 }
 
 void run_row_norm(const prim::RowNorm& norm, Operands inputs, Operands outputs) {
