@@ -1,5 +1,7 @@
 #include "ops/map.h"
 
+#include "ops/complex.h"
+
 namespace uncanny::ops {
 
 Dtype compute_type(Dtype dtype) {
@@ -8,6 +10,10 @@ Dtype compute_type(Dtype dtype) {
 }
 
 void map(Plan& plan, Formula formula, Dtype dtype, std::initializer_list<Term> terms, const Tensor& out) {
+  for (const Term& term : terms) {
+    if (term.tensor != nullptr && kComplex.has(term.tensor->dtype))
+      return map_complex(plan, formula, terms, *term.tensor, out);
+  }
   prim::Map step{.formula = formula, .compute = compute_type(dtype), .tensor_bits = 0, .scalars = {}};
   // A narrow integer wraps before it is widened.
   if (out.dtype != dtype && dtype != step.compute && !kReals.has(dtype)) {
@@ -39,8 +45,6 @@ Dtype check_terms(std::initializer_list<Term> terms, Dtypes allowed, const Tenso
   for (const Term& term : terms) {
     if (term.tensor == nullptr) continue;
     require_dtype(*term.tensor, allowed);
-    require_implemented(!kComplex.has(term.tensor->dtype), "arithmetic on the complex numbers of {}",
-                        term.tensor->name);
     dtype = first == nullptr ? term.tensor->dtype : promoted(dtype, term.tensor->dtype);
     if (first == nullptr) first = term.tensor;
     all_have_outs_shape &= term.tensor->shape == out.shape;
@@ -64,9 +68,12 @@ void map_result(Plan& plan, Formula formula, Dtype dtype, std::initializer_list<
   map(plan, formula, dtype, terms, out);
 }
 
+void map_real_function(Plan& plan, Formula formula, std::initializer_list<Term> terms, const Tensor& out) {
+  map_result(plan, formula, real_type(check_terms(terms, kNumbers | kBool | kComplex, out)), terms, out);
+}
+
 void require_alike(const Tensor& self, Dtypes allowed, const Tensor& out) {
   require_dtype(self, allowed);
-  require_implemented(!kComplex.has(self.dtype), "arithmetic on the complex numbers of {}", self.name);
   require_same_dtype(out, self);
   require_shape(out, self.shape);
 }

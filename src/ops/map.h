@@ -24,6 +24,7 @@ struct Term {
 Dtype compute_type(Dtype dtype);
 
 // Computes as if in `dtype`, though short floats are rounded only at the end. Tensors are broadcast to the output.
+// Only a few formulas take complex numbers; the others refuse them as not implemented.
 void map(Plan& plan, Formula formula, Dtype dtype, std::initializer_list<Term> terms, const Tensor& out);
 
 // Checks the dtypes of the tensors, and that `out` has the shape that they broadcast to. It returns their
@@ -31,10 +32,13 @@ void map(Plan& plan, Formula formula, Dtype dtype, std::initializer_list<Term> t
 Dtype check_terms(std::initializer_list<Term> terms, Dtypes allowed, const Tensor& out);
 
 // What a function with real results, such as a quotient, gives for operands of a dtype.
-inline Dtype real_type(Dtype dtype) { return kReals.has(dtype) ? dtype : Dtype::f32; }
+inline Dtype real_type(Dtype dtype) { return (kReals | kComplex).has(dtype) ? dtype : Dtype::f32; }
 
 // Checks that `out` can hold a result of `dtype`, and then maps.
 void map_result(Plan& plan, Formula formula, Dtype dtype, std::initializer_list<Term> terms, const Tensor& out);
+
+// The checks and the step of a function whose result is real: integers give FLOAT.
+void map_real_function(Plan& plan, Formula formula, std::initializer_list<Term> terms, const Tensor& out);
 
 // For an operator whose `out` has the shape and the dtype of `self`.
 void require_alike(const Tensor& self, Dtypes allowed, const Tensor& out);

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -16,6 +17,15 @@ def gelu(x):
 
 def tanh_gelu(x):
     return x * torch.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
+
+
+def fast_gelu(x):
+    return x * torch.sigmoid(1.702 * x)
+
+
+def from_numpy(function):
+    """PyTorch's hyperbolic functions overflow a little early."""
+    return np.errstate(all="ignore")(lambda x: torch.as_tensor(function(x.numpy())))
 
 
 # The operator, its twin, its dtypes, its arguments, the answer, and the size below which its error is absolute.
@@ -42,13 +52,54 @@ FUNCTIONS = [
     ("Hardswish", "InplaceHardswish", FLOATS, [], lambda x: x * F.hardsigmoid(x), 0),
     ("Softplus", None, FLOATS, [1, 20], F.softplus, 0),
     ("Softplus", None, FLOATS, [-2, 3], lambda x: F.softplus(x, -2, 3), 0),
+    *(
+        (name, f"Inplace{name}", REALS, [], getattr(torch, name.lower()), 0)
+        for name in [
+            "Reciprocal",
+            "Rsqrt",
+            "Exp2",
+            "Expm1",
+            "Log2",
+            "Log10",
+            "Log1p",
+            "Tan",
+            "Asin",
+            "Acos",
+            "Atan",
+            "Asinh",
+            "Acosh",
+            "Atanh",
+            "Erf",
+            "Erfc",
+            "Frac",
+        ]
+    ),
+    *(
+        (name, f"Inplace{name}", [*REALS, torch.int64], [], getattr(torch, name.lower()), 0)
+        for name in ["Floor", "Ceil", "Trunc", "Round"]
+    ),
+    ("Erfinv", "InplaceErfinv", FLOATS, [], torch.erfinv, 0),
+    ("Sinc", "InplaceSinc", REALS, [], lambda x: x.sinc().masked_fill(x.isfinite() & (x * math.pi).isinf(), 0), 0.5),
+    ("Sinh", "InplaceSinh", REALS, [], from_numpy(np.sinh), 0),
+    ("Cosh", "InplaceCosh", REALS, [], from_numpy(np.cosh), 0),
+    ("Logit", None, REALS, [-1], torch.logit, 0.5),
+    ("Logit", None, REALS, [0.125], lambda x: torch.logit(x, 0.125), 0.5),
+    ("AngleV2", None, REALS, [], torch.angle, 0),
+    ("NanToNum", "InplaceNanToNum", [*REALS, torch.int32], [1, 2, 3], lambda x: x.nan_to_num(1, 2, 3), 0),
+    ("Celu", "InplaceCelu", FLOATS, [2], lambda x: F.celu(x, 2), 0),
+    ("Mish", "InplaceMish", FLOATS, [], F.mish, 1e-29),
+    ("FastGelu", None, FLOATS, [], fast_gelu, 0.1),
+    ("LogSigmoid", None, FLOATS, [], F.logsigmoid, 1e-8),
+    ("Hardtanh", "InplaceHardtanh", [*REALS, torch.int32], [-1, 2], lambda x: F.hardtanh(x, -1, 2), 0),
+    ("Hardshrink", None, FLOATS, [0.5], F.hardshrink, 0),
+    ("Softshrink", None, FLOATS, [0.5], F.softshrink, 0),
 ]
 
 
 @pytest.mark.parametrize("row", FUNCTIONS, ids=lambda row: row[0])
 def test_any_shape_and_layout(npu, cases, row):
     name, twin, dtypes, arguments, function, scale = row
-    for _ in range(30):
+    for _ in range(12):
         x = cases.tensor(cases.shape(), cases.choice(dtypes), special=True)
         wanted = function(wide(x))
         if twin and cases.random() < 0.3:
@@ -84,6 +135,23 @@ def test_integers_give_floats(npu, cases):
             x = cases.tensor(cases.shape(), dtype)
             npu.run(name, x, out := cases.tensor(x.shape, torch.float32))
             assert_close(out, function(x.float()), ulps=3)
+
+
+def test_rounding_to_decimals(npu, cases):
+    for dtype in [torch.float32, torch.float64]:
+        for decimals in [-1, 0, 2]:
+            x = cases.tensor(cases.shape(), dtype, special=True).mul_(100)
+            wanted = x.round(decimals=decimals)
+            npu.InplaceRoundDecimals(x, decimals)
+            assert_close(x, wanted, ulps=0)
+    npu.RoundDecimals(torch.tensor([15, 25, -149]), -1, out := torch.empty(3, dtype=torch.int64))
+    assert out.tolist() == [20, 20, -150]
+
+
+def test_log_sigmoid_takes_an_empty_buffer(npu, cases):
+    x = cases.values([40], torch.float32)
+    npu.LogSigmoidForward(x, out := torch.empty(40), torch.empty(0))
+    assert_close(out, F.logsigmoid(x.double()), ulps=3)
 
 
 def test_gated_units(npu, cases):

@@ -246,8 +246,8 @@ def test_refusals(npu):
         npu.InplaceAdd(whole, whole, 0.5)
     with refused("no negative powers"):
         npu.InplacePowTensorScalar(whole, -1)
-    with refused("complex numbers of other", NOT_IMPLEMENTED):
-        npu.Mul(x, x.to(torch.complex64), x.to(torch.complex64))
+    with refused("complex numbers of exponent", NOT_IMPLEMENTED):
+        npu.PowTensorTensor(x, x.to(torch.complex64), x.to(torch.complex64))
     with refused("order of UINT64", NOT_IMPLEMENTED):
         npu.InplaceLtScalar(x.to(torch.uint64), 1)
     with refused("both null"):

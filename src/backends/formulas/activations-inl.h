@@ -29,3 +29,12 @@ UNCANNY_FORMULA(softplus, (auto x, auto beta, auto threshold), .scalars = 2, .co
   const auto scaled = hn::Mul(x, beta);
   return hn::IfThenElse(hn::Gt(scaled, threshold), x, hn::Div(softplus(scaled), beta));
 }
+UNCANNY_FORMULA(softshrink, (auto x, auto lambda), .scalars = 1, .is_rare = true) {
+  return hn::IfThenZeroElse(hn::Abs(x) <= lambda, x - hn::CopySign(lambda, x));
+}
+UNCANNY_FORMULA(mish, (auto x), .cost = 10, .is_rare = true) {
+  // tanh(log(1 + e)) is n / (n + 2), where n is e (e + 2).
+  const auto e = exponential(minimum(like(x, 20), x));
+  const auto n = e * (e + like(x, 2));
+  return x * (n / (n + like(x, 2)));
+}

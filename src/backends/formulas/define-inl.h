@@ -5,9 +5,14 @@
 // A back end includes this file and then the formulas, inside a namespace that has their vocabulary: Highway's lane
 // operations as `hn`, `like`, and the functions of src/simd. UNCANNY_LANE_FUNCTION begins the declaration of a function
 // of lanes. It then calls `compute(Exactly<formula>(), operands...)` and `traits_of(Exactly<formula>())`.
+// Operators such as + are for reals only, since on the GPU they do not wrap.
 
 using prim::Formula;
-inline constexpr ComputeTypes reals = ComputeTypes::reals, numbers = ComputeTypes::numbers;
+inline constexpr ComputeTypes reals = ComputeTypes::reals, integers = ComputeTypes::integers,
+                              numbers = ComputeTypes::numbers;
+
+template <class V>
+constexpr bool are_integers = std::is_integral_v<hn::TFromV<V>>;
 
 template <Formula>
 struct Exactly {};

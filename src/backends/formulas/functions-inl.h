@@ -11,7 +11,7 @@ UNCANNY_FORMULA(cos, (auto x), .types = reals, .cost = 12, .has_short_loops = fa
 
 UNCANNY_FORMULA(power, (auto base, auto exponent), .types = numbers, .tensors = 2, .cost = 48,
                 .has_short_loops = false) {
-  if constexpr (std::is_integral_v<hn::TFromV<decltype(base)>>) {
+  if constexpr (are_integers<decltype(base)>) {
     return integer_power(base, exponent);
   } else {
     return power(base, exponent);

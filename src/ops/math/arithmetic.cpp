@@ -6,11 +6,12 @@ namespace {
 
 constexpr Dtypes kOperands = kNumbers | kBool | kComplex;
 
-void add(Plan& plan, const Tensor& self, const Term& other, const Scalar& alpha, const Tensor& out) {
+void add(Plan& plan, const Term& self, const Term& other, const Scalar& alpha, const Tensor& out,
+         Formula formula = Formula::add) {
   const Dtype dtype = check_terms({self, other}, kOperands, out);
-  require(kReals.has(dtype) || alpha.real == static_cast<double>(alpha.integer),
+  require((kReals | kComplex).has(dtype) || alpha.real == static_cast<double>(alpha.integer),
           "alpha is not whole, so it cannot scale operands of {}", dtype);
-  map_result(plan, Formula::add, dtype, {self, other, alpha}, out);
+  map_result(plan, formula, dtype, {self, other, alpha}, out);
 }
 
 Scalar negated(Scalar scalar) {
@@ -24,7 +25,7 @@ void multiply(Plan& plan, const Tensor& self, const Term& other, const Tensor& o
 }
 
 void divide(Plan& plan, const Tensor& self, const Term& other, const Tensor& out) {
-  map_result(plan, Formula::divide, real_type(check_terms({self, other}, kOperands, out)), {self, other}, out);
+  map_real_function(plan, Formula::divide, {self, other}, out);
 }
 
 }  // namespace
@@ -45,6 +46,18 @@ ACLNN(InplaceAdds, add)(Plan& plan, const InOut& self_ref, const Scalar& other, 
   Adds(plan, self_ref.in, other, alpha, self_ref.out);
 }
 
+ACLNN(AddV3, add_v3)(Plan& plan, const Scalar& self, const Tensor& other, const Scalar& alpha, const Out& out) {
+  add(plan, self, other, alpha, out);
+}
+
+ACLNN(AddRelu, add_relu)(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Out& out) {
+  add(plan, self, other, alpha, out, Formula::add_relu);
+}
+
+ACLNN(InplaceAddRelu, add_relu)(Plan& plan, const InOut& self_ref, const Tensor& other, const Scalar& alpha) {
+  AddRelu(plan, self_ref.in, other, alpha, self_ref.out);
+}
+
 ACLNN(Sub, sub)(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Out& out) {
   add(plan, self, other, negated(alpha), out);
 }
@@ -59,6 +72,14 @@ ACLNN(Subs, sub)(Plan& plan, const Tensor& self, const Scalar& other, const Scal
 
 ACLNN(InplaceSubs, sub)(Plan& plan, const InOut& self_ref, const Scalar& other, const Scalar& alpha) {
   Subs(plan, self_ref.in, other, alpha, self_ref.out);
+}
+
+ACLNN(Rsub, rsub)(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Out& out) {
+  add(plan, other, self, negated(alpha), out);
+}
+
+ACLNN(Rsubs, rsub)(Plan& plan, const Tensor& self, const Scalar& other, const Scalar& alpha, const Out& out) {
+  add(plan, other, self, negated(alpha), out);
 }
 
 ACLNN(Mul, mul)(Plan& plan, const Tensor& self, const Tensor& other, const Out& out) {
@@ -91,6 +112,17 @@ ACLNN(InplaceDivs, div)(Plan& plan, const InOut& self_ref, const Scalar& other) 
   Divs(plan, self_ref.in, other, self_ref.out);
 }
 
+ACLNN(Addcmul, addcmul)(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+                        const Scalar& value, const Out& out) {
+  const Dtype dtype = check_terms({self, tensor1, tensor2}, kOperands, out);
+  map_result(plan, Formula::add_product, dtype, {self, tensor1, tensor2, value}, out);
+}
+
+ACLNN(InplaceAddcmul, addcmul)(Plan& plan, const InOut& self_ref, const Tensor& tensor1, const Tensor& tensor2,
+                               const Scalar& value) {
+  Addcmul(plan, self_ref.in, tensor1, tensor2, value, self_ref.out);
+}
+
 ACLNN(Addcdiv, addcdiv)(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
                         const Scalar& value, const Out& out) {
   const Dtype dtype = check_terms({self, tensor1, tensor2}, kReals | Dtypes{Dtype::i64}, out);
@@ -114,7 +146,7 @@ ACLNN(InplacePowTensorTensor, pow_tensor_tensor)(Plan& plan, const InOut& self_r
 // The exponents that have quicker formulas are PyTorch's, so the results for zeros and infinities are too.
 ACLNN(PowTensorScalar, pow)(Plan& plan, const Tensor& self, const Scalar& exponent, const Out& out) {
   const Dtype dtype = check_terms({self, exponent}, kOperands, out);
-  require(kReals.has(dtype) || exponent.integer >= 0, "exponent is {}; integers have no negative powers",
+  require((kReals | kComplex).has(dtype) || exponent.integer >= 0, "exponent is {}; integers have no negative powers",
           exponent.integer);
   if (exponent.real == 2) return map_result(plan, Formula::multiply, dtype, {self, self}, out);
   if (exponent.real == 3) return map_result(plan, Formula::cube, dtype, {self}, out);

@@ -1,4 +1,6 @@
 // Comparisons. Their truths are 0 and 1 in any dtype.
+#include <limits>
+
 #include "ops/map.h"
 
 namespace uncanny::ops {
@@ -23,6 +25,8 @@ void compare(Plan& plan, Formula formula, const Term& a, const Term& b, const Te
   map(plan, formula, is_too_wide ? Dtype::i64 : compute_type(dtype),
       {rounded(plan, a, dtype, storage), rounded(plan, b, dtype, storage)}, out);
 }
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
@@ -123,11 +127,34 @@ ACLNN(InplaceGeScalar, ge_scalar)(Plan& plan, const InOut& self_ref, const Scala
 }
 
 ACLNN(LogicalNot, logical_not)(Plan& plan, const Tensor& self, const Out& out) {
-  compare(plan, Formula::equal, self, Scalar::whole(0, Dtype::boolean), out);
+  if (self.dtype != Dtype::boolean) return compare(plan, Formula::equal, self, Scalar::whole(0, Dtype::boolean), out);
+  map(plan, Formula::bit_xor, check_terms({self}, kBool, out), {self, 1}, out);
 }
 
 ACLNN(InplaceLogicalNot, logical_not)(Plan& plan, const InOut& self_ref) {
   LogicalNot(plan, self_ref.in, self_ref.out);
+}
+
+ACLNN(IsFinite, isfinite)(Plan& plan, const Tensor& self, const Out& out) {
+  map(plan, Formula::is_finite, real_type(check_terms({self}, kAnyDtype, out)), {self}, out);
+}
+
+ACLNN(IsPosInf, isposinf)(Plan& plan, const Tensor& self, const Out& out) {
+  compare(plan, Formula::equal, self, kInfinity, out);
+}
+
+ACLNN(IsNegInf, isneginf)(Plan& plan, const Tensor& self, const Out& out) {
+  compare(plan, Formula::equal, self, -kInfinity, out);
+}
+
+ACLNN(Signbit, signbit)(Plan& plan, const Tensor& self, const Out& out) {
+  map(plan, Formula::has_sign_bit, check_terms({self}, kAnyDtype - kComplex - Dtypes{Dtype::u64}, out), {self}, out);
+}
+
+ACLNN(IsClose, isclose)(Plan& plan, const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan,
+                        const Out& out) {
+  const Dtype dtype = real_type(check_terms({self, other}, kAnyDtype, out));
+  map(plan, Formula::is_close, dtype, {self, other, rtol, atol, equal_nan ? 1 : 0}, out);
 }
 
 }  // namespace uncanny::ops

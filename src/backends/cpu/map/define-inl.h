@@ -8,6 +8,8 @@
 
 #include <hwy/cache_control.h>
 
+#include <numbers>
+
 #include "backends/cpu/exact-inl.h"
 #include "backends/cpu/map/formulas.h"
 
@@ -35,7 +37,7 @@ class Operands {
   using D = hn::ScalableTag<Compute>;
 
   HWY_INLINE Operands(const MapPlanes& planes, int64_t row) {
-    HWY_UNROLL(4)
+    HWY_UNROLL(5)
     for (size_t k = 0; k < count; ++k) {
       const Plane& plane = planes[1 + k];
       rows_[k] = plane.from(row, 0).data;
@@ -100,7 +102,7 @@ template <typename T, FormulaTraits traits, class Form, size_t... k>
 void map_rows(const MapPlanes& planes, int64_t rows, int64_t columns, bool streams) {
   using In = Operands<T, traits, sizeof...(k)>;
   const typename In::D d;
-  constexpr size_t unroll = traits.cost == 0 && sizeof(T) < 8 && HWY_TARGET != HWY_SSE2 ? 4 : 1;
+  constexpr size_t unroll = traits.cost == 0 && !traits.is_rare && sizeof(T) < 8 && HWY_TARGET != HWY_SSE2 ? 4 : 1;
   for (int64_t row = 0; row < rows; ++row) {
     uint8_t* const out = planes[0].from(row, 0).data;
     const In in(planes, row);
@@ -135,14 +137,15 @@ template <Formula formula>
 void define(Definition& definition) {
   constexpr FormulaTraits traits = traits_of(Exactly<formula>());
   definition.traits = traits;
-  definition.f32 = loop_of<float, traits, Exactly<formula>>();
-  if constexpr (traits.types >= reals) definition.f64 = loop_of<double, traits, Exactly<formula>>();
-  if constexpr (traits.types >= numbers) {
+  if constexpr (traits.computes_in(Dtype::f32)) definition.f32 = loop_of<float, traits, Exactly<formula>>();
+  if constexpr (traits.computes_in(Dtype::f64)) definition.f64 = loop_of<double, traits, Exactly<formula>>();
+  if constexpr (traits.computes_in(Dtype::i32)) {
     definition.i32 = loop_of<int32_t, traits, Exactly<formula>>();
     definition.i64 = loop_of<int64_t, traits, Exactly<formula>>();
   }
+  if constexpr (traits.has_byte_loop) definition.bytes = loop_of<uint8_t, traits, Exactly<formula>>();
   // SSE2 takes so long to convert that a second pass is of no account.
-  if constexpr (traits.has_short_loops && HWY_TARGET != HWY_SSE2) {
+  if constexpr (traits.computes_in(Dtype::f32) && traits.has_short_loops && !traits.is_rare && HWY_TARGET != HWY_SSE2) {
     definition.f16 = loop_of<F16, traits, Roughly<formula>>();
     definition.bf16 = loop_of<BF16, traits, Roughly<formula>>();
   }

@@ -33,13 +33,17 @@ struct Definition {
         return f16;
       case Dtype::bf16:
         return bf16;
+      case Dtype::boolean:
+      case Dtype::i8:
+      case Dtype::u8:
+        return bytes;
       default:
         return nullptr;
     }
   }
 
   FormulaTraits traits;
-  MapLoop f32 = nullptr, f64 = nullptr, i32 = nullptr, i64 = nullptr, f16 = nullptr, bf16 = nullptr;
+  MapLoop f32 = nullptr, f64 = nullptr, i32 = nullptr, i64 = nullptr, f16 = nullptr, bf16 = nullptr, bytes = nullptr;
 };
 
 using FormulaTable = std::array<Definition, static_cast<size_t>(prim::Formula::count)>;
@@ -47,6 +51,11 @@ using FormulaTable = std::array<Definition, static_cast<size_t>(prim::Formula::c
 void define_arithmetic(FormulaTable& table);
 void define_choices(FormulaTable& table);
 void define_functions(FormulaTable& table);
+void define_special(FormulaTable& table);
+void define_wholes(FormulaTable& table);
 void define_activations(FormulaTable& table);
+void define_gradients(FormulaTable& table);
+void define_losses(FormulaTable& table);
+void define_updates(FormulaTable& table);
 
 }  // namespace uncanny::cpu

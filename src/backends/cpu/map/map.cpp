@@ -12,7 +12,10 @@ constexpr int64_t kLeastColumns = 16;
 const Definition& definition_of(prim::Formula formula) {
   static const FormulaTable table = [] {
     FormulaTable all;
-    for (const auto define : {define_arithmetic, define_choices, define_functions, define_activations}) define(all);
+    for (const auto define : {define_arithmetic, define_choices, define_functions, define_special, define_wholes,
+                              define_activations, define_gradients, define_losses, define_updates}) {
+      define(all);
+    }
     return all;
   }();
   return table[static_cast<size_t>(formula)];
@@ -25,9 +28,10 @@ class Mapper {
     const FormulaTraits& traits = definition_.traits;
     const Operands numbers = inputs.subspan(traits.selects ? 1 : 0);
     Dtype stored = traits.decides ? inputs[0].dtype : out;
-    const bool is_short = compute_ == Dtype::f32 && bits_of(stored) == 16 && definition_.loop_for(stored) != nullptr &&
-                          std::ranges::all_of(numbers, [&](const Tensor& input) { return input.dtype == stored; });
-    if (!is_short) stored = compute_;
+    const bool is_direct = bits_of(stored) < 32 && compute_ == (kReals.has(stored) ? Dtype::f32 : Dtype::i32) &&
+                           definition_.loop_for(stored) != nullptr &&
+                           std::ranges::all_of(numbers, [&](const Tensor& input) { return input.dtype == stored; });
+    if (!is_direct) stored = compute_;
     loop_ = definition_.loop_for(stored);
     require(loop_ != nullptr, Status::op_internal, "formula {} cannot be computed in {}", fmt::underlying(map.formula),
             compute_);

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kThreads) map_floats(const __grid_constant__ M
   const Operand<float, kLanes, T> third(job, strip, 2, traits.tensors > 2 && job.is_tensor(2));
   const Pack<float, kLanes> values[] = {first.values(), second.values(), third.values()};
   using Form = std::conditional_t<is_short_float<T>, lane::Roughly<formula>, lane::Exactly<formula>>;
-  strip.store(converted<Result>(apply(Form(), values, job.scalars[kMostTensors])));
+  strip.store(converted<Result>(apply(Form(), values, job)));
 }
 
 // The one float type that the numbers have, if so and if the masks are BOOL.
@@ -40,18 +40,20 @@ std::optional<Dtype> shared_float_type(const FormulaTraits& traits, const MapTen
 struct Definition {
   using Kernel = void (*)(MapJob<float>);
 
-  bool computes_in(Dtype dtype) const {
-    return dtype == Dtype::f32 || traits.types >= (dtype == Dtype::f64 ? lane::reals : lane::numbers);
-  }
   Kernel kernel_for(Dtype dtype) const { return dtype == Dtype::f32 ? f32 : dtype == Dtype::f16 ? f16 : bf16; }
 
   FormulaTraits traits;
-  Kernel f32, f16, bf16;
+  Kernel f32 = nullptr, f16 = nullptr, bf16 = nullptr;
 };
 
 template <Formula formula>
 Definition define() {
-  return {lane::kTraits<formula>, map_floats<formula, float>, map_floats<formula, F16>, map_floats<formula, BF16>};
+  constexpr FormulaTraits traits = lane::kTraits<formula>;
+  if constexpr (traits.is_rare || !traits.computes_in(Dtype::f32)) {
+    return {traits};
+  } else {
+    return {traits, map_floats<formula, float>, map_floats<formula, F16>, map_floats<formula, BF16>};
+  }
 }
 
 template <size_t... formula>
@@ -63,7 +65,7 @@ const Definition& definition_of(Formula wanted, std::index_sequence<formula...> 
 void run(Step& step, const prim::Map& map, Operands inputs, Operands outputs) {
   if (outputs[0].is_empty()) return;
   const Definition& definition = definition_of(map.formula, std::make_index_sequence<size_t(Formula::count)>());
-  require(definition.computes_in(map.compute), Status::op_internal, "formula {} cannot be computed in {}",
+  require(definition.traits.computes_in(map.compute), Status::op_internal, "formula {} cannot be computed in {}",
           fmt::underlying(map.formula), map.compute);
 
   static const Tensor absent;
@@ -77,7 +79,8 @@ void run(Step& step, const prim::Map& map, Operands inputs, Operands outputs) {
   }
 
   const std::optional<Dtype> dtype = shared_float_type(definition.traits, tensors);
-  if (!dtype || map.compute != Dtype::f32) return map_any(step, map, tensors);
+  const bool is_rare = definition.traits.is_rare;
+  if (is_rare || !dtype || map.compute != Dtype::f32) return map_any(step, map, tensors, is_rare);
   const MapJob<float> job(map, tensors, static_cast<int>(16 / bytes_of(*dtype)));
   launch(step, definition.kernel_for(*dtype), job.sweep.threads(), job);
 }

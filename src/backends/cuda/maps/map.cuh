@@ -58,22 +58,27 @@ class Operand {
   Words<Stored, lanes> words_ = {};
 };
 
-// Calls the formula for each lane, with as many of the operands as it takes.
-template <class Form, typename T, int lanes>
-__device__ __forceinline__ Pack<T, lanes> apply(Form form, const Pack<T, lanes> (&values)[kMostTensors], T last) {
+// Calls the formula with as many of the operands as it takes.
+template <class Form, typename T>
+__device__ __forceinline__ T apply(Form form, const T (&operands)[prim::Map::kMostOperands]) {
   constexpr FormulaTraits traits = traits_of(Form());
+  return [&]<int... k>(std::integer_sequence<int, k...>) {
+    return compute(form, operands[k]...);
+  }(std::make_integer_sequence<int, traits.tensors + traits.scalars>());
+}
+
+template <class Form, typename T, int lanes>
+__device__ __forceinline__ Pack<T, lanes> apply(Form form, const Pack<T, lanes> (&values)[kMostTensors],
+                                                const MapJob<T>& job) {
   Pack<T, lanes> results;
 #pragma unroll
   for (int i = 0; i < lanes; ++i) {
-    const T operands[] = {values[0][i], values[1][i], values[2][i], last};
-    results[i] = [&]<int... k>(std::integer_sequence<int, k...>) {
-      return compute(form, operands[k]...);
-    }(std::make_integer_sequence<int, traits.tensors + traits.scalars>());
+    results[i] = apply<Form, T>(form, {values[0][i], values[1][i], values[2][i], job.scalars[3], job.scalars[4]});
   }
   return results;
 }
 
 // For operands of any dtypes.
-void map_any(Step& step, const prim::Map& map, const MapTensors& tensors);
+void map_any(Step& step, const prim::Map& map, const MapTensors& tensors, bool is_rare);
 
 }  // namespace uncanny::cuda::maps

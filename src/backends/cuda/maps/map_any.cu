@@ -4,19 +4,27 @@
 namespace uncanny::cuda::maps {
 namespace {
 
-template <typename Compute>
-constexpr ComputeTypes kLeastTypes = std::is_integral_v<Compute> ? lane::numbers
-                                     : sizeof(Compute) == 8      ? lane::reals
-                                                                 : ComputeTypes::floats;
+// Out of line and for one lane, so that each rare formula is compiled once for each compute type.
+template <typename T>
+__device__ __noinline__ T evaluate_rare(prim::Formula formula, T a, T b, T c, T d, T e) {
+  T result = 0;
+  lane::with_formula<true, dtype_of<T>>(formula,
+                                        [&]<class Form>(Form form) { result = apply<Form, T>(form, {a, b, c, d, e}); });
+  return result;
+}
 
-template <typename Compute, int lanes>
+template <bool is_rare = false, typename Compute, int lanes>
 __device__ Pack<Compute, lanes> evaluate(const MapJob<Compute>& job,
                                          const Pack<Compute, lanes> (&values)[kMostTensors]) {
   Pack<Compute, lanes> results = {};
-  lane::with_formula(job.formula, [&]<class Form>(Form form) {
-    if constexpr (traits_of(Form()).types >= kLeastTypes<Compute>)
-      results = apply(form, values, job.scalars[kMostTensors]);
-  });
+  if constexpr (is_rare) {
+#pragma unroll
+    for (int i = 0; i < lanes; ++i) {
+      results[i] = evaluate_rare(job.formula, values[0][i], values[1][i], values[2][i], job.scalars[3], job.scalars[4]);
+    }
+  } else {
+    lane::with_formula<false, dtype_of<Compute>>(job.formula, [&](auto form) { results = apply(form, values, job); });
+  }
   return results;
 }
 
@@ -24,7 +32,7 @@ template <typename Compute>
 constexpr int kMixedLanes = 32 / sizeof(Compute);
 
 // Each operand waits for the one before it.
-template <typename Compute>
+template <typename Compute, bool is_rare>
 __global__ void __launch_bounds__(kThreads) map_mixed(const __grid_constant__ MapJob<Compute> job) {
   if (thread_index() >= job.sweep.threads()) return;
   constexpr int kLanes = kMixedLanes<Compute>;
@@ -35,7 +43,7 @@ __global__ void __launch_bounds__(kThreads) map_mixed(const __grid_constant__ Ma
     values[k] =
         job.is_tensor(k) ? strip.template load_any<Compute, RealTypes>(1 + k) : repeated<kLanes>(job.scalars[k]);
   }
-  strip.template store_any<AllTypes>(evaluate(job, values));
+  strip.template store_any<AllTypes>(evaluate<is_rare>(job, values));
 }
 
 template <typename... Stored>
@@ -67,15 +75,16 @@ bool map_if_alike(Step& step, const prim::Map& map, const MapTensors& tensors) {
 
 }  // namespace
 
-void map_any(Step& step, const prim::Map& map, const MapTensors& tensors) {
-  if (map_if_alike<int32_t, Truth, int8_t, uint8_t>(step, map, tensors) ||
-      map_if_alike<int32_t, int16_t, uint16_t>(step, map, tensors) ||
-      map_if_alike<int32_t, int32_t>(step, map, tensors) || map_if_alike<int64_t, int64_t>(step, map, tensors)) {
+void map_any(Step& step, const prim::Map& map, const MapTensors& tensors, bool is_rare) {
+  if (!is_rare &&
+      (map_if_alike<int32_t, Truth, int8_t, uint8_t>(step, map, tensors) ||
+       map_if_alike<int32_t, int16_t, uint16_t>(step, map, tensors) ||
+       map_if_alike<int32_t, int32_t>(step, map, tensors) || map_if_alike<int64_t, int64_t>(step, map, tensors))) {
     return;
   }
   with_type<float, double, int32_t, int64_t>(map.compute, [&]<typename Compute>(Compute) {
     const MapJob<Compute> job(map, tensors, kMixedLanes<Compute>);
-    launch(step, map_mixed<Compute>, job.sweep.threads(), job);
+    launch(step, is_rare ? map_mixed<Compute, true> : map_mixed<Compute, false>, job.sweep.threads(), job);
   });
 }
 

@@ -1,0 +1,1 @@
+// What losses and norms are made of.

@@ -1,0 +1,1 @@
+// What optimisers and random numbers are made of.

@@ -1,0 +1,1 @@
+// The members of Formula that losses and norms are made of.

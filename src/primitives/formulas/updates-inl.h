@@ -1,0 +1,1 @@
+// The members of Formula that optimisers and random numbers are made of.
