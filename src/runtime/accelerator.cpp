@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <string>
 #include <thread>
@@ -23,8 +24,18 @@ std::string_view backend_name(const char* wanted = std::getenv("UNCANNY_BACKEND"
   return *name;
 }
 
+// A Python extension such as torch_npu loads this library after its own C++ library, which then serves this one and
+// much of the bundled copy too. The back end must see the same, or the two disagree on state such as call_once's.
+void share_cxx_library() {
+  Dl_info bound{};
+  if (dladdr(reinterpret_cast<const void*>(&std::terminate), &bound) == 0) return;
+  if (std::string_view(bound.dli_fname).find("libstdc++.so") == std::string_view::npos) return;
+  dlopen(bound.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
 // It lies beside this library.
 void* load_backend() {
+  share_cxx_library();
   Dl_info self{};
   dladdr(reinterpret_cast<const void*>(&load_backend), &self);
   const auto path =
