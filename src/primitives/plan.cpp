@@ -117,6 +117,7 @@ void Plan::clear() {
   operands_.clear();
   steps_.clear();
   write_backs_.clear();
+  shortenings_.clear();
   saved_inputs_.clear();
   workspace_bytes_ = 0;
 }

@@ -56,6 +56,17 @@ class Plan {
   Tensor contiguous_output(const Tensor& output, Dtype dtype);
   Tensor contiguous_output(const Tensor& output) { return contiguous_output(output, output.dtype); }
 
+  // For an output whose length along an axis only the data show. Steps write it densely from its start, and leave the
+  // length in a temporary of one INT64. `shape` is the most that it may have.
+  struct Shortening {
+    int32_t output, length;  // buffers
+    Dims shape;
+    int axis;
+  };
+  void shorten(const Tensor& output, const Dims& shape, int axis, const Tensor& length) {
+    shortenings_.push_back({output.buffer, length.buffer, shape, axis});
+  }
+
   // The rest is for the API that owns the plan.
 
   int32_t add_argument(Buffer::Role role, const char* name, void* address);
@@ -69,6 +80,10 @@ class Plan {
   std::span<const runtime::Access> accesses() const { return accesses_; }
   // An accelerator puts the name in the messages of faults that it finds later.
   void run(const char* name);
+
+  std::span<const Shortening> shortenings() const { return shortenings_; }
+  // In the task that has run the plan. It waits for an accelerator.
+  Dims found_shape(const Shortening& shortening) const;
 
  private:
   struct Step {
@@ -102,6 +117,7 @@ class Plan {
   std::vector<Tensor> operands_;
   std::vector<Step> steps_;
   std::vector<WriteBack> write_backs_;
+  std::vector<Shortening> shortenings_;
   std::vector<runtime::Access> accesses_;
   std::vector<Write> writes_;            // by address
   std::vector<int32_t> inputs_to_save_;  // sorted; an output that shares their memory is written before they are read

@@ -156,4 +156,17 @@ void Plan::run(const char* name) {
   }
 }
 
+Dims Plan::found_shape(const Shortening& shortening) const {
+  const uint8_t* address = buffers_[shortening.length].address;
+  int64_t length = 0;
+  if (runtime::Queue* queue = runtime::current_queue()) {
+    queue->copy(&length, address, {.row_bytes = sizeof length});
+    queue->drain();
+    queue->throw_fault();
+  } else {
+    std::memcpy(&length, address, sizeof length);
+  }
+  return shortening.shape.with(shortening.axis, length);
+}
+
 }  // namespace uncanny

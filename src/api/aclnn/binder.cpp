@@ -33,7 +33,7 @@ Tensor Binder::member(const char* name, const aclTensor* handle, Role role, Layo
   Tensor tensor = handle == nullptr && may_be_absent ? Tensor{.name = name} : bind(name, handle, role, layout);
   const bool is_input = role == Role::input;
   arguments_.push_back({is_input ? tensor.buffer : Tensor::kAbsent, is_input ? Tensor::kAbsent : tensor.buffer,
-                        parameter_, is_input, !is_input});
+                        parameter_, is_input, !is_input, handle});
   return tensor;
 }
 
@@ -115,9 +115,13 @@ std::vector<ops::InOut> Binder::in_out_tensors(const char* name, const aclTensor
   return members;
 }
 
-// Callers pass the same handle on to a matrix product.
 void Binder::finish() {
   plan.finish();
+  for (const Plan::Shortening& shortening : plan.shortenings()) {
+    const auto argument = std::ranges::find(arguments_, shortening.output, &Executor::Argument::output);
+    shortened_.push_back(TensorLink::to(*const_cast<aclTensor*>(argument->handle)));
+  }
+  // Callers pass the same handle on to a matrix product.
   if (to_be_packed_ == nullptr) return;
   to_be_packed_->format = ACL_FORMAT_FRACTAL_NZ;
   to_be_packed_->view.format = Format::fractal_nz;

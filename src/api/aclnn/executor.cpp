@@ -15,7 +15,11 @@ class Launch {
 
   void operator()() const {
     try {
-      executor_->plan.run(executor_->name);
+      Plan& plan = executor_->plan;
+      plan.run(executor_->name);
+      for (size_t i = 0; i < executor_->shortened.size(); ++i) {
+        executor_->shortened[i]->reshape(plan.found_shape(plan.shortenings()[i]));
+      }
     } catch (const Error& error) {
       fail(error.status(), "{}: {}", executor_->name, error.what());
     }
@@ -29,7 +33,10 @@ class Launch {
 // that is refused leaves any executor as it was.
 OwnExecutor bound(Executor& executor, aclOpExecutor* handle, void* workspace) {
   OwnExecutor own = executor.is_repeatable ? new_executor(executor.name) : take_back(handle);
-  if (executor.is_repeatable) own->plan = executor.plan;
+  if (executor.is_repeatable) {
+    own->plan = executor.plan;
+    own->shortened = executor.shortened;
+  }
   try {
     own->plan.bind(static_cast<uint8_t*>(workspace));
   } catch (...) {
@@ -52,7 +59,11 @@ aclnnStatus launch(const char* name, void* workspace, uint64_t workspace_size, a
         ops::require(workspace_size >= needed, "workspaceSize is {}; the operator needs {}", workspace_size, needed);
         require(workspace != nullptr || needed == 0, Status::op_null_parameter, "workspace is null");
         runtime::Stream& queue = runtime::own_stream(stream);
-        queue.run_or_enqueue(Launch(bound(executor, handle, workspace)));
+        // The caller reads such shapes from the outputs' handles as soon as this returns.
+        const bool finds_shapes = !executor.shortened.empty();
+        if (finds_shapes) queue.refuse_if_captured("an operator whose output's shape depends on the data");
+        const runtime::Ticket ticket = queue.run_or_enqueue(Launch(bound(executor, handle, workspace)));
+        if (finds_shapes) queue.wait(ticket);
       },
       name);
 }

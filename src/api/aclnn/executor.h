@@ -11,7 +11,8 @@ namespace uncanny::api {
 // Turns handles into an operator's parameters. There is a method for each of their types, under its name.
 class Binder {
  public:
-  explicit Binder(Executor& executor) : plan(executor.plan), arguments_(executor.arguments) {}
+  explicit Binder(Executor& executor)
+      : plan(executor.plan), arguments_(executor.arguments), shortened_(executor.shortened) {}
 
   Tensor tensor(const char* name, const aclTensor* handle);
   Tensor optional(const char* name, const aclTensor* handle);
@@ -52,6 +53,7 @@ class Binder {
   std::vector<Tensor> list(const char* name, const aclTensorList* handle, Role role);
 
   std::vector<Executor::Argument>& arguments_;
+  std::vector<std::shared_ptr<TensorLink>>& shortened_;
   int32_t parameter_ = -1;
   aclTensor* to_be_packed_ = nullptr;
 };

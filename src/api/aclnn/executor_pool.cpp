@@ -61,6 +61,7 @@ void ReturnExecutor::operator()(Executor* executor) const {
   executor->is_repeatable = false;
   executor->arguments.clear();
   executor->plan.clear();
+  executor->shortened.clear();
   auto& spares = runtime::per_thread<Spares>();
   spares.executors.push_back(executor);
   if (spares.executors.size() == 2 * kBatch) spares.give_up(kBatch);

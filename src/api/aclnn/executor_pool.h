@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "aclnn/acl_meta.h"
+#include "api/aclnn/tensor_link.h"
 #include "primitives/plan.h"
 
 namespace uncanny::api {
@@ -17,6 +18,7 @@ struct Executor {
     int32_t input = Tensor::kAbsent, output = Tensor::kAbsent;  // its buffers
     int32_t parameter;                                          // among those that are tensors or lists
     bool is_input, is_output;
+    const aclTensor* handle;  // valid only in the first phase
   };
 
   std::atomic<aclOpExecutor*> handle = nullptr;  // null unless the program holds it
@@ -25,6 +27,7 @@ struct Executor {
   bool is_repeatable = false;
   std::vector<Argument> arguments;
   Plan plan;
+  std::vector<std::shared_ptr<TensorLink>> shortened;  // for each of the plan's shortenings
 };
 
 struct ReturnExecutor {

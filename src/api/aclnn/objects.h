@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "aclnn/aclnn_base.h"
+#include "api/aclnn/tensor_link.h"
 #include "primitives/tensor.h"
 
 struct aclTensor {
+  uncanny::api::TensorLink::End link = {};  // first, so that an assignment cuts it before it changes the rest
   uncanny::Tensor view;
   uncanny::Dims storage_shape;
   void* address;
