@@ -24,4 +24,23 @@ struct Scatter {
   Update update = Update::assign;  // complex numbers and short floats can only be assigned
 };
 
+// As Scatter, but each element keeps the greatest or the least that it meets, and NaN wins. The table is FLOAT, DOUBLE,
+// INT32 or INT64, and the index is INT64.
+struct ScatterExtreme {
+  static constexpr const char* kName = "scatter_extreme";
+  static constexpr bool kWorksInPlace = false;
+
+  bool is_max;
+};
+
+// Joins subscripts into one index: out = earlier + stride index. Here a negative index counts from the end, and one
+// outside -length to length - 1 is a fault. Inputs, of the output's shape: index; earlier (optional), INT64. The output
+// is INT64.
+struct Subscript {
+  static constexpr const char* kName = "subscript";
+  static constexpr bool kWorksInPlace = false;
+
+  int64_t length, stride;
+};
+
 }  // namespace uncanny::prim

@@ -17,4 +17,27 @@ struct Sort {
   bool descending;
 };
 
+// Finds the one element of each row that Sort would put at a rank. The operands are Sort's, with rows of one element in
+// the outputs, either of which may be absent. No row is empty.
+struct Pick {
+  static constexpr const char* kName = "pick";
+  static constexpr bool kWorksInPlace = false;
+
+  enum class Rule : uint8_t {
+    at_rank,
+    median,             // the lower, or the first NaN
+    median_of_numbers,  // NaN only if there is nothing else
+  };
+
+  Rule rule;
+  int64_t rank = 0;
+};
+
+// Orders the rows of a matrix as a dictionary does its words, and otherwise as Sort does.
+// Input, contiguous: f64 or i64. Output, contiguous: the rows' numbers, i64.
+struct SortRows {
+  static constexpr const char* kName = "sort_rows";
+  static constexpr bool kWorksInPlace = false;
+};
+
 }  // namespace uncanny::prim

@@ -39,8 +39,12 @@ void write_keys(uint64_t* keys, const Byte* scores, size_t step, size_t count, b
   }
 }
 
+HWY_NOINLINE void place_one_key(uint64_t* keys, size_t count, size_t rank) {
+  hn::VQSelectStatic(keys, count, rank, hwy::SortAscending());
+}
+
 void sort_least_keys(uint64_t* keys, size_t count, size_t k) {
-  if (k < count) hn::VQSelectStatic(keys, count, k, hwy::SortAscending());
+  if (k < count) place_one_key(keys, count, k);
   hn::VQSortStatic(keys, k, hwy::SortAscending());
 }
 
@@ -64,7 +68,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace uncanny::simd {
 HWY_EXPORT(sort_least_keys);
+HWY_EXPORT(place_one_key);
 HWY_EXPORT(rank_scores);
+void place_one(uint64_t* keys, size_t count, size_t rank) { HWY_DYNAMIC_DISPATCH(place_one_key)(keys, count, rank); }
 void sort_least(uint64_t* keys, size_t count, size_t k) { HWY_DYNAMIC_DISPATCH(sort_least_keys)(keys, count, k); }
 const uint32_t* rank(isa::Type type, const Byte* scores, size_t step, size_t count, size_t k, bool largest) {
   return HWY_DYNAMIC_DISPATCH(rank_scores)(type, scores, step, count, k, largest);

@@ -221,4 +221,4 @@ def test_refusals(npu):
     with refused("within src"):
         npu.InplaceScatter(x, 0, index, x[:1].clone(), 0)
     with refused("COMPLEX64", NOT_IMPLEMENTED):
-        npu.InplaceScatter(x.cfloat(), 0, index, x.cfloat(), 1)
+        npu.InplaceScatter(x.cfloat(), 0, index, x.cfloat(), 2)

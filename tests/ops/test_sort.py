@@ -80,8 +80,8 @@ def test_every_bit_of_a_wide_element_counts(npu, cases):
 
 def test_refusals(npu):
     x, indices = torch.zeros(4, 8), torch.zeros(4, 8, dtype=torch.int64)
-    with refused("self is DOUBLE"):
-        npu.Argsort(x.double(), 1, False, indices)
+    with refused("self is COMPLEX64"):
+        npu.Argsort(x.cfloat(), 1, False, indices)
     with refused("out is INT32"):
         npu.Argsort(x, 1, False, indices.int())
     with refused("valuesOut is FLOAT16"):

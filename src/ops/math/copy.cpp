@@ -30,4 +30,11 @@ ACLNN(InplaceZero, zero)(Plan& plan, const Out& self_ref) {
   fill(plan, self_ref, 0);
 }
 
+ACLNN(InplaceOne, ones)(Plan& plan, const Out& self_ref) { InplaceFillScalar(plan, self_ref, 1); }
+
+ACLNN(InplaceFillTensor, fill_tensor)(Plan& plan, const Out& self_ref, const Tensor& value) {
+  require(value.count() == 1, "value has the shape {}; it must have one element", value.shape);
+  InplaceCopy(plan, self_ref, value.restrided({}, {}));
+}
+
 }  // namespace uncanny::ops

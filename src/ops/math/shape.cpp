@@ -1,5 +1,6 @@
 // Operators that rearrange elements: views, and copies between them.
 #include "ops/checks.h"
+#include "primitives/reverse.h"
 
 namespace uncanny::ops {
 namespace {
@@ -84,6 +85,19 @@ ACLNN(Cat, cat)(Plan& plan, Tensors tensors, int64_t dim, const Out& out) {
   }
 }
 
+ACLNN(Stack, stack)(Plan& plan, Tensors tensors, int64_t dim, const Out& out) {
+  require(!tensors.empty(), "tensors is empty");
+  const int axis = axis_of(dim, tensors[0].unsqueezed(0));
+  std::vector<Tensor> slices;
+  slices.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    require(!tensor || !tensors[0] || tensor.shape == tensors[0].shape,
+            "tensors has the shapes {} and {}, which differ", tensors[0].shape, tensor.shape);
+    slices.push_back(tensor ? tensor.unsqueezed(axis) : tensor);
+  }
+  Cat(plan, slices, axis, out);
+}
+
 ACLNN(Permute, permute)(Plan& plan, const Tensor& self, Ints dims, const Out& out) {
   require(std::ssize(dims) == self.rank(), "dims is {}; it must name each dimension of {}", dims, self.shape);
   Dims order;
@@ -120,17 +134,26 @@ ACLNN(Repeat, repeat)(Plan& plan, const Tensor& self, Ints repeats, const Out& o
   if (!out.is_empty()) tile(plan, from, out);
 }
 
-ACLNN(RepeatInterleaveIntWithDim, repeat_interleave)(Plan& plan, const Tensor& self, int64_t repeats, int64_t dim,
-                                                     int64_t output_size, const Out& out) {
-  require_rank(self, 1, kMostDimensions);
-  const int axis = axis_of(dim, self);
-  const int64_t length = times(self.shape[axis], repeats);
-  require(output_size == length, "outputSize is {}; it must be {}", output_size, length);
-  require_like(out, self, self.shape.with(axis, length));
-  const int64_t stride = out.strides[axis];
-  plan.copy(self.unsqueezed(axis + 1),
-            out.restrided(self.shape.inserted(axis + 1, repeats),
-                          out.strides.with(axis, stride * repeats).inserted(axis + 1, stride)));
+// A size of -1 keeps the dimension's own.
+ACLNN(Expand, expand)(Plan& plan, const Tensor& self, Ints size, const Out& out) {
+  Dims shape = size;
+  for (int back = 1; back <= std::min(self.rank(), shape.size()); ++back) {
+    if (shape[-back] == -1) shape[-back] = self.shape[-back];
+  }
+  require_like(out, self, shape);
+  require_broadcasts_to(self, shape);
+  plan.copy(self, out);
+}
+
+ACLNN(Flip, flip)(Plan& plan, const Tensor& self, Ints dims, const Out& out) {
+  require_like(out, self, self.shape);
+  uint32_t bits = 0;
+  for (const int64_t dim : dims) {
+    const uint32_t bit = 1U << axis_of(dim, self, "an element of dims");
+    require((bits & bit) == 0, "dims is {}, which names a dimension twice", dims);
+    bits |= bit;
+  }
+  plan.add(prim::Reverse{bits}, {self}, {out});
 }
 
 ACLNN(Roll, roll)(Plan& plan, const Tensor& x, Ints shifts, Ints dims, const Out& out) {

@@ -35,16 +35,25 @@ inline size_t room_for(size_t length, size_t k) {
   return std::min(length, hwy::RoundUpTo(std::max<size_t>(4 * k, 64), 64));
 }
 
+template <typename T>
+using NarrowRow = Row<T, false, std::conditional_t<lanes::is_real<T>, Floats, hn::ScalableTag<int32_t>>>;
+
+// The keys have room for whole vectors.
+template <typename T>
+HWY_INLINE void write_keys(const NarrowRow<T>& x, size_t count, bool descending, uint64_t* keys) {
+  for_each_vector<Words>(count, [&](auto at) UNCANNY_IN_LOOP {
+    hn::StoreInterleaved2(hn::Iota(Words(), at.index), order_of(x.get(at), descending), Words(),
+                          reinterpret_cast<uint32_t*>(keys + at.index));
+  });
+}
+
 // Once the room has been filled, only an element that beats the k-th best so far needs a key.
 template <typename T>
 void rank_narrow(Byte* first, size_t length, size_t k, bool descending, uint64_t* keys) {
   constexpr Words d;
-  const Row<T, false, std::conditional_t<lanes::is_real<T>, Floats, hn::ScalableTag<int32_t>>> x(first);
+  const NarrowRow<T> x(first);
   const size_t room = room_for(length, k);
-  for_each_vector<Words>(room, [&](auto at) UNCANNY_IN_LOOP {
-    hn::StoreInterleaved2(hn::Iota(d, at.index), order_of(x.get(at), descending), d,
-                          reinterpret_cast<uint32_t*>(keys + at.index));
-  });
+  write_keys<T>(x, room, descending, keys);
   simd::sort_least(keys, room, k);
   for (size_t i = room; i < length;) {
     const auto bar = hn::Set(d, keys[k - 1] >> 32);

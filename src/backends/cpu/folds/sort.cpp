@@ -66,6 +66,56 @@ void run_sort(const prim::Sort& sort, Operands inputs, Operands outputs) {
   });
 }
 
+// A NaN's key is `least_nan` or more.
+size_t rank_to_pick(const prim::Pick& pick, const uint64_t* keys, size_t length, bool is_real, uint64_t least_nan) {
+  if (pick.rule == prim::Pick::Rule::at_rank) return pick.rank;
+  const size_t numbers =
+      is_real ? std::count_if(keys, keys + length, [&](uint64_t key) { return key < least_nan; }) : length;
+  if (pick.rule == prim::Pick::Rule::median && numbers < length) return numbers;
+  return (std::max<size_t>(numbers, 1) - 1) / 2;
+}
+
+// There is room for two rows of keys, in whole vectors.
+template <typename T>
+size_t position_picked(const prim::Pick& pick, Byte* first, size_t length, uint64_t* keys) {
+  if constexpr (sizeof(T) < 8) {
+    write_keys<T>(NarrowRow<T>(first), length, false, keys);
+    const size_t rank = rank_to_pick(pick, keys, length, lanes::is_real<T>, ~kPosition);
+    simd::place_one(keys, length, rank);
+    return keys[rank] & kPosition;
+  } else {
+    using D = hn::ScalableTag<uint64_t>;
+    uint64_t* orders = keys + length + kLanes;
+    for_each_vector<D>(length, [&](auto at) UNCANNY_IN_LOOP {
+      const auto order = order_of(RowOf<T>(first).get(at), false);
+      hn::StoreU(order, D(), keys + at.index);
+      hn::StoreU(order, D(), orders + at.index);
+    });
+    const size_t rank = rank_to_pick(pick, keys, length, lanes::is_real<T>, UINT64_MAX);
+    simd::place_one(keys, length, rank);
+    size_t equals_before = std::count(keys, keys + rank, keys[rank]);
+    return std::find_if(orders, orders + length,
+                        [&](uint64_t order) { return order == keys[rank] && equals_before-- == 0; }) -
+           orders;
+  }
+}
+
+void run_pick(const prim::Pick& pick, Operands inputs, Operands outputs) {
+  const Tensor &input = inputs[0], &values = outputs[0], &indices = outputs[1];
+  const int64_t length = input.shape[-1], size = bytes_of(input.dtype);
+  const Walk<1> walk({&input}, input.rank() - 1);
+  const auto find = with_number(input.dtype, []<typename T>(T) { return &position_picked<T>; });
+  share_runs(walk, 64 * length, [&](const auto& at, int64_t first, int64_t count) {
+    const Scratch keys(2 * (length + kLanes) * sizeof(uint64_t));
+    for (int64_t row = 0; row < count; ++row) {
+      Byte* x = at[0] + row * walk.steps()[0];
+      const auto position = static_cast<int64_t>(find(pick, x, length, keys.as<uint64_t>()));
+      if (values) std::memcpy(values.data + (first + row) * size, x + position * size, size);
+      if (indices) indices.as<int64_t>()[first + row] = position;
+    }
+  });
+}
+
 }  // namespace
 }  // namespace uncanny::cpu::HWY_NAMESPACE::folds
 HWY_AFTER_NAMESPACE();
@@ -77,7 +127,12 @@ HWY_EXPORT_T(targets, folds::run_sort);
 void run(const prim::Sort& primitive, Operands inputs, Operands outputs) {
   HWY_DYNAMIC_DISPATCH_T(targets)(primitive, inputs, outputs);
 }
+HWY_EXPORT_T(picks, folds::run_pick);
+void run(const prim::Pick& primitive, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(picks)(primitive, inputs, outputs);
+}
 }  // namespace
 UNCANNY_IMPLEMENT(Sort);
+UNCANNY_IMPLEMENT(Pick);
 }  // namespace uncanny::cpu
 #endif

@@ -48,6 +48,41 @@ void gather(const Tensor& table, const Tensor& index, const Tensor& out) {
   index.dtype == Dtype::i32 ? gather_by<int32_t>(table, index, out) : gather_by<int64_t>(table, index, out);
 }
 
+// The operands are the output, the index and the earlier subscripts. The compiler makes vector loops of this.
+template <typename Index>
+HWY_INLINE void join_run(prim::Subscript subscript, Positions::Pointers at, Positions::Steps steps, int64_t count) {
+  const auto index = [&](int64_t i) -> int64_t { return *reinterpret_cast<const Index*>(at[1] + i * steps[1]); };
+  const auto wrapped = [&](int64_t i) -> uint64_t { return index(i) + (index(i) < 0 ? subscript.length : 0); };
+  uint64_t highest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t place = wrapped(i), earlier = *reinterpret_cast<const uint64_t*>(at[2] + i * steps[2]);
+    highest = std::max(highest, place);
+    *reinterpret_cast<uint64_t*>(at[0] + i * steps[0]) = earlier + place * subscript.stride;
+  }
+  for (int64_t i = 0; highest >= static_cast<uint64_t>(subscript.length); ++i) {
+    if (wrapped(i) >= static_cast<uint64_t>(subscript.length)) Choices::refuse(index(i), subscript.length);
+  }
+}
+
+template <typename Index>
+void join_by(const prim::Subscript& subscript, const Positions& walk) {
+  constexpr Positions::Steps kFirst = {8, sizeof(Index), 0}, kLater = {8, sizeof(Index), 8};
+  parallel_for(walk.count(), 16, [&](int64_t begin, int64_t end) HWY_ATTR {
+    walk.for_each_run(begin, end, [&](Positions::Pointers at, int64_t count) HWY_ATTR {
+      uint64_t none = 0;
+      if (at[2] == nullptr) at[2] = reinterpret_cast<uint8_t*>(&none);
+      if (walk.steps() == kFirst) return join_run<Index>(subscript, at, kFirst, count);
+      if (walk.steps() == kLater) return join_run<Index>(subscript, at, kLater, count);
+      join_run<Index>(subscript, at, walk.steps(), count);
+    });
+  });
+}
+
+void join(const prim::Subscript& subscript, const Tensor& index, const Tensor& earlier, const Tensor& out) {
+  const Positions walk({&out, &index, &earlier}, out.rank());
+  index.dtype == Dtype::i32 ? join_by<int32_t>(subscript, walk) : join_by<int64_t>(subscript, walk);
+}
+
 }  // namespace
 }  // namespace uncanny::cpu::HWY_NAMESPACE::indexed
 HWY_AFTER_NAMESPACE();
@@ -57,14 +92,20 @@ namespace uncanny::cpu {
 namespace {
 
 HWY_EXPORT_T(gathers, indexed::gather);
+HWY_EXPORT_T(joins, indexed::join);
 
 void run(const prim::Gather& /*gather*/, Operands inputs, Operands outputs) {
   HWY_DYNAMIC_DISPATCH_T(gathers)(inputs[0], inputs[1], outputs[0]);
 }
 
+void run(const prim::Subscript& subscript, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(joins)(subscript, inputs[0], inputs[1], outputs[0]);
+}
+
 }  // namespace
 
 UNCANNY_IMPLEMENT(Gather);
+UNCANNY_IMPLEMENT(Subscript);
 
 }  // namespace uncanny::cpu
 #endif

@@ -47,11 +47,11 @@ class Choices {
     return checked<Index>(index) * step_;
   }
 
- private:
   [[noreturn]] static HWY_NOINLINE void refuse(int64_t value, int64_t count) {
     fault("the index {} is out of range for a dimension of length {}", value, count);
   }
 
+ private:
   int64_t count_, step_;
 };
 

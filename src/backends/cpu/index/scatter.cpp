@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::HWY_NAMESPACE::indexed {
 namespace {
 
-using Update = prim::Scatter::Update;
+enum class Update : uint8_t { assign, add, multiply, max, min };  // begins as Scatter's does
 
 // One of several threads that all walk the same positions. It takes the rows whose offsets hash to its number.
 // Neighbouring rows stay together, or each CPU's prefetcher would run on into lines that the other writes.
@@ -35,6 +35,10 @@ template <typename T, Update update>
 HWY_INLINE void take_in(uint8_t* element, const uint8_t* value) {
   if constexpr (update == Update::assign) {
     std::memcpy(element, value, sizeof(T));
+  } else if constexpr (update == Update::max || update == Update::min) {
+    const T a = *reinterpret_cast<T*>(element), b = *reinterpret_cast<const T*>(value);
+    const T extreme = update == Update::max ? std::max(a, b) : std::min(a, b);
+    *reinterpret_cast<T*>(element) = b != b ? b : extreme;  // NOLINT(misc-redundant-expression): true of NaN
   } else {
     using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
     const Wide a = *reinterpret_cast<T*>(element), b = *reinterpret_cast<const T*>(value);
@@ -98,8 +102,17 @@ void reduce(const Job& job, Dtype dtype) {
   });
 }
 
+template <Update update>
+void keep_extremes(const Job& job, Dtype dtype) {
+  if (dtype == Dtype::f32) return update_runs<float, int64_t, update>(job);
+  if (dtype == Dtype::f64) return update_runs<double, int64_t, update>(job);
+  dtype == Dtype::i32 ? update_runs<int32_t, int64_t, update>(job) : update_runs<int64_t, int64_t, update>(job);
+}
+
 template <typename Index>
 void scatter_by(const Job& job, Update update, Dtype dtype) {
+  if (update == Update::max) return keep_extremes<Update::max>(job, dtype);
+  if (update == Update::min) return keep_extremes<Update::min>(job, dtype);
   if (update == Update::add) return reduce<Index, Update::add>(job, dtype);
   if (update == Update::multiply) return reduce<Index, Update::multiply>(job, dtype);
   if (moves_rows(job.walk, job.element_bytes)) return assign_rows<Index>(job);
@@ -176,6 +189,14 @@ void scatter(Update update, const Tensor& values, const Tensor& index, const Ten
   });
 }
 
+void run_scatter(const prim::Scatter& primitive, Operands inputs, Operands outputs) {
+  scatter(static_cast<Update>(primitive.update), inputs[0], inputs[1], outputs[0]);
+}
+
+void run_extreme(const prim::ScatterExtreme& primitive, Operands inputs, Operands outputs) {
+  scatter(primitive.is_max ? Update::max : Update::min, inputs[0], inputs[1], outputs[0]);
+}
+
 }  // namespace
 }  // namespace uncanny::cpu::HWY_NAMESPACE::indexed
 HWY_AFTER_NAMESPACE();
@@ -184,15 +205,21 @@ HWY_AFTER_NAMESPACE();
 namespace uncanny::cpu {
 namespace {
 
-HWY_EXPORT_T(scatters, indexed::scatter);
+HWY_EXPORT_T(scatters, indexed::run_scatter);
+HWY_EXPORT_T(extremes, indexed::run_extreme);
 
 void run(const prim::Scatter& scatter, Operands inputs, Operands outputs) {
-  HWY_DYNAMIC_DISPATCH_T(scatters)(scatter.update, inputs[0], inputs[1], outputs[0]);
+  HWY_DYNAMIC_DISPATCH_T(scatters)(scatter, inputs, outputs);
+}
+
+void run(const prim::ScatterExtreme& scatter, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(extremes)(scatter, inputs, outputs);
 }
 
 }  // namespace
 
 UNCANNY_IMPLEMENT(Scatter);
+UNCANNY_IMPLEMENT(ScatterExtreme);
 
 }  // namespace uncanny::cpu
 #endif

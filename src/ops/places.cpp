@@ -1,0 +1,116 @@
+#include "ops/places.h"
+
+#include "ops/fill.h"
+#include "primitives/patterns.h"
+
+namespace uncanny::ops {
+namespace {
+
+// Complex numbers as reals, with a dimension of two at `axis`.
+Tensor as_pairs(const Tensor& tensor, int axis) {
+  Tensor pairs = tensor;
+  for (int64_t& stride : pairs.strides) stride *= 2;
+  pairs.offset *= 2;
+  pairs.dtype = tensor.dtype == Dtype::c64 ? Dtype::f32 : Dtype::f64;
+  return pairs.restrided(pairs.shape.inserted(axis, 2), pairs.strides.inserted(axis, 1));
+}
+
+}  // namespace
+
+Places Places::of_slices(const Tensor& self, int axis, const Tensor& index) {
+  require(self.rank() - 1 + index.rank() <= kMostDimensions, "{} and {} give more than {} dimensions", self.name,
+          index.name, kMostDimensions);
+  Places places = {self, index};
+  places.table.shape = places.table.strides = places.index.shape = places.index.strides = {};
+  const auto add = [&](int64_t length, int64_t table_stride, int64_t index_stride) {
+    places.table.shape.push_back(length);
+    places.table.strides.push_back(table_stride);
+    places.index.shape.push_back(length);
+    places.index.strides.push_back(index_stride);
+  };
+  for (int i = 0; i < axis; ++i) add(self.shape[i], self.strides[i], 0);
+  for (int i = 0; i < index.rank(); ++i) add(index.shape[i], 0, index.strides[i]);
+  for (int i = axis + 1; i < self.rank(); ++i) add(self.shape[i], self.strides[i], 0);
+  places.table.shape.push_back(self.shape[axis]);
+  places.table.strides.push_back(self.strides[axis]);
+  return places;
+}
+
+Places Places::of_elements(const Tensor& self, int axis, const Tensor& index) {
+  require(index.rank() == self.rank(), "index has the shape {}; it must have as many dimensions as {} of shape {}",
+          index.shape, self.name, self.shape);
+  for (int i = 0; i < self.rank(); ++i) {
+    require(i == axis || index.shape[i] <= self.shape[i], "index of shape {} exceeds {} of shape {} in dimension {}",
+            index.shape, self.name, self.shape, i);
+  }
+  return {self.restrided(index.shape + Dims{self.shape[axis]}, self.strides.with(axis, 0) + Dims{self.strides[axis]}),
+          index};
+}
+
+void Places::scatter(Plan& plan, Update update, const Tensor& values) const {
+  if (index.is_empty()) return;
+  require(table.shape[-1] != 0, "index chooses from a dimension of {} that is empty", table.name);
+  if (update == Update::assign || !kComplex.has(table.dtype)) {
+    return plan.add(prim::Scatter{update}, {values.broadcast_to(shape()), index}, {table});
+  }
+  require_implemented(update == Update::add, "a scatter that multiplies {}", table.dtype);
+  const int last = index.rank();
+  const Places parts = {as_pairs(table, last), index.unsqueezed(last).broadcast_to(shape() + Dims{2})};
+  parts.scatter(plan, update, as_pairs(values.broadcast_to(shape()), last));
+}
+
+Tensor wrapped(Plan& plan, const Tensor& index, int64_t length) {
+  Tensor positions = plan.temporary(index.shape, Dtype::i64);
+  positions.name = index.name;
+  plan.add(prim::Subscript{length, 1}, {index, Tensor{}}, {positions});
+  return positions;
+}
+
+Tensor number(Plan& plan, const Scalar& value, Dtype dtype) {
+  const Tensor element = plan.temporary({}, dtype);
+  fill(plan, element, value);
+  return element;
+}
+
+Tensor counting(Plan& plan, int64_t count) {
+  const Tensor numbers = plan.temporary({count}, Dtype::i64);
+  plan.add(prim::Ramp{0, 1}, {}, {numbers});
+  return numbers;
+}
+
+void start_from(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_dtype(self, kAnyDtype);
+  require_same_dtype(out, self);
+  require_shape(out, self.shape);
+  plan.copy(self, out);
+}
+
+void add_slices(Plan& plan, const Tensor& out, int axis, const Tensor& index, const Tensor& source) {
+  const Dtype dtype = total_type(out.dtype);
+  const auto add = [&](const Tensor& totals, const Tensor& where) {
+    Places::of_slices(totals, axis, where).scatter(plan, Update::add, plan.cast(source, dtype));
+  };
+  if (dtype == out.dtype || 2 * index.count() >= out.shape[axis]) {
+    return change_as(plan, out, dtype, [&](const Tensor& totals) { add(totals, index); });
+  }
+  // Only the chosen slices are widened. Each total gathers at the last of the equal indices, which is the one that
+  // wins.
+  const Places lasts = Places::of_slices(plan.temporary({out.shape[axis]}, Dtype::i64), 0, index);
+  const Tensor last = counting(plan, index.count());
+  lasts.scatter(plan, Update::assign, last);
+  lasts.gather(plan, last);
+  const Places places = Places::of_slices(out, axis, index);
+  const Tensor chosen = plan.temporary(places.shape(), out.dtype);
+  places.gather(plan, chosen);
+  change_as(plan, chosen, dtype, [&](const Tensor& totals) { add(totals, last); });
+  places.scatter(plan, Update::assign, chosen);
+}
+
+Tensor length_to_find(Plan& plan, const Tensor& out, const Dims& shape, int axis) {
+  require(out.is_contiguous(), "{} has the strides {}; it must be contiguous", out.name, out.strides);
+  const Tensor length = plan.temporary({}, Dtype::i64);
+  plan.shorten(out, shape, axis, length);
+  return length;
+}
+
+}  // namespace uncanny::ops

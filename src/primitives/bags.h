@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+namespace uncanny::prim {
+
+// Folds the rows of a table that each bag of indices chooses. An empty bag gives zeros. An index out of range is a
+// fault, as are bounds that fall or leave the indices.
+//
+// Inputs, contiguous but for the table, of which only the rows must be:
+//   table     f32, f16, bf16 or f64
+//   indices   i64
+//   bounds    i64, one more than there are bags: bag b is the indices from bounds[b] to before bounds[b + 1]
+//   factors   optional, for a sum: one for each index, f64 for a table of f64 and otherwise f32
+// Outputs, contiguous:
+//   values    of the table's dtype
+//   sizes     i64
+//   winners   i64, for max: the index of the first greatest in each column
+struct Bags {
+  static constexpr const char* kName = "bags";
+  static constexpr bool kWorksInPlace = false;
+
+  enum class Kind : uint8_t { sum, mean, max };
+
+  Kind kind;
+  int64_t ignored;  // an index that counts for nothing, unless this is negative
+};
+
+}  // namespace uncanny::prim
