@@ -357,3 +357,5 @@ ACL_FUNC_VISIBILITY aclError aclrtUnmapMem(void* virPtr);
 #endif
 
 #include "acl_rt_kernel.h"
+#include "acl_rt_notify.h"
+#include "acl_unsupported.h"
