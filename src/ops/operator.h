@@ -34,12 +34,14 @@ using PackedInOut = InOut;
 using Tensors = std::span<const Tensor>;
 using OptionalTensors = Tensors;
 using OutTensors = Tensors;
+using OptionalOutTensors = Tensors;
 using InOutTensors = std::span<const InOut>;
 using Scalars = std::span<const Scalar>;
 using Ints = std::span<const int64_t>;
 using OptionalInts = Ints;
 using Floats = std::span<const float>;
 using Bools = std::span<const bool>;
+using OptionalBools = Bools;
 using OptionalScalar = std::optional<Scalar>;
 using Text = std::string_view;
 

@@ -14,12 +14,12 @@ NOTICE = "// Generated from the operators' declarations.\n"
 # The C type for each type of src/ops/operator.h. Outputs are const too, since the manual's prototypes vary.
 HANDLES = {
     "const aclTensor*": ["Tensor", "Optional", "Packed", "Out", "OptionalOut", "InOut", "OptionalInOut", "PackedInOut"],
-    "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors", "InOutTensors"],
+    "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors", "OptionalOutTensors", "InOutTensors"],
     "const aclScalarList*": ["Scalars"],
     "const aclScalar*": ["Scalar", "OptionalScalar"],
     "const aclIntArray*": ["Ints", "OptionalInts"],
     "const aclFloatArray*": ["Floats"],
-    "const aclBoolArray*": ["Bools"],
+    "const aclBoolArray*": ["Bools", "OptionalBools"],
     "aclDataType": ["Dtype"],
     "const char*": ["Text"],
 }

@@ -102,6 +102,10 @@ std::vector<Tensor> Binder::optional_tensors(const char* name, const aclTensorLi
 std::vector<Tensor> Binder::out_tensors(const char* name, const aclTensorList* handle) {
   return list(name, handle, Role::output);
 }
+std::vector<Tensor> Binder::optional_out_tensors(const char* name, const aclTensorList* handle) {
+  const aclTensorList none;
+  return list(name, handle != nullptr ? handle : &none, Role::output);
+}
 std::vector<ops::InOut> Binder::in_out_tensors(const char* name, const aclTensorList* handle) {
   const std::vector<const aclTensor*>& handles = given(name, handle).tensors;
   std::vector<ops::InOut> members;
@@ -147,6 +151,9 @@ ops::Ints Binder::optional_ints(const char* name, const aclIntArray* handle) {
 ops::Floats Binder::floats(const char* name, const aclFloatArray* handle) { return given(name, handle).values; }
 ops::Bools Binder::bools(const char* name, const aclBoolArray* handle) {
   return {given(name, handle).values.get(), handle->size};
+}
+ops::Bools Binder::optional_bools(const char* name, const aclBoolArray* handle) {
+  return handle != nullptr ? bools(name, handle) : ops::Bools{};
 }
 
 Dtype Binder::dtype(const char* name, aclDataType value) {

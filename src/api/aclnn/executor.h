@@ -25,6 +25,7 @@ class Binder {
   std::vector<Tensor> tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> optional_tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> out_tensors(const char* name, const aclTensorList* handle);
+  std::vector<Tensor> optional_out_tensors(const char* name, const aclTensorList* handle);
   std::vector<ops::InOut> in_out_tensors(const char* name, const aclTensorList* handle);
   static Scalar scalar(const char* name, const aclScalar* handle);
   static ops::OptionalScalar optional_scalar(const char* name, const aclScalar* handle);
@@ -33,6 +34,7 @@ class Binder {
   static ops::Ints optional_ints(const char* name, const aclIntArray* handle);
   static ops::Floats floats(const char* name, const aclFloatArray* handle);
   static ops::Bools bools(const char* name, const aclBoolArray* handle);
+  static ops::Bools optional_bools(const char* name, const aclBoolArray* handle);
   static Dtype dtype(const char* name, aclDataType value);
   static ops::Text text(const char* name, const char* value);
 
