@@ -21,6 +21,14 @@ struct Matmul {
   float alpha = 1, beta = 1;
 };
 
+// Adds alpha * a * b to a contiguous output. All three are DOUBLE, with the shapes of Matmul's.
+struct DoubleMatmul {
+  static constexpr const char* kName = "double_matmul";
+  static constexpr bool kWorksInPlace = false;
+
+  double alpha = 1;
+};
+
 // out = a * ((b + offsets) * scales) + addend. The inputs are a [m, k] of FLOAT16 or BFLOAT16, b [k, n] of INT8 or
 // INT4, an optional addend [m, n], scales [k / group, n] (rounded up) of a's type, and optional offsets like them.
 // The output has that type too. The lines of INT4 start on whole bytes. Before they are summed, a's elements may be

@@ -30,7 +30,7 @@ def test_triangular_solve(npu, cases, dtype):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("upper", [False, True])
 def test_large_solves(npu, cases, dtype, upper):
-    for batch, order, columns in [([], 530, 70), ([2, 3], 270, 5), ([40], 70, 67)]:
+    for batch, order, columns in [([], 530, 70), ([2, 3], 270, 5), ([40], 70, 67), ([2], 301, 1), ([], 70, 1)]:
         a = cases.laid_out(cases.values([*batch, order, order], dtype) / order + torch.eye(order))
         b, x = (cases.tensor([*batch, order, columns], dtype) for _ in range(2))
         npu.TriangularSolve(b, a, upper, False, False, x, torch.empty_like(a))

@@ -7,8 +7,7 @@
 #include <hwy/highway.h>
 
 #include "backends/cpu/kernel.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/walk.h"
+#include "backends/cpu/linalg/matrix.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::HWY_NAMESPACE::triangular {
@@ -114,8 +113,38 @@ namespace {
 
 HWY_EXPORT_T(solvers, triangular::solve);
 
+// One column would fill one lane of a panel, so its vectors run along the triangle instead.
+template <typename T>
+void solve_column(const prim::TriangularSolve& solve, const linalg::Matrix<T>& a, const linalg::Matrix<T>& x) {
+  const auto place = [&](int64_t first, int64_t end) { return solve.is_upper ? x.rows - end : first; };
+  const auto part = [&](int64_t first, int64_t end) { return x.block(place(first, end), 0, end - first, 1); };
+  linalg::eliminate(
+      x.rows, 8,
+      [&](int64_t first, int64_t middle, int64_t end) {
+        add_product(part(middle, end), -1,
+                    a.block(place(middle, end), place(first, middle), end - middle, middle - first),
+                    part(first, middle));
+      },
+      [&](int64_t first, int64_t end) {
+        for (int64_t i = first; i < end; ++i) {
+          const int64_t row = place(i, i + 1);
+          T sum = 0;
+          for (int64_t k = first; k < i; ++k) sum += a(row, place(k, k + 1)) * x(place(k, k + 1), 0);
+          x(row, 0) = (x(row, 0) - sum) / (solve.has_unit_diagonal ? 1 : a(row, row));
+        }
+      });
+}
+
 void run(const prim::TriangularSolve& solve, Operands inputs, Operands outputs) {
-  HWY_DYNAMIC_DISPATCH_T(solvers)(solve, inputs, outputs);
+  const Tensor& a = inputs[0];
+  const int64_t order = a.shape[-1];
+  if (outputs[0].shape[-1] > 1 || order < 64) return HWY_DYNAMIC_DISPATCH_T(solvers)(solve, inputs, outputs);
+  linalg::for_each_matrix<3>({&a, &inputs[1], outputs.data()}, [&]<typename T>(const auto& planes) {
+    const linalg::Zeros<T> x(order, 1);
+    x.read(planes[1]);
+    solve_column<T>(solve, {reinterpret_cast<T*>(planes[0].data), order, order, a.strides[-2], a.strides[-1]}, x);
+    x.write(planes[2]);
+  });
 }
 
 }  // namespace
