@@ -340,5 +340,7 @@ def test_prompt_and_incremental_forms(npu, cases):
     npu.PromptFlashAttentionV3(query, key, value, None, TRIANGLE, *[None] * 7, 4, 0.3, FAR, 0, "BNSD", 2, 2, 1, out)
     assert_mixture(out, scores.masked_fill(TRIANGLE[:9, :9], -math.inf), value, "BNSD")
     out = out[:, :, :1]
-    npu.IncreFlashAttentionV4(query[:, :, :1], [key], [value], None, None, [5], *[None] * 9, 4, 0.3, "BNSD", 2, 0, 1, out)
+    npu.IncreFlashAttentionV4(
+        query[:, :, :1], [key], [value], None, None, [5], *[None] * 9, 4, 0.3, "BNSD", 2, 0, 1, out
+    )
     assert_mixture(out, scores[:, :, :1, :5], value[:, :, :5], "BNSD")
