@@ -22,7 +22,8 @@ HWY_INLINE FloatLanes gated(FloatLanes y, FloatLanes x) {
   return hn::Div(y, hn::Add(power_of_two(exponent), all(1.0F)));
 }
 
-HWY_INLINE FloatLanes sigmoid(FloatLanes x) { return gated(all(1.0F), x); }
+// Not rough: near 0 it is 1/2 + x/4, which for a short float is often all but a tie.
+HWY_INLINE FloatLanes sigmoid(FloatLanes x) { return plain_gated(all(1.0F), x); }
 HWY_INLINE FloatLanes silu(FloatLanes x) { return gated(x, x); }
 HWY_INLINE FloatLanes tanh_gelu(FloatLanes x) { return gated(x, hn::Mul(x, tanh_gelu_beta(x))); }
 

@@ -8,6 +8,7 @@ from cases import FLOATS, INTEGERS, NOT_IMPLEMENTED, assert_close, refused, wide
 from test_elementwise import NUMBERS, REALS, operands, run_either
 
 WHOLES = [*INTEGERS, torch.bool]
+DIVISIONS = ["DivMod", "FmodTensor", "RemainderTensorTensor", "Gcd"]
 COMPLEX = [torch.complex64, torch.complex128]
 
 
@@ -65,8 +66,6 @@ EXACT = [
 def test_exact_functions(npu, cases, row):
     for _ in range(20):
         name, scalar_name, dtypes, arguments, function = row
-        if name == "AddRelu":  # the sum of narrow integers does not wrap before it is compared
-            dtypes = [*REALS, torch.int32, torch.int64]
         a, b, shape = operands(cases, dtypes)
         dtype = torch.promote_types(a.dtype, b.dtype)
         if scalar_name and cases.random() < 0.3:
@@ -84,7 +83,7 @@ def test_integers_of_every_size_divide_exactly(npu, cases, dtype):
         torch.randint(info.min, info.max, [2, 4096], generator=cases.generator, dtype=dtype)
         >> torch.randint(info.bits - 1, [2, 4096], generator=cases.generator, dtype=dtype)
     ).unbind()
-    for name, _, _, arguments, function in EXACT[7:12] + EXACT[17:18]:
+    for name, _, _, arguments, function in (row for row in EXACT if row[0] in DIVISIONS and row[3] != [0]):
         npu.run(name, a, b, *arguments, out := torch.empty_like(a))
         assert_close(out, function(a, b))
     npu.InplaceFloorDivides(lowest := torch.tensor([info.min], dtype=dtype), -1)
@@ -102,6 +101,12 @@ def test_scalars_that_come_first(npu, cases):
         if dtype in REALS:
             npu.XLogYScalarSelf(2, x, out)
             assert_close(out, 2 * wide(x).log(), ulps=3)
+
+
+def test_a_short_float_is_taken_from_the_nearest_of_its_kind(npu):
+    x = torch.tensor([50.0, 49.0], dtype=torch.float16)
+    npu.Rsubs(x, 50.01, 1, x)
+    assert x.tolist() == [0, 1]
 
 
 def lerp(start, end, weight):
@@ -184,6 +189,7 @@ def test_complex_numbers(npu, cases, dtype):
         check("Adds", a, [2, 1], a + 2)
         check("Muls", a, [3], a * 3)
         check("Neg", a, [], -a)
+        check("Sign", a * (a.real > 0), [], (a * (a.real > 0)).sgn())
         check("Reciprocal", a, [], 1 / a)
         check("Abs", a, [], a.abs())
         check("AngleV2", a, [], a.angle())

@@ -11,7 +11,7 @@ UNCANNY_FORMULA(sign, (auto x), .types = numbers) {
 UNCANNY_FORMULA(add, (auto a, auto b, auto alpha), .types = numbers, .tensors = 2, .scalars = 1) {
   return hn::MulAdd(b, alpha, a);
 }
-UNCANNY_FORMULA(add_relu, (auto a, auto b, auto alpha), .types = numbers, .tensors = 2, .scalars = 1, .is_rare = true) {
+UNCANNY_FORMULA(add_relu, (auto a, auto b, auto alpha), .types = reals, .tensors = 2, .scalars = 1, .is_rare = true) {
   return relu(hn::MulAdd(b, alpha, a));
 }
 UNCANNY_FORMULA(add_product, (auto x, auto a, auto b, auto scale), .types = numbers, .tensors = 3, .scalars = 1,

@@ -20,7 +20,7 @@ UNCANNY_FORMULA(swish_gradient, (auto g, auto x, auto beta), .tensors = 2, .scal
   return g * gated_slope(plain_gated(like(x, 1), x * beta), x * beta);
 }
 UNCANNY_ROUGH_FORM(swish_gradient, (auto g, auto x, auto beta)) {
-  return g * gated_slope(rough::sigmoid(x * beta), x * beta);
+  return g * gated_slope(rough::gated(like(x, 1), x * beta), x * beta);
 }
 
 // u is x (a + b x²), so du/dx is 3 (a + b x²) - 2 a.
@@ -32,7 +32,7 @@ UNCANNY_FORMULA(tanh_gelu_gradient, (auto g, auto x), .tensors = 2, .cost = 10) 
   return g * gated_slope(plain_gated(like(x, 1), x * tanh_gelu_beta(x)), tanh_gelu_stretch(x));
 }
 UNCANNY_ROUGH_FORM(tanh_gelu_gradient, (auto g, auto x)) {
-  return g * gated_slope(rough::sigmoid(x * tanh_gelu_beta(x)), tanh_gelu_stretch(x));
+  return g * gated_slope(rough::gated(like(x, 1), x * tanh_gelu_beta(x)), tanh_gelu_stretch(x));
 }
 
 // Φ(x) + x φ(x). At -|x| that is exp(-x² / 2) times a function that a polynomial fits. Past 6 it is under 4e-8, and

@@ -1,5 +1,6 @@
 // Sums, products, quotients and powers, element by element.
 #include "ops/map.h"
+#include "ops/math/scalars.h"
 
 namespace uncanny::ops {
 namespace {
@@ -51,7 +52,12 @@ ACLNN(AddV3, add_v3)(Plan& plan, const Scalar& self, const Tensor& other, const 
 }
 
 ACLNN(AddRelu, add_relu)(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Out& out) {
-  add(plan, self, other, alpha, out, Formula::add_relu);
+  if (kReals.has(self.dtype) || kReals.has(other.dtype)) return add(plan, self, other, alpha, out, Formula::add_relu);
+  // A sum of integers wraps before its sign is seen.
+  const Dtype dtype = check_terms({self, other}, kOperands, out);
+  const Tensor sum = plan.temporary(out.shape, dtype);
+  add(plan, self, other, alpha, sum);
+  map_result(plan, Formula::relu, dtype, {sum}, out);
 }
 
 ACLNN(InplaceAddRelu, add_relu)(Plan& plan, const InOut& self_ref, const Tensor& other, const Scalar& alpha) {
@@ -78,8 +84,9 @@ ACLNN(Rsub, rsub)(Plan& plan, const Tensor& self, const Tensor& other, const Sca
   add(plan, other, self, negated(alpha), out);
 }
 
+// The scalar takes the dtype of `self` first, as in PyTorch.
 ACLNN(Rsubs, rsub)(Plan& plan, const Tensor& self, const Scalar& other, const Scalar& alpha, const Out& out) {
-  add(plan, other, self, negated(alpha), out);
+  add(plan, nearest_in(self.dtype, other), self, negated(alpha), out);
 }
 
 ACLNN(Mul, mul)(Plan& plan, const Tensor& self, const Tensor& other, const Out& out) {
@@ -148,6 +155,7 @@ ACLNN(PowTensorScalar, pow)(Plan& plan, const Tensor& self, const Scalar& expone
   const Dtype dtype = check_terms({self, exponent}, kOperands, out);
   require((kReals | kComplex).has(dtype) || exponent.integer >= 0, "exponent is {}; integers have no negative powers",
           exponent.integer);
+  if (exponent.real == 1) return map_result(plan, Formula::multiply, dtype, {self, 1}, out);
   if (exponent.real == 2) return map_result(plan, Formula::multiply, dtype, {self, self}, out);
   if (exponent.real == 3) return map_result(plan, Formula::cube, dtype, {self}, out);
   if (exponent.real == 0.5) return map_result(plan, Formula::sqrt, dtype, {self}, out);

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "ops/map.h"
+#include "ops/math/scalars.h"
 
 namespace uncanny::ops {
 namespace {
@@ -10,9 +11,7 @@ namespace {
 Term rounded(Plan& plan, const Term& term, Dtype dtype, Tensor& storage) {
   if (dtype != Dtype::f16 && dtype != Dtype::bf16) return term;
   if (term.tensor != nullptr) return term.tensor->dtype == dtype ? term : storage = plan.cast(*term.tensor, dtype);
-  const auto single = static_cast<float>(term.scalar.real);
-  return dtype == Dtype::f16 ? static_cast<double>(static_cast<_Float16>(single))
-                             : static_cast<double>(static_cast<__bf16>(single));
+  return nearest_in(dtype, term.scalar);
 }
 
 void compare(Plan& plan, Formula formula, const Term& a, const Term& b, const Tensor& out) {

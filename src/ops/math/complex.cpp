@@ -37,11 +37,20 @@ void divide(Plan& plan, const Number& a, const Number& b, const std::array<Tenso
   const Dtype dtype = out[0].dtype;
   const auto temporary = [&] { return plan.temporary(out[0].shape, dtype); };
   const Tensor size = temporary();
-  const std::array direction = {temporary(), temporary()};
+  const std::array unit = {temporary(), temporary()};
   map(plan, Formula::hypot, dtype, {b[0], b[1]}, size);
-  for (const int part : {0, 1}) map(plan, Formula::divide, dtype, {b[part], size}, direction[part]);
-  multiply(plan, a, direction[0], direction[1], -1, out);
+  for (const int part : {0, 1}) map(plan, Formula::divide, dtype, {b[part], size}, unit[part]);
+  multiply(plan, a, unit[0], unit[1], -1, out);
   for (const Tensor& part : out) map(plan, Formula::divide, dtype, {part, size}, part);
+}
+
+// The number of size 1 in the same direction, or 0.
+void direction(Plan& plan, const Number& a, const std::array<Tensor, 2>& out) {
+  const Dtype dtype = out[0].dtype;
+  const Tensor size = plan.temporary(out[0].shape, dtype);
+  map(plan, Formula::hypot, dtype, {a[0], a[1]}, size);
+  map(plan, Formula::threshold, dtype, {size, 0.0, 1}, size);
+  for (const int part : {0, 1}) map(plan, Formula::divide, dtype, {a[part], size}, out[part]);
 }
 
 void compare(Plan& plan, Formula formula, Dtype dtype, const Number& a, const Number& b, const Tensor& out) {
@@ -56,6 +65,7 @@ void compute(Plan& plan, Formula formula, std::span<const Term> terms, const Ten
   const Dtype dtype = parts[0].dtype;
   const size_t first = formula == Formula::select ? 1 : 0;
   const Number a(plan, terms[first], out.dtype);
+  if (formula == Formula::sign) return direction(plan, a, parts);
   const Number b(plan, formula == Formula::negate ? Term(0.0) : terms[first + 1], out.dtype);
   if (formula == Formula::multiply && !b.is_scalar()) return multiply(plan, a, b[0], b[1], 1, parts);
   if (formula == Formula::divide && !b.is_scalar()) return divide(plan, a, b, parts);
@@ -99,7 +109,8 @@ void map_complex(Plan& plan, Formula formula, std::span<const Term> terms, const
   if (formula == Formula::equal || formula == Formula::unequal) {
     return compare(plan, formula, dtype, {plan, terms[0], dtype}, {plan, terms[1], dtype}, out);
   }
-  constexpr Formula kKnown[] = {Formula::negate, Formula::add, Formula::multiply, Formula::divide, Formula::select};
+  constexpr Formula kKnown[] = {Formula::negate,   Formula::sign,   Formula::add,
+                                Formula::multiply, Formula::divide, Formula::select};
   require_implemented(std::ranges::count(kKnown, formula) != 0, "this function of the complex numbers of {}",
                       complex.name);
   compute(plan, formula, terms, out.dtype == dtype ? out : plan.contiguous_output(out, dtype));

@@ -192,6 +192,7 @@ UNCANNY_LANE_FUNCTION float sigmoid(float x) {
   return result;
 }
 
+UNCANNY_LANE_FUNCTION float gated(float y, float x) { return y * sigmoid(x); }
 UNCANNY_LANE_FUNCTION float silu(float x) { return x * sigmoid(x); }
 UNCANNY_LANE_FUNCTION float tanh_gelu(float x) { return x * sigmoid(x * tanh_gelu_beta(x)); }
 // The special function unit's is too coarse for FLOAT16.
