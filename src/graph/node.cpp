@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "ops/checks.h"
 #include "ops/formats.h"
+#include "primitives/read_scalar.h"
 
 namespace uncanny::graph {
 namespace {
@@ -102,14 +102,38 @@ const Tensor& Node::out(int index) {
   return plain;
 }
 
+Tensor Node::out_as(const Dims& shape, int index) {
+  const std::optional<Tensor> view = out(index).count() == shape.product() ? out(index).viewed_as(shape) : std::nullopt;
+  if (!view) fail(Status::op_invalid_parameter, "output {} has the shape {}, not {}", index, out(index).shape, shape);
+  return *view;
+}
+
+const Tensor& Node::stored_out() const {
+  ops::require(output_count() == 1 && outputs_[0].stored && !is_packed(outputs_[0]), "there must be one plain output");
+  return outputs_[0].stored;
+}
+
 bool Node::is_known(int index) const { return index >= 0 && index < input_count() && inputs_[index].host != nullptr; }
 
-std::vector<int64_t> Node::ints_in(int index) const {
+std::vector<Scalar> Node::elements(int index) const {
   ops::require_implemented(is_known(index), "input {} anywhere but on the host", index);
-  const auto& [stored, host, shape, format] = inputs_[index];
-  ops::require_dtype(stored.name, stored.dtype, kIndices);
-  const auto read = [&](const auto* values) { return std::vector<int64_t>(values, values + stored.count()); };
-  return stored.dtype == Dtype::i32 ? read(static_cast<const int32_t*>(host)) : read(static_cast<const int64_t*>(host));
+  const Tensor& stored = inputs_[index].stored;
+  const auto* bytes = static_cast<const char*>(inputs_[index].host);
+  std::vector<Scalar> values(stored.count());
+  for (Scalar& value : values) value = read_scalar(std::exchange(bytes, bytes + bytes_of(stored.dtype)), stored.dtype);
+  return values;
+}
+
+std::vector<int64_t> Node::ints_in(int index) const {
+  std::vector<int64_t> values;
+  for (const Scalar& element : elements(index)) values.push_back(element.integer);
+  return values;
+}
+
+Scalar Node::scalar_in(int index) const {
+  const std::vector<Scalar> values = elements(index);
+  ops::require(values.size() == 1, "input {} has {} elements, not one", index, values.size());
+  return values[0];
 }
 
 template <typename T>
@@ -133,6 +157,11 @@ std::string Node::text(std::string_view name, std::optional<std::string> fallbac
 }
 std::vector<int64_t> Node::ints(std::string_view name, std::optional<std::vector<int64_t>> fallback) const {
   return attribute(name, std::move(fallback));
+}
+int64_t Node::axis(std::string_view name) const {
+  const std::vector<int64_t> axes = ints(name, std::vector<int64_t>{-1});
+  ops::require_implemented(axes.size() == 1, "{} with more than one axis", name);
+  return axes[0];
 }
 std::vector<float> Node::reals(std::string_view name, std::optional<std::vector<float>> fallback) const {
   return attribute(name, std::move(fallback));

@@ -42,10 +42,15 @@ class Node {
   const Tensor& optional(int index);
   std::vector<Tensor> ins(int first, int count);
   const Tensor& out(int index = 0);
+  // Clients differ on whether they keep dimensions of length 1, so an adapter may say what shape it needs.
+  Tensor out_as(const Dims& shape, int index = 0);
+  // All of a plain output's storage, for a type that updates a part of it.
+  const Tensor& stored_out() const;
 
   // The elements of an input that must be on the host.
   bool is_known(int index) const;
   std::vector<int64_t> ints_in(int index) const;
+  Scalar scalar_in(int index) const;
 
   // An attribute with no fallback must be set.
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
@@ -53,6 +58,8 @@ class Node {
   double real(std::string_view name, std::optional<double> fallback = {}) const;
   std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
   std::vector<int64_t> ints(std::string_view name, std::optional<std::vector<int64_t>> fallback = {}) const;
+  // The only one of a list, or the last axis if it is not set.
+  int64_t axis(std::string_view name) const;
   std::vector<float> reals(std::string_view name, std::optional<std::vector<float>> fallback = {}) const;
 
   Plan& plan;
@@ -60,6 +67,7 @@ class Node {
  private:
   template <typename T>
   T attribute(std::string_view name, std::optional<T> fallback) const;
+  std::vector<Scalar> elements(int index) const;
 
   std::vector<Value> inputs_, outputs_;
   std::vector<Tensor> plain_inputs_, plain_outputs_;  // each is made when it is first asked for

@@ -60,8 +60,10 @@ void require_rank(const Tensor& tensor, int least, int most) {
 
 bool can_cast(Dtype from, Dtype to) { return category_of(from) <= category_of(to); }
 
+// It ends in PyTorch's words, which clients' tests look for.
 void require_castable(Dtype result, const Tensor& out) {
-  require(!out || can_cast(result, out.dtype), "{} is {}, which cannot hold a result of {}", out.name, out.dtype,
+  require(!out || can_cast(result, out.dtype),
+          "{} is {}, which cannot hold the result: {} can't be cast to the desired output type", out.name, out.dtype,
           result);
 }
 

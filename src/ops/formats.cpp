@@ -85,8 +85,7 @@ const Private& checked_format(const Tensor& plain, const Tensor& stored) {
           fmt::underlying(stored.format));
   require(stored.rank() > 0 && stored.shape[-1] > 0 && stored.is_contiguous(), "{} has the storage shape {}",
           stored.name, stored.shape);
-  require_shape(stored,
-                storage_shape(channels_first(plain, *format).shape, stored.dtype, stored.format, stored.shape[-1]));
+  require_shape(stored, storage_shape(plain, stored.dtype, stored.format, stored.shape[-1]));
   return *format;
 }
 
@@ -111,11 +110,11 @@ std::string_view letters_of(Format format) {
 
 bool is_private(Format format) { return find_private(format) != nullptr; }
 
-Dims storage_shape(const Dims& shape, Dtype dtype, Format format, int64_t block) {
+Dims storage_shape(const Tensor& plain, Dtype dtype, Format format, int64_t block) {
   const Private* found = find_private(format);
-  if (found == nullptr) return shape;
+  if (found == nullptr) return in_order_of(plain, format).shape;
   if (block == 0) block = found->block != 0 ? found->block : Fractals::strip_width(dtype);
-  const Dims full = full_shape(shape, *found);
+  const Dims full = full_shape(channels_first(plain, *found).shape, *found);
   if (found->kind == Kind::matrix) {
     return full.first(full.size() - 2) + Dims{count_of(full[-1], block), count_of(full[-2], kRows), kRows, block};
   }

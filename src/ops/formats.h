@@ -7,8 +7,8 @@ namespace uncanny::ops {
 
 bool is_private(Format format);
 
-// The storage of a tensor whose channels come first. `block` is its innermost length, or 0 for the usual one.
-Dims storage_shape(const Dims& shape, Dtype dtype, Format format, int64_t block = 0);
+// `block` is the storage's innermost length, or 0 for the usual one of the dtype.
+Dims storage_shape(const Tensor& plain, Dtype dtype, Format format, int64_t block = 0);
 
 // `stored` is contiguous, and has a private format and its storage's shape. The padding is written as zeros.
 void pack(Plan& plan, const Tensor& plain, const Tensor& stored);

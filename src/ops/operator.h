@@ -21,6 +21,8 @@ namespace uncanny::ops {
 using Optional = Tensor;  // absent for a null pointer
 using Packed = Tensor;    // may be in FRACTAL_NZ, which no other kind may
 using Out = Tensor;
+using Stored = Tensor;  // may have any private format, and then has its storage's shape
+using StoredOut = Tensor;
 using OptionalOut = Tensor;
 
 // One argument, as two buffers. The plan sees to it that `in` keeps its values for as long as they are read.

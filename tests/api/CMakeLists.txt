@@ -1,4 +1,4 @@
-uncanny_test(api_test aclnn_test.cpp data_test.cpp init_test.cpp securec_test.cpp)
+uncanny_test(api_test aclnn_test.cpp data_test.cpp init_test.cpp securec_test.cpp settings_test.cpp)
 set_target_properties(api_test PROPERTIES UNITY_BUILD ON)
 
 cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH bin)

@@ -64,6 +64,7 @@ class Described:
     shape: Sequence[int] | None = None
     strides: Sequence[int] | None = None
     offset: int | None = None
+    storage_shape: Sequence[int] | None = None
 
 
 def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
@@ -107,7 +108,7 @@ class Call(ExitStack):
         super().__init__()
         self._client = client
         self._copies: dict[int, tuple[torch.Tensor, Handle]] = {}
-        self._outputs: list[torch.Tensor] = []
+        self.outputs: list[torch.Tensor] = []
 
     def allocate(self, size: int) -> Handle:
         address = Handle()
@@ -123,7 +124,7 @@ class Call(ExitStack):
         for key, (host, address) in self._copies.items():
             after = torch.empty_like(host)
             self._copy(Handle(after.data_ptr()), address, host.numel(), kind=2)
-            for output in (each for each in self._outputs if each.untyped_storage().data_ptr() == key):
+            for output in (each for each in self.outputs if each.untyped_storage().data_ptr() == key):
                 size = output.element_size()
                 view = ((*output.shape, size), (*(stride * size for stride in output.stride()), 1))
                 start = int(output.storage_offset()) * size
@@ -162,12 +163,12 @@ class Call(ExitStack):
         strides = tensor.stride() if given.strides is None else given.strides
         offset = int(tensor.storage_offset()) if given.offset is None else given.offset
         if is_output:
-            self._outputs.append(tensor)
+            self.outputs.append(tensor)
         longs = ctypes.c_int64 * len(shape)
-        stored = (ctypes.c_int64 * 1)(tensor.untyped_storage().nbytes() // tensor.element_size())
+        stored = given.storage_shape or [tensor.untyped_storage().nbytes() // tensor.element_size()]
         dtype = DTYPES[tensor.dtype] if given.dtype is None else given.dtype
         view = (longs(*shape), ctypes.c_uint64(len(shape)), dtype, longs(*strides), ctypes.c_int64(offset))
-        storage = (stored, ctypes.c_uint64(1), self.address_of(tensor))
+        storage = ((ctypes.c_int64 * len(stored))(*stored), ctypes.c_uint64(len(stored)), self.address_of(tensor))
         return self._create("Tensor", *view, given.format, *storage, owned=owned)
 
     def _scalar(self, value: Any, owned: bool = True) -> Handle:

@@ -13,7 +13,18 @@ NOTICE = "// Generated from the operators' declarations.\n"
 
 # The C type for each type of src/ops/operator.h. Outputs are const too, since the manual's prototypes vary.
 HANDLES = {
-    "const aclTensor*": ["Tensor", "Optional", "Packed", "Out", "OptionalOut", "InOut", "OptionalInOut", "PackedInOut"],
+    "const aclTensor*": [
+        "Tensor",
+        "Optional",
+        "Packed",
+        "Stored",
+        "StoredOut",
+        "Out",
+        "OptionalOut",
+        "InOut",
+        "OptionalInOut",
+        "PackedInOut",
+    ],
     "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors", "OptionalOutTensors", "InOutTensors"],
     "const aclScalarList*": ["Scalars"],
     "const aclScalar*": ["Scalar", "OptionalScalar"],

@@ -1,5 +1,6 @@
 #include "api/aclnn/executor.h"
 #include "api/aclnn/objects.h"
+#include "ops/formats.h"
 
 namespace uncanny::api {
 namespace {
@@ -18,7 +19,15 @@ Tensor Binder::bind(const char* name, const aclTensor* handle, Role role, Layout
                kMostDimensions);
   ops::require(bits_of(tensor.dtype) != 0, "{} has the data type {}, which no operator takes", name,
                fmt::underlying(handle->dtype));
-  ops::require(is_plain(handle->format) || (layout == Layout::may_be_packed && handle->format == ACL_FORMAT_FRACTAL_NZ),
+  const bool is_storage = layout == Layout::as_stored && ops::is_private(tensor.format);
+  if (is_storage) {
+    const Dims& shape = handle->storage_shape;
+    ops::require(tensor.is_contiguous() && std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }),
+                 "{} has a private format, so it must be contiguous and have its storage's shape", name);
+    tensor = tensor.restrided(shape, dense_strides(shape));
+  }
+  ops::require(is_plain(handle->format) || is_storage ||
+                   (layout == Layout::may_be_packed && handle->format == ACL_FORMAT_FRACTAL_NZ),
                "{} has the format {}, which this operator does not take", name, fmt::underlying(handle->format));
   for (int axis = 0; role == Role::output && axis < tensor.rank(); ++axis) {
     ops::require(tensor.strides[axis] != 0 || tensor.shape[axis] <= 1 || tensor.is_empty(),
@@ -72,6 +81,12 @@ Tensor Binder::optional(const char* name, const aclTensor* handle) {
 }
 Tensor Binder::packed(const char* name, const aclTensor* handle) {
   return single(name, handle, Role::input, Layout::may_be_packed, false);
+}
+Tensor Binder::stored(const char* name, const aclTensor* handle) {
+  return single(name, handle, Role::input, Layout::as_stored, false);
+}
+Tensor Binder::stored_out(const char* name, const aclTensor* handle) {
+  return single(name, handle, Role::output, Layout::as_stored, false);
 }
 Tensor Binder::out(const char* name, const aclTensor* handle) {
   return single(name, handle, Role::output, Layout::plain, false);

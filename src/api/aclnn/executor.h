@@ -17,6 +17,8 @@ class Binder {
   Tensor tensor(const char* name, const aclTensor* handle);
   Tensor optional(const char* name, const aclTensor* handle);
   Tensor packed(const char* name, const aclTensor* handle);
+  Tensor stored(const char* name, const aclTensor* handle);
+  Tensor stored_out(const char* name, const aclTensor* handle);
   Tensor out(const char* name, const aclTensor* handle);
   Tensor optional_out(const char* name, const aclTensor* handle);
   ops::InOut in_out(const char* name, const aclTensor* handle);
@@ -45,7 +47,7 @@ class Binder {
 
  private:
   using Role = Plan::Buffer::Role;
-  enum class Layout : uint8_t { plain, may_be_packed };
+  enum class Layout : uint8_t { plain, may_be_packed, as_stored };
 
   Tensor bind(const char* name, const aclTensor* handle, Role role, Layout layout);
   Tensor member(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/status.h"
+#include "primitives/read_scalar.h"
 #include "runtime/observer.h"
 
 using namespace uncanny;
@@ -22,13 +23,6 @@ std::span<const T> span_of(const T* values, uint64_t size, const char* name) {
   return {values, size};
 }
 
-template <typename T>
-T read(const void* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
 Dtype dtype_of(aclDataType dtype) { return dtype >= 0 && dtype < 32 ? static_cast<Dtype>(dtype) : Dtype::undefined; }
 
 // No later arithmetic on the view can overflow.
@@ -45,33 +39,6 @@ void check_extent(const Tensor& view) {
   require(view.offset >= 0, Status::op_invalid_parameter, "the offset is {}", view.offset);
   require(std::max(count, last) <= kMostElements, Status::op_invalid_parameter,
           "the shape {} with the strides {} spans more than 2^48 elements", view.shape, view.strides);
-}
-
-Scalar scalar_of(const void* value, Dtype dtype) {
-  const auto real = [&](double number) {
-    Scalar scalar(number);
-    scalar.dtype = dtype;
-    return scalar;
-  };
-  switch (dtype) {
-    case Dtype::f16:
-      return real(static_cast<float>(read<_Float16>(value)));
-    case Dtype::bf16:
-      return real(std::bit_cast<float>(uint32_t{read<uint16_t>(value)} << 16));
-    case Dtype::f32:
-      return real(read<float>(value));
-    case Dtype::f64:
-      return real(read<double>(value));
-    case Dtype::boolean:
-      return Scalar::whole(read<uint8_t>(value) != 0 ? 1 : 0, dtype);
-    default:
-      require((kIntegers | kWideUnsigned).has(dtype), Status::op_unsupported, "a scalar of {} is not implemented",
-              dtype);
-      uint64_t bits = 0;
-      std::memcpy(&bits, value, bytes_of(dtype));
-      const int64_t spare = dtype == Dtype::u8 || kWideUnsigned.has(dtype) ? 0 : 64 - bits_of(dtype);
-      return Scalar::whole(static_cast<int64_t>(bits << spare) >> spare, dtype);
-  }
 }
 
 // Only an observer can tell that it has been destroyed already.
@@ -143,7 +110,7 @@ aclnnStatus aclUpdateTensorAddr(aclTensor* tensor, void* tensorDataAddr) {
 aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
   return created("an aclScalar", [&] {
     require(value != nullptr, Status::op_null_parameter, "value is null");
-    return new aclScalar{scalar_of(value, dtype_of(dataType))};
+    return new aclScalar{read_scalar(value, dtype_of(dataType))};
   });
 }
 

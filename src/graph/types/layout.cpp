@@ -1,30 +1,144 @@
-// Operator types that move elements and compute nothing.
+// Operator types that make, move or pick elements.
 #include "graph/node.h"
 #include "ops/checks.h"
-#include "ops/formats.h"
+#include "ops/declared/math/choose.h"
+#include "ops/declared/math/format_cast.h"
+#include "ops/declared/math/index.h"
+#include "ops/declared/math/sequences.h"
+#include "ops/declared/math/shape.h"
+#include "ops/fill.h"
 
 namespace uncanny::graph {
 namespace {
 
 using namespace ops;
 
-void copy(Node& n) {
-  require(n.in(0).count() == n.out().count(), "the input has the shape {}, and the output {}", n.in(0).shape,
-          n.out().shape);
-  n.plan.copy(n.plan.reshaped(n.in(0), n.out().shape), n.out());
+void copy_to_output(Node& n, const Tensor& view) { n.plan.copy(view, n.out_as(view.shape)); }
+void copy(Node& n) { copy_to_output(n, n.in(0)); }
+
+void broadcast(Node& n, const Tensor& from) {
+  require_broadcasts_to(from, n.out().shape);
+  n.plan.copy(from, n.out());
 }
 
-// The descriptions hold the formats, so the attributes that repeat them are not read.
-void trans_data(Node& n) {
-  if (is_private(n.out().format)) return pack(n.plan, n.in(0), n.out());
-  if (is_private(n.in(0).format)) return unpack(n.plan, n.in(0), n.out());
-  const Tensor source = in_order_of(n.in(0), n.out().format);
-  require_shape(n.out(), source.shape);
-  n.plan.copy(source, n.out());
+// Inputs `first` and the next two are its shape, strides and offset.
+Tensor strided_view(const Node& n, const Tensor& storage, int first) {
+  const Dims shape(n.ints_in(first));
+  const Dims strides(n.ints_in(first + 1));
+  Tensor view = storage.restrided(shape, strides);
+  view.offset = n.scalar_in(first + 2).integer;
+  const auto fits = [&](int64_t number) { return number >= 0 && number <= INT32_MAX; };
+  require(shape.size() == strides.size() && std::ranges::all_of(shape, fits) && std::ranges::all_of(strides, fits) &&
+              fits(view.offset) && (view.is_empty() || view.end_byte() <= storage.end_byte()),
+          "the shape {} with the strides {} and the offset {} does not fit {}", shape, strides, view.offset,
+          storage.name);
+  return view;
+}
+
+// The output is the first input's memory.
+void view_copy(Node& n) {
+  const Tensor from = strided_view(n, n.in(4), 5);
+  const Tensor to = strided_view(n, n.stored_out(), 1);
+  require_broadcasts_to(from, to.shape);
+  n.plan.copy(from, to);
+}
+
+Tensor part_of(Tensor view, Ints starts, Ints lengths) {
+  require(std::ssize(starts) == view.rank() && starts.size() == lengths.size(), "{} of shape {} has no part at {}",
+          view.name, view.shape, starts);
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int64_t room = view.shape[axis] - starts[axis];
+    const int64_t length = lengths[axis] == -1 ? room : lengths[axis];
+    require(starts[axis] >= 0 && length >= 0 && length <= room, "dimension {} of {} has no {} elements from {}", axis,
+            view.name, length, starts[axis]);
+    view = view.sliced(axis, starts[axis], length);
+  }
+  return view;
+}
+
+void strided_slice(Node& n) {
+  require_implemented(n.integer("ellipsis_mask", 0) == 0 && n.integer("new_axis_mask", 0) == 0,
+                      "an ellipsis or a new axis");
+  Tensor view = n.in(0);
+  const Dims begins(n.ints_in(1));
+  const Dims ends(n.ints_in(2));
+  const Dims steps(n.ints_in(3));
+  require(begins.size() <= view.rank() && ends.size() == begins.size() && steps.size() == begins.size(),
+          "the slice from {} to {} by {} does not fit the shape {}", begins, ends, steps, view.shape);
+  for (int axis = 0; axis < begins.size(); ++axis) {
+    require_implemented(steps[axis] > 0, "a step of {}", steps[axis]);
+    const int64_t length = view.shape[axis];
+    const auto place = [&](int64_t at) { return std::clamp<int64_t>(at < 0 ? at + length : at, 0, length); };
+    const auto is_set = [&](const char* mask) { return (n.integer(mask, 0) >> axis & 1) != 0; };
+    const int64_t begin = is_set("begin_mask") ? 0 : place(begins[axis]);
+    const int64_t end = is_set("shrink_axis_mask") ? place(begin + 1) : is_set("end_mask") ? length : place(ends[axis]);
+    view =
+        view.sliced(axis, begin, end > begin ? (end - begin - 1) / steps[axis] + 1 : 0, std::min(steps[axis], length));
+  }
+  copy_to_output(n, view);
+}
+
+void pad(Node& n) {
+  require_implemented(n.text("mode", "constant") == "constant" && n.flag("paddings_contiguous", true),
+                      "padding with anything but a constant, in pairs");
+  const std::vector<int64_t> pairs = n.ints_in(1);
+  require(std::ssize(pairs) == int64_t{2} * n.in(0).rank(), "the paddings {} are not two for each dimension", pairs);
+  Dims starts;
+  Dims shape = n.in(0).shape;
+  for (size_t axis = 0; axis < pairs.size() / 2; ++axis) {
+    starts.push_back(pairs[2 * axis]);
+    shape[starts.size() - 1] += pairs[2 * axis] + pairs[2 * axis + 1];
+  }
+  require_shape(n.out(), shape);
+  n.optional(2) ? broadcast(n, n.in(2)) : fill(n.plan, n.out(), 0);
+  n.plan.copy(n.in(0), part_of(n.out(), starts, n.in(0).shape));
+}
+
+void confusion_transpose(Node& n) {
+  const Dims shape(n.ints("shape"));
+  const Dims order(n.ints("perm"));
+  if (!n.flag("transpose_first")) {
+    require(shape.product() == n.in(0).count(), "the shape {} does not fit {}", shape, n.in(0).shape);
+    return Permute(n.plan, n.plan.reshaped(n.in(0), shape), order, n.out());
+  }
+  Dims permuted;
+  for (const int64_t axis : order) permuted.push_back(n.in(0).shape[axis_of(axis, n.in(0), "perm")]);
+  Permute(n.plan, n.in(0), order, n.out_as(permuted));
+}
+
+void one_hot(Node& n, int64_t depth, int on) {
+  OneHot(n.plan, n.in(0), static_cast<int>(depth), n.in(on), n.in(on + 1), n.integer("axis", -1), n.out());
 }
 
 }  // namespace
 
-UNCANNY_OP_TYPES({"Identity", copy}, {"Cast", copy}, {"TransData", trans_data});
+// The descriptions hold the formats, dtypes and results' shapes, so what repeats them is not read.
+// clang-format off
+UNCANNY_OP_TYPES(
+    {"Identity", copy}, {"Cast", copy}, {"TransData", [](Node& n) { NpuFormatCast(n.plan, n.in(0), n.out()); }},
+    {"AsStrided", [](Node& n) { copy_to_output(n, strided_view(n, n.in(0), 1)); }}, {"ViewCopy", view_copy},
+    {"Slice", [](Node& n) { copy_to_output(n, part_of(n.in(0), n.ints_in(1), n.ints_in(2))); }},
+    {"StridedSlice", strided_slice}, {"Pad", pad}, {"PadV3", pad},
+    {"BroadcastTo", [](Node& n) { broadcast(n, n.in(0)); }}, {"Fill", [](Node& n) { broadcast(n, n.in(1)); }},
+    {"ZerosLike", [](Node& n) { fill(n.plan, n.out(), 0); }}, {"OnesLike", [](Node& n) { fill(n.plan, n.out(), 1); }},
+    {"Range", [](Node& n) { Arange(n.plan, n.scalar_in(0), n.scalar_in(1), n.scalar_in(2), n.out()); }},
+    {"Transpose", [](Node& n) { Permute(n.plan, n.in(0), n.ints_in(1), n.out()); }},
+    {"ConfusionTransposeD", confusion_transpose},
+    {"ConcatD", [](Node& n) { Cat(n.plan, n.ins(0, n.input_count()), n.integer("concat_dim"), n.out()); }},
+    {"Pack", [](Node& n) { Stack(n.plan, n.ins(0, n.input_count()), n.integer("axis", 0), n.out()); }},
+    {"Tile", [](Node& n) { Repeat(n.plan, n.in(0), n.ints_in(1), n.out()); }},
+    {"ReverseV2", [](Node& n) { Flip(n.plan, n.in(0), n.ints_in(1), n.out()); }},
+    {"Roll", [](Node& n) { Roll(n.plan, n.in(0), n.ints("shifts"), n.ints("dims"), n.out()); }},
+    {"Tril", [](Node& n) { Tril(n.plan, n.in(0), n.integer("diagonal", 0), n.out()); }},
+    {"Triu", [](Node& n) { Triu(n.plan, n.in(0), n.integer("diagonal", 0), n.out()); }},
+    {"GatherV2",
+     [](Node& n) {
+       require_implemented(n.integer("batch_dims", 0) == 0, "batch_dims");
+       GatherV2(n.plan, n.in(0), n.scalar_in(2).integer, n.in(1), n.out());
+     }},
+    {"GatherElements", [](Node& n) { Gather(n.plan, n.in(0), n.integer("dim", 0), n.in(1), n.out()); }},
+    {"OneHot", [](Node& n) { one_hot(n, n.scalar_in(1).integer, 2); }},
+    {"OneHotD", [](Node& n) { one_hot(n, n.integer("depth"), 1); }});
+// clang-format on
 
 }  // namespace uncanny::graph
