@@ -67,6 +67,18 @@ def nll_loss_gradient(new: Maker, x: torch.Tensor) -> Work:
     return Work("NLLLossBackward", [*inputs, out], out, lambda: aten.nll_loss_backward(*inputs, grad_input=out))
 
 
+def pointwise_loss(
+    new: Maker, x: torch.Tensor, name: str, function: Callable[..., torch.Tensor], weights: int = 0
+) -> Work:
+    inputs, out = (x, new(x.shape, x.dtype).sigmoid_(), *[None] * weights, MEAN), number(new, x)
+    return Work(name, [*inputs, out], out, lambda: function(*inputs))
+
+
+def mse_loss_gradient(new: Maker, x: torch.Tensor) -> Work:
+    inputs, out = (number(new, x), x, new(x.shape, x.dtype), MEAN), new(x.shape, x.dtype)
+    return Work("MseLossBackward", [*inputs, out], out, lambda: aten.mse_loss_backward(*inputs, grad_input=out))
+
+
 def variance(new: Maker, x: torch.Tensor, axis: int) -> Work:
     out = new([x.shape[1 - axis]], x.dtype)
     return Work("VarCorrection", [x, [axis], 1, False, out], out, lambda: torch.var(x, axis, out=out))
@@ -112,6 +124,17 @@ WORKS: dict[str, tuple[Callable[[Maker, torch.Tensor], Work], Shapes]] = {
     "gradient of log softmax": (functools.partial(softmax_gradient, of_logarithms=True), [ROWS[0], (256, 50257)]),
     "loss nll": (nll_loss, FEW_ROWS),
     "loss nll gradient": (nll_loss_gradient, ROWS[::2]),
+    "loss mse": (functools.partial(pointwise_loss, name="MseLoss", function=aten.mse_loss), ROWS),
+    "loss mse gradient": (mse_loss_gradient, FEW_ROWS),
+    "loss of logits": (
+        functools.partial(
+            pointwise_loss,
+            name="BinaryCrossEntropyWithLogits",
+            function=aten.binary_cross_entropy_with_logits,
+            weights=2,
+        ),
+        ROWS[1:2],
+    ),
     "statistics variance of rows": (functools.partial(variance, axis=1), ROWS[::2]),
     "statistics variance of columns": (functools.partial(variance, axis=0), ROWS[1:2]),
     "statistics extremes": (extremes, ROWS[::2]),

@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 from cases import FAULT, FLOATS, assert_close, refused
+from torch.nn import functional
 
 IGNORED = 2
 
@@ -68,3 +69,62 @@ def test_refusals(npu):
         npu.NLLLoss(x, targets, None, 3, -100, number, number.clone())
     with refused("weight has the shape"):
         npu.NLLLoss(x, targets, torch.ones(2), 1, -100, number, number.clone())
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.2])
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+def test_cross_entropy(npu, cases, reduction, smoothing):
+    x, targets = cases.tensor([40, 7], torch.float32), torch.randint(7, [40], generator=cases.generator)
+    for weight in [None, cases.values([7], torch.float32).abs()]:
+        leaf, wide_weight = x.double().requires_grad_(), None if weight is None else weight.double()
+        wanted = functional.cross_entropy(
+            leaf, targets, wide_weight, None, IGNORED, None, reduction, smoothing
+        ).reshape(-1)
+        loss, dy, logarithms, dx = (cases.tensor(shape, x.dtype) for shape in [wanted.shape] * 2 + [x.shape] * 2)
+        npu.CrossEntropyLoss(
+            x, targets, weight, reduction, IGNORED, smoothing, 0.0, False, loss, logarithms, None, None
+        )
+        npu.CrossEntropyLossGrad(dy, logarithms, targets, weight, None, None, reduction, IGNORED, smoothing, 0.0, dx)
+        check(loss, wanted.detach())
+        check(dx, torch.autograd.grad(wanted, leaf, dy.double())[0])
+
+
+@pytest.mark.parametrize("keeps_softmax", [False, True])
+def test_a_vocabulary_in_parts_matches_the_whole(npu, cases, keeps_softmax):
+    x, weight, dy = (cases.values(shape, torch.float32) / 2 for shape in [[13, 6], [20, 6], [13]])
+    targets, leaves = (
+        torch.randint(20, [13], generator=cases.generator),
+        [each.double().requires_grad_() for each in (x, weight)],
+    )
+    wanted = functional.cross_entropy(functional.linear(*leaves), targets, reduction="none")
+    (maxima, sums, chosen), logits = torch.zeros(3, 2, 13), torch.zeros(2, 13, 10)
+    masks, own, halves = (
+        torch.zeros(2, 2, dtype=torch.uint8),
+        torch.zeros(2, 13, dtype=torch.int64),
+        weight.view(2, 10, 6),
+    )
+    for i in range(2):
+        outputs = maxima[i], sums[i], chosen[i], masks[i], own[i], logits[i]
+        npu.FusedLinearOnlineMaxSum(x, halves[i], targets, 10 * i, 10 * i + 9, *outputs)
+    assert masks[0].tolist() == [
+        sum(bit << k for k, bit in enumerate(byte))
+        for byte in functional.pad(targets >= 10, [0, 3], value=True).view(2, 8).tolist()
+    ]
+    top = maxima.amax(0)
+    total, score = (sums * (maxima - top).exp()).sum(0), (chosen + maxima - top).gather(0, targets[None] // 10)[0]
+    loss, softmax, dx, dweight = (
+        torch.zeros(13),
+        torch.zeros(13, 10) if keeps_softmax else None,
+        torch.zeros(2, 13, 6),
+        torch.zeros(2, 10, 6),
+    )
+    for i in range(2):
+        npu.FusedCrossEntropyLossWithMaxSum(top, total, score, 0.0, None, None, logits[i], loss, softmax)
+        npu.FusedLinearCrossEntropyLossGrad(
+            dy, x, halves[i], masks[i], own[i], 0.0, top, total, softmax, dx[i], dweight[i]
+        )
+    check(loss, wanted.detach())
+    for got, expected in zip(
+        [dx.sum(0), dweight.view(20, 6)], torch.autograd.grad(wanted, leaves, dy.double()), strict=True
+    ):
+        check(got, expected)

@@ -45,7 +45,7 @@ def test_layer_norm(npu, cases):
         wanted = affine(functional.layer_norm(x.double(), shape, eps=EPSILON), gamma, beta)
         y = x if cases.random() < 0.2 else cases.tensor(x.shape, x.dtype)
         mean, rstd = weights(cases, statistic, x.dtype)
-        npu.LayerNorm(x, shape, gamma, beta, EPSILON, y, mean, rstd)
+        cases.choice([npu.LayerNorm, npu.FastLayerNorm])(x, shape, gamma, beta, EPSILON, y, mean, rstd)
         check(y, wanted, scale=4)
         for got, expected in zip([mean, rstd], moments(rows), strict=True):
             check(got, expected)

@@ -131,6 +131,14 @@ def lines(cases, dtypes, special=False):
         yield x, cases.randrange(max(x.dim(), 1))
 
 
+def test_exclusive_and_reversed_sums(npu, cases):
+    for x, dim in lines(cases, [torch.float32, torch.int32]):
+        exclusive, reverse, out = cases.random() < 0.5, cases.random() < 0.5, cases.tensor(x.shape, x.dtype)
+        npu.CumsumV2(x, dim, exclusive, reverse, out)
+        sums = wide(x).flip(dim).cumsum(dim).flip(dim) if reverse else wide(x).cumsum(dim)
+        check(out, sums - x * exclusive)
+
+
 def test_running_products(npu, cases):
     for x, dim in lines(cases, [*FLOATS, torch.float64, torch.int64]):
         if x.is_floating_point():

@@ -18,7 +18,8 @@ void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, cons
   const Tensor result = checked_result(out, axes.result_shape(self, keeps));
   const bool is_exact =
       dtype == Dtype::f32 ? kFloats.has(self.dtype) : kIntegers.has(dtype) && (kIntegers | kBool).has(self.dtype);
-  reduce_axes(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes, plan.contiguous_output(result, dtype));
+  reduce_axes(plan, reduce, is_exact ? self : plan.cast(self, dtype), axes,
+              result.dtype == dtype ? result : plan.contiguous_output(result, dtype));
 }
 
 prim::Reduce norm_of_order(const Scalar& order) {

@@ -1,5 +1,7 @@
 #include "primitives/scan.h"
 
+#include "ops/declared/math/shape.h"
+#include "ops/fill.h"
 #include "ops/lines.h"
 #include "primitives/reduce.h"
 #include "primitives/running.h"
@@ -14,7 +16,7 @@ void accumulate(Plan& plan, const Tensor& self, int64_t dim, Dtype dtype, const 
   const int axis = axis_of(dim, self);
   const Dtype computed = kReals.has(dtype) ? dtype : Dtype::i64;
   plan.add(Primitive{axis}, {dense_from(plan, plan.cast(self, dtype), axis, computed)},
-           {plan.contiguous_output(plan.contiguous_output(out, dtype), computed)});
+           {plan.contiguous_output(out.dtype == dtype ? out : plan.contiguous_output(out, dtype), computed)});
 }
 
 void follow_extreme(Plan& plan, bool is_minimum, const Tensor& self, int64_t dim, const Out& values,
@@ -32,6 +34,23 @@ void follow_extreme(Plan& plan, bool is_minimum, const Tensor& self, int64_t dim
 
 ACLNN(Cumsum, cumsum)(Plan& plan, const Tensor& self, int64_t dim, Dtype dtype, const Out& out) {
   accumulate<prim::Scan>(plan, self, dim, dtype, out);
+}
+
+ACLNN(CumsumV2, cumsum)(Plan& plan, const Tensor& self, int64_t dim, bool exclusive, bool reverse, const Out& out) {
+  require_summable(self, out.dtype, out);
+  require_shape(out, self.shape);
+  const int axis = axis_of(dim, self);
+  if (reverse) {
+    const Tensor flipped = plan.temporary(self.shape, self.dtype), sums = plan.temporary(self.shape, out.dtype);
+    Flip(plan, self, {&dim, 1}, flipped);
+    CumsumV2(plan, flipped, dim, exclusive, false, sums);
+    return Flip(plan, sums, {&dim, 1}, out);
+  }
+  if (!exclusive || self.is_empty()) return Cumsum(plan, self, dim, out.dtype, out);
+  if (self.rank() == 0) return fill(plan, out, 0);
+  const int64_t rest = self.shape[axis] - 1;
+  fill(plan, out.sliced(axis, 0, 1), 0);
+  Cumsum(plan, self.sliced(axis, 0, rest), dim, out.dtype, out.sliced(axis, 1, rest));
 }
 
 ACLNN(Cumprod, cumprod)(Plan& plan, const Tensor& input, const Scalar& dim, Dtype dtype, const Out& out) {

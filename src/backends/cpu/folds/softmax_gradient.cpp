@@ -26,8 +26,10 @@ struct OfProbabilities {
 
 struct OfLogarithms {
   static HWY_INLINE auto term(auto dy, auto /*y*/) { return dy; }
-  template <class V>
-  static HWY_INLINE V result(V dy, V y, V sum) {
+  static HWY_INLINE Vector result(Vector dy, Vector y, Vector sum) {
+    return hn::NegMulAdd(exponential_of_difference(y), sum, dy);
+  }
+  static HWY_INLINE lanes::DoubleLanes result(lanes::DoubleLanes dy, lanes::DoubleLanes y, lanes::DoubleLanes sum) {
     return hn::NegMulAdd(lanes::exponential(y), sum, dy);
   }
 };
