@@ -1,5 +1,7 @@
 // Each element of the table is written by one thread, in the order of the positions, so repeated indices give one
 // result.
+#include <bit>
+
 #include "backends/cpu/parts.h"
 #include "primitives/gather.h"
 
@@ -15,10 +17,14 @@ namespace {
 
 enum class Update : uint8_t { assign, add, multiply, max, min };  // begins as Scatter's does
 
-// One of several threads that all walk the same positions. It takes the rows whose offsets hash to its number.
-// Neighbouring rows stay together, or each CPU's prefetcher would run on into lines that the other writes.
+// A thread's part of the rows. Those that are neighbours in the table stay together, or each CPU's prefetcher would run
+// on into lines that the other writes.
 struct Shard {
+  // Either all threads walk the same positions, and each takes the rows whose offsets hash to its number,
   uint64_t number = 0, count = 1;
+  // or each has a list of places along the first dimension, which have so many positions each.
+  std::span<const int64_t> listed = {};
+  int64_t positions = 0;
 
   bool owns(int64_t offset) const { return (((offset >> 16) * 0x9E3779B97F4A7C15 >> 32) * count >> 32) == number; }
 };
@@ -29,6 +35,16 @@ struct Job {
   int64_t element_bytes;
   bool streams;
   Shard shard = {};
+
+  template <class Visit>
+  HWY_INLINE void for_each_run(const Visit& visit) const {
+    const bool is_listed = !shard.listed.empty();
+    const int64_t length = is_listed ? shard.positions : walk.count();
+    for (size_t i = 0; i < std::max<size_t>(shard.listed.size(), 1); ++i) {
+      const int64_t begin = is_listed ? shard.listed[i] * length : 0;
+      walk.for_each_run(begin, begin + length, visit);
+    }
+  }
 };
 
 template <typename T, Update update>
@@ -62,7 +78,7 @@ HWY_INLINE void take_in_row(uint8_t* HWY_RESTRICT row, const uint8_t* HWY_RESTRI
 template <typename Index>
 void assign_rows(const Job& job) {
   RowQueue queue(job.streams);
-  job.walk.for_each_run(0, job.walk.count(), [&](const Positions::Pointers& at, int64_t length) HWY_ATTR {
+  job.for_each_run([&](const Positions::Pointers& at, int64_t length) HWY_ATTR {
     const int64_t offset = job.choices.offset_of<Index>(at[kIndex]);
     if (job.shard.owns(offset)) queue.add(at[kTable] + offset, at[kDense], length * job.element_bytes);
   });
@@ -79,7 +95,7 @@ void update_runs(const Job& job) {
   }
   const bool fills = update == Update::assign && walk.steps() == Positions::Steps{0, 0, sizeof(T)};
   const bool by_rows = fills || moves_rows(walk, sizeof(T));
-  walk.for_each_run(0, walk.count(), [&](Positions::Pointers at, int64_t length) HWY_ATTR {
+  job.for_each_run([&](Positions::Pointers at, int64_t length) HWY_ATTR {
     const Positions::Steps steps = walk.steps();
     const int64_t offset = job.choices.offset_of<Index>(at[kIndex]);
     if (!job.shard.owns(offset)) return;
@@ -130,25 +146,39 @@ int axis_to_share(const Tensor& table) {
   return best;
 }
 
-// Whether there is one index for each position of the first dimension, and no two are equal. It is false wherever
-// finding out would cost more than it saves.
-template <typename Index>
-bool has_distinct_rows(const Tensor& index, const Tensor& table) {
-  const int64_t rows = index.shape[0], words = (table.shape[-1] + 63) / 64;
+// Whether each place along the first dimension has one index, and putting those in order costs little.
+bool is_worth_ordering(const Tensor& index, const Tensor& table) {
   for (int axis = 1; axis < index.rank(); ++axis) {
     if (index.shape[axis] != 1 && index.strides[axis] != 0) return false;
   }
-  if (index.count() < 64 * std::max(rows, words)) return false;
-  const Scratch memory(words * sizeof(uint64_t));
-  auto* const taken = memory.as<uint64_t>();
-  std::fill_n(taken, words, 0);
+  return index.count() >= std::max(64 * index.shape[0], table.shape[-1]);
+}
+
+// Lists those places as the table has their rows. False if two have the same.
+template <typename Index>
+bool order_rows(const Tensor& index, const Tensor& table, int64_t* order) {
+  struct Word {
+    uint64_t taken;
+    int64_t before;
+  };
+  const int64_t rows = index.shape[0], step = index.strides[0] * sizeof(Index);
+  const size_t count = (table.shape[-1] + 63) / 64;
+  const Scratch memory(count * sizeof(Word));
+  const std::span words(memory.as<Word>(), count);
+  std::ranges::fill(words, Word{});
   const Choices choices(table);
-  uint64_t repeats = 0;
-  for (int64_t i = 0, step = index.strides[0] * sizeof(Index); i < rows; ++i) {
-    const uint64_t row = choices.checked<Index>(index.data + i * step), bit = uint64_t{1} << row % 64;
-    repeats |= std::exchange(taken[row / 64], taken[row / 64] | bit) & bit;
+  for (int64_t i = 0; i < rows; ++i) {
+    const uint64_t row = choices.checked<Index>(index.data + i * step);
+    words[row / 64].taken |= uint64_t{1} << row % 64;
   }
-  return repeats == 0;
+  int64_t distinct = 0;
+  for (Word& word : words) word.before = std::exchange(distinct, distinct + std::popcount(word.taken));
+  for (int64_t i = 0; i < rows && distinct == rows; ++i) {
+    const uint64_t row = choices.checked<Index>(index.data + i * step);
+    const Word& word = words[row / 64];
+    order[word.before + std::popcount(word.taken & ((uint64_t{1} << row % 64) - 1))] = i;
+  }
+  return distinct == rows;
 }
 
 void scatter(Update update, const Tensor& values, const Tensor& index, const Tensor& table) {
@@ -164,22 +194,29 @@ void scatter(Update update, const Tensor& values, const Tensor& index, const Ten
   if (cost < kLeastSharedCost) return run(whole, {});
 
   const int threads = thread_count();
-  int axis = axis_to_share(table);
   const bool has_many_rows =
       has_rows && whole.count() / whole.run_length() >= 8 * threads && table.shape[-1] >= 8 * threads;
-  if (has_many_rows && values.shape[0] >= 8 * threads &&
-      (index.dtype == Dtype::i32 ? has_distinct_rows<int32_t>(index, table)
-                                 : has_distinct_rows<int64_t>(index, table))) {
-    axis = 0;
-  } else if (has_many_rows) {
+  if (has_many_rows && values.shape[0] >= 8 * threads && is_worth_ordering(index, table)) {
+    const int64_t rows = values.shape[0];
+    const Scratch memory(rows * sizeof(int64_t));
+    auto* const order = memory.as<int64_t>();
+    if (index.dtype == Dtype::i32 ? order_rows<int32_t>(index, table, order)
+                                  : order_rows<int64_t>(index, table, order)) {
+      return parallel_for(rows, cost / rows, [&](int64_t begin, int64_t end) HWY_ATTR {
+        run(whole, {.listed = {order + begin, order + end}, .positions = whole.count() / rows});
+      });
+    }
+  }
+  if (has_many_rows) {
     return parallel_for(threads, cost / threads, [&](int64_t begin, int64_t end) HWY_ATTR {
       for (int64_t i = begin; i < end; ++i) run(whole, {static_cast<uint64_t>(i), static_cast<uint64_t>(threads)});
     });
   }
+  const int axis = axis_to_share(table);
   if (axis < 0) return run(whole, {});
   // Threads keep to their own cache lines.
   const int64_t length = table.shape[axis], step = table.strides[axis] * size;
-  const int64_t grain = step == 0 ? 1 : std::max<int64_t>(1, 256 / step);
+  const int64_t grain = std::max<int64_t>(1, 256 / step);
   parallel_for((length + grain - 1) / grain, cost / length * grain, [&](int64_t begin, int64_t end) HWY_ATTR {
     const auto part = [&](const Tensor& tensor) {
       return tensor.sliced(axis, begin * grain, std::min(end * grain, length) - begin * grain);
