@@ -1,21 +1,10 @@
 #include "ops/places.h"
 
+#include "ops/complex.h"
 #include "ops/fill.h"
 #include "primitives/patterns.h"
 
 namespace uncanny::ops {
-namespace {
-
-// Complex numbers as reals, with a dimension of two at `axis`.
-Tensor as_pairs(const Tensor& tensor, int axis) {
-  Tensor pairs = tensor;
-  for (int64_t& stride : pairs.strides) stride *= 2;
-  pairs.offset *= 2;
-  pairs.dtype = tensor.dtype == Dtype::c64 ? Dtype::f32 : Dtype::f64;
-  return pairs.restrided(pairs.shape.inserted(axis, 2), pairs.strides.inserted(axis, 1));
-}
-
-}  // namespace
 
 Places Places::of_slices(const Tensor& self, int axis, const Tensor& index) {
   require(self.rank() - 1 + index.rank() <= kMostDimensions, "{} and {} give more than {} dimensions", self.name,
@@ -54,9 +43,8 @@ void Places::scatter(Plan& plan, Update update, const Tensor& values) const {
     return plan.add(prim::Scatter{update}, {values.broadcast_to(shape()), index}, {table});
   }
   require_implemented(update == Update::add, "a scatter that multiplies {}", table.dtype);
-  const int last = index.rank();
-  const Places parts = {as_pairs(table, last), index.unsqueezed(last).broadcast_to(shape() + Dims{2})};
-  parts.scatter(plan, update, as_pairs(values.broadcast_to(shape()), last));
+  const std::array tables = parts_of(table), terms = parts_of(values);
+  for (const int part : {0, 1}) Places{tables[part], index}.scatter(plan, update, terms[part]);
 }
 
 Tensor wrapped(Plan& plan, const Tensor& index, int64_t length) {

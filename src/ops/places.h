@@ -8,6 +8,8 @@ namespace uncanny::ops {
 
 using Update = prim::Scatter::Update;
 
+inline constexpr Dtypes kMasks = {Dtype::boolean, Dtype::u8};
+
 inline Tensor at_least_1d(const Tensor& tensor) { return tensor.rank() == 0 ? tensor.unsqueezed(0) : tensor; }
 
 // The operands of a gather or a scatter.

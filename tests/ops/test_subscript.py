@@ -39,7 +39,7 @@ def subscripts(cases, x, with_mask):
 @pytest.mark.parametrize("with_mask", [False, True])
 def test_index_and_index_put(npu, cases, with_mask):
     for shape in [*(cases.shape(1, 4, empty=False) for _ in range(50)), [300, 400]]:
-        x = whole(cases, shape, cases.choice(REALS if with_mask else DTYPES))
+        x = whole(cases, shape, cases.choice(DTYPES))
         key, given = subscripts(cases, x, with_mask)
         wanted = torch.ops.aten.index(x, key)
         if wanted.numel() > 300_000:

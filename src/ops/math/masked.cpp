@@ -5,8 +5,6 @@
 namespace uncanny::ops {
 namespace {
 
-constexpr Dtypes kMasks = {Dtype::boolean, Dtype::u8};
-
 void nonzero(Plan& plan, const Tensor& self, bool by_axis, const Tensor& out) {
   require_dtype(self, kAnyDtype);
   require_dtype(out, {Dtype::i64});

@@ -107,7 +107,6 @@ ACLNN(IndexAdd, index_add)(Plan& plan, const Tensor& self, int64_t dim, const Te
   Tensor terms = source;
   if (alpha.real != 1) {
     terms = plan.temporary(source.shape, total_type(source.dtype));
-    require_implemented(!kComplex.has(source.dtype), "an alpha for complex numbers");
     map(plan, Formula::multiply, terms.dtype, {source, alpha}, terms);
   }
   add_slices(plan, at_least_1d(out), axis_of(dim, out), at_least_1d(index), at_least_1d(terms));

@@ -70,10 +70,10 @@ ACLNN(IsInScalarTensor, isin)(Plan& plan, const Scalar& element, const Tensor& t
                               bool invert, const Out& out) {
   require_dtype(out, kBool);
   require_shape(out, {});
-  const Tensor matches = plan.temporary(test_elements.shape, Dtype::i32), count = plan.temporary({}, Dtype::i64);
+  const Tensor matches = plan.temporary(test_elements.shape, Dtype::boolean);
   EqScalar(plan, test_elements, element, matches);
-  ReduceSum(plan, matches, {}, false, Dtype::i64, count);
-  (invert ? EqScalar : NeScalar)(plan, count, Scalar::whole(0), out);
+  Any(plan, matches, {}, false, out);
+  if (invert) LogicalNot(plan, out, out);
 }
 
 // With `min` equal to `max`, the range is the data's.

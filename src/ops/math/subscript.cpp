@@ -8,8 +8,6 @@
 namespace uncanny::ops {
 namespace {
 
-constexpr Dtypes kMasks = {Dtype::boolean, Dtype::u8};
-
 // torch_npu marks a gap with a tensor of shape [0] and self's dtype, so for integers an empty index looks the same.
 bool is_gap(const Tensor& index, const Tensor& self) {
   return !index || (index.shape == Dims{0} && (index.dtype == self.dtype || !(kIndices | kMasks).has(index.dtype)));
@@ -131,7 +129,6 @@ class Subscripts {
 };
 
 void put_where(Plan& plan, const Tensor& out, const Tensor& mask, const Tensor& values, bool accumulates) {
-  require_implemented(!kComplex.has(out.dtype), "one complex value for all that a mask marks");
   const Tensor chosen = accumulates ? plan.temporary(out.shape, out.dtype) : values;
   if (accumulates) map(plan, Formula::add, out.dtype, {out, values, 1}, chosen);
   map(plan, Formula::select, out.dtype, {mask, chosen, out}, out);
