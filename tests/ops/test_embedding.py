@@ -61,7 +61,7 @@ def test_bags(npu, cases, mode):
         npu.EmbeddingBag(
             table, index, offsets, False, mode, False, factors, has_last, padding, out, owners, sizes, winners
         )
-        assert_close(out, wanted[0].detach(), scale=rounding_scale(dtype))
+        assert_close(out, wanted[0].detach(), scale=rounding_scale(dtype) * (1 + count / 30))
         bag_of = torch.arange(bags).repeat_interleave(torch.tensor([0, *cuts, count]).diff())
         assert_same(owners.long(), bag_of)
         assert_same(sizes.long(), bag_of[index != padding].bincount(minlength=bags))

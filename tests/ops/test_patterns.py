@@ -97,7 +97,11 @@ def test_sequences(npu, cases):
         start, end, out = cases.uniform(-4, 4), cases.randint(-4, 4), cases.tensor([steps], dtype)
         exact = torch.float64 if dtype.is_floating_point else dtype
         npu.Linspace(start, end, steps, out)
-        assert_close(out, torch.linspace(start, end, steps, dtype=exact), scale=4)
+        reals = torch.linspace(start if dtype.is_floating_point else int(start), end, steps, dtype=torch.float64)
+        if dtype.is_floating_point:
+            assert_close(out, reals, scale=4)
+        else:  # where a step lands on a whole number, the last bit decides
+            assert ((out == (reals - 1e-9).to(dtype)) | (out == (reals + 1e-9).to(dtype))).all()
         assert steps < 2 or out[-1] == end
         if dtype.is_floating_point:
             npu.LogSpace(start, end, steps, 2.5, out)

@@ -80,11 +80,12 @@ ACLNN(Linspace, linspace)(Plan& plan, const Scalar& start, const Scalar& end, in
   // Truncation shows every rounding, so each half goes from its own end, as in PyTorch.
   const double first = std::trunc(start.real), last = std::trunc(end.real);
   const double step = (last - first) / static_cast<double>(steps - 1);
-  const Tensor reals = plan.temporary(row.shape, Dtype::f64), later = reals.sliced(0, steps / 2, steps - steps / 2);
-  plan.add(prim::Ramp{first, step}, {}, {reals.sliced(0, 0, steps / 2)});
-  plan.add(prim::Ramp{Scalar::whole(later.count() - 1), -1}, {}, {later});
-  map(plan, Formula::add, Dtype::f64, {last, later, -step}, later);
-  plan.copy(reals, row);
+  const int64_t half = steps / 2, rest = steps - half;
+  const Tensor counts = plan.temporary({rest}, Dtype::f64);
+  plan.add(prim::Ramp{0, 1}, {}, {counts});
+  map(plan, Formula::add, Dtype::f64, {first, counts.sliced(0, 0, half), step}, row.sliced(0, 0, half));
+  plan.add(prim::Ramp{Scalar::whole(rest - 1), -1}, {}, {counts});
+  map(plan, Formula::add, Dtype::f64, {last, counts, -step}, row.sliced(0, half, rest));
 }
 
 ACLNN(LogSpace, logspace)(Plan& plan, const Scalar& start, const Scalar& end, int64_t steps, double base,

@@ -161,8 +161,9 @@ template <typename T>
 void move_as(const Plane& to, const Plane& from, int64_t rows, int64_t columns, bool streams) {
   constexpr int64_t size = sizeof(T);
   if (to.step == size) {
-    if (from.step == 0) return fill_rows<T>(to, from, rows, columns, streams);
-    if (from.row_step == size && rows * size >= 16) return transpose<T>(to, from, rows, columns, streams);
+    if (from.step == 0 && (columns >= 8 || rows <= columns)) return fill_rows<T>(to, from, rows, columns, streams);
+    if (from.step != 0 && from.row_step == size && rows * size >= 16)
+      return transpose<T>(to, from, rows, columns, streams);
     if (from.step == 2 * size && columns >= 32) return take_every_other<T>(to, from, rows, columns);
   } else if (to.row_step == size && from.step == size) {
     return transpose<T>(to.transposed(), from.transposed(), columns, rows, false);
