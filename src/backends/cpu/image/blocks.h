@@ -8,6 +8,19 @@ namespace uncanny::cpu {
 // The words from one row to the next, in the right factor and in the sums.
 inline constexpr int64_t kBlock = 64;
 
+// Rows of memory that are yet to be fetched, a cache line at a time, while arithmetic hides the wait.
+struct Wanted {
+  [[gnu::always_inline]] void fetch_next() {
+    if (rows <= 0) return;
+    __builtin_prefetch(row + done, 0, 2);
+    done += 64;
+    if (done >= bytes + 63) done = 0, row += pitch, --rows;
+  }
+
+  const uint8_t* row = nullptr;
+  int64_t rows = 0, bytes = 0, pitch = 0, done = 0;
+};
+
 // A word is a float, or two bfloat16 that are neighbours along the depth. Columns are computed in whole vectors.
 struct BlockProduct {
   const void* left;
@@ -17,6 +30,7 @@ struct BlockProduct {
   // What to fetch meanwhile, and by how many bytes that moves with each step along the depth.
   const void* ahead;
   int64_t ahead_step;
+  Wanted* wanted = nullptr;
 };
 
 using MultiplyBlock = void (*)(const BlockProduct& product, float* sums, bool adds);

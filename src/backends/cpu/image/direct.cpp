@@ -65,22 +65,49 @@ struct Convolver {
     const Patches patches(x, convolution.windows, y.shape, columns.first, columns.count, kBlock);
     const Scratch panel(most * taps / per_word * kBlock * 4),
         kept((most < inputs ? outputs.count : kRows) * kBlock * 4);
+    const int64_t image = columns.first / area, at = columns.first % area;
     const MultiplyBlock multiply = pairs ? bfloat16_blocks() : float_blocks();
     for (int64_t input = 0; input < inputs; input += most) {
       const int64_t taken = std::min(most, inputs - input), depth = ceiling_of(taken * taps, per_word);
       const bool is_last = input + taken == inputs;
       fill_panel(patches, {group * inputs + input, taken}, panel.as<float>());
+      Wanted next = is_last
+                        ? source_of({group * inputs, std::min(most, inputs)}, {columns.first + columns.count, kBlock})
+                        : source_of({group * inputs + input + taken, std::min(most, inputs - input - taken)}, columns);
       for (int64_t done = 0; done < outputs.count; done += kRows) {
         const Span rows = {outputs.first + done, std::min(kRows, outputs.count - done)};
-        const uint32_t* left = weights + rows.first * pitch + input * taps / per_word;
         float* sums = kept.as<float>() + (most < inputs ? done * kBlock : 0);
-        if (is_last) fetch(rows, columns);
-        multiply({left, pitch, 1, panel.as<void>(), rows.count, depth, columns.count, left + kRows * pitch,
-                  most < inputs ? 0 : kRows / 2 * 4},
-                 sums, input != 0);
-        if (is_last) write(sums, rows, columns);
+        // The first half fetches where both will be written, and the second what the next panel will be made from.
+        const auto multiply_half = [&](int64_t row, int64_t count, Wanted& wanted) {
+          const uint32_t* left = weights + (rows.first + row) * pitch + input * taps / per_word;
+          multiply({left, pitch, 1, panel.as<void>(), count, depth, columns.count, left + kRows * pitch,
+                    most < inputs ? 0 : kRows / 2 * 4, &wanted},
+                   sums + row * kBlock, input != 0);
+        };
+        Wanted target = {y.data + (image * y.strides[0] + rows.first * y.strides[1] + at) * size, rows.count,
+                         std::min(columns.count, area - at) * size, y.strides[1] * size};
+        multiply_half(0, rows.count / 2, is_last ? target : next);
+        multiply_half(rows.count / 2, rows.count - rows.count / 2, next);
+        if (is_last) write(sums, rows, image, at, columns.count);
       }
     }
+  }
+
+  // From the first element that the positions read to the last, within one image.
+  Wanted source_of(Span channels, Span columns) const {
+    if (columns.first >= positions || x.shape[2] != 1 || y.shape[2] != 1 || x.strides[3] > 2 * x.shape[4]) return {};
+    const auto offset_of = [&](int64_t position, bool is_end) {
+      const auto along = [&](int axis, int64_t index) {
+        const prim::Window& window = convolution.windows[axis - 2];
+        const int64_t place = index * window.stride - window.before + (is_end ? window.span() - 1 : 0);
+        return std::clamp<int64_t>(place, 0, x.shape[axis] - 1) * x.strides[axis];
+      };
+      return along(3, position / y.shape[4]) + along(4, position % y.shape[4]);
+    };
+    const int64_t at = columns.first % area, first = offset_of(at, false), bytes = bytes_of(x.dtype);
+    return {x.data + (columns.first / area * x.strides[0] + channels.first * x.strides[1] + first) * bytes,
+            channels.count, (offset_of(std::min(at + columns.count, area) - 1, true) + 1 - first) * bytes,
+            x.strides[1] * bytes};
   }
 
   void fill_panel(const Patches& patches, Span channels, float* panel) const {
@@ -98,37 +125,20 @@ struct Convolver {
     }
   }
 
-  // Calls `visit(address, column, count)` for the part of the first row that lies in each image.
-  template <class Visit>
-  HWY_INLINE void for_each_image(Span rows, Span columns, const Visit& visit) const {
-    int64_t image = columns.first / area, at = columns.first % area;
-    for (int64_t done = 0; done < columns.count; done += area - std::exchange(at, 0), ++image) {
-      visit(y.data + (image * y.strides[0] + rows.first * y.strides[1] + at) * size, done,
-            std::min(area - at, columns.count - done));
-    }
-  }
-
-  HWY_INLINE void fetch(Span rows, Span columns) const {
-    for_each_image(rows, columns, [&](const uint8_t* line, int64_t /*column*/, int64_t count) HWY_ATTR {
-      for (int64_t row = 0; row < rows.count; ++row, line += y.strides[1] * size) {
-        HWY_UNROLL(1)
-        for (int64_t byte = 0; byte < count * size; byte += 64) __builtin_prefetch(line + byte, 1);
-      }
-    });
-  }
-
-  void write(const float* sums, Span rows, Span columns) const {
+  // From a position in an image on.
+  void write(const float* sums, Span rows, int64_t image, int64_t position, int64_t columns) const {
     with_float(y.dtype, [&]<typename T>(T) HWY_ATTR {
-      for_each_image(rows, columns, [&](uint8_t* line, int64_t column, int64_t count) HWY_ATTR {
-        const int64_t step = y.strides[1] * size;
-        const float* from = sums + column;
+      for (int64_t done = 0; done < columns; done += area - std::exchange(position, 0), ++image) {
+        const int64_t count = std::min(area - position, columns - done), step = y.strides[1] * size;
+        uint8_t* line = y.data + (image * y.strides[0] + position) * size + rows.first * step;
+        const float* from = sums + done;
         for (int64_t row = 0; row < rows.count; ++row, line += step, from += kBlock) {
           const Vector added = all(bias != nullptr ? bias[rows.first + row] : 0);
           for_vectors(count, [=](auto at) UNCANNY_IN_LOOP {
             Row<T>(line).put(at, hn::Add(hn::LoadU(Floats(), from + at.index), added));
           });
         }
-      });
+      }
     });
   }
 

@@ -4,6 +4,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/image/patches.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -13,6 +14,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+constexpr int64_t kChannelsAhead = 3;
+
 int64_t vector_bytes() { return hn::MaxLanes(hn::ScalableTag<uint8_t>()); }
 
 template <typename T>
@@ -21,18 +24,20 @@ void copy_as(std::span<const Patches::Run> runs, Patches::Steps steps, const T* 
   constexpr int32_t n = hn::MaxLanes(d);
   const auto each_run = [&](const auto& read) HWY_ATTR {
     for (; channels > 0; --channels, from += steps.channel, to += steps.channel_of_copy) {
-      for (const Patches::Run run : runs) hn::StoreN(read(from + run.from, run.read), d, to + run.to, run.written);
+      for (const Patches::Run run : runs) {
+        hwy::Prefetch(from + run.from + kChannelsAhead * steps.channel + n * (steps.along - 1));
+        HWY_ASSUME(run.read >= 0 && run.read <= n && run.written > 0 && run.written <= n);
+        hn::StoreN(read(from + run.from, run.read), d, to + run.to, run.written);
+      }
     }
   };
   if (steps.along == 1) {
-    each_run([&](const T* first, int32_t count) HWY_ATTR {
-      __builtin_prefetch(first + steps.ahead, 0, 2);
-      return hn::LoadN(d, first, count);
-    });
+    each_run([&](const T* first, int32_t count) HWY_ATTR { return hn::LoadN(d, first, count); });
   } else if (steps.along == 2) {
     each_run([&](const T* first, int32_t count) HWY_ATTR {
-      const int32_t span = std::max(2 * count - 1, 0);
-      return hn::ConcatEven(d, hn::LoadN(d, first + n, std::max(span - n, 0)), hn::LoadN(d, first, std::min(span, n)));
+      const int32_t span = 2 * count - (count > 0);
+      if (span <= n) return hn::ConcatEven(d, hn::Zero(d), hn::LoadN(d, first, span));
+      return hn::ConcatEven(d, hn::LoadN(d, first + n, span - n), hn::LoadU(d, first));
     });
   } else {
     each_run([&](const T* first, int32_t count) HWY_ATTR {
@@ -84,7 +89,7 @@ Patches::Patches(const Tensor& x, prim::Windows windows, const Dims& y, int64_t 
   }
   const auto [deep, down, across] = windows;
   const int64_t lanes = HWY_DYNAMIC_DISPATCH_T(widths)() / bytes_of(x.dtype), along = across.stride * in.strides[4];
-  steps_ = {along, in.strides[1], taps_of(windows) * pitch, count};
+  steps_ = {along, in.strides[1], taps_of(windows) * pitch};
 
   Run* next = memory_.as<Run>();
   const auto add = [&](int64_t from, int64_t to, int64_t read, int64_t written) {

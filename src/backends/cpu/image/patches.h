@@ -28,7 +28,7 @@ class Patches {
 
   // In elements.
   struct Steps {
-    int64_t along, channel, channel_of_copy, ahead;
+    int64_t along, channel, channel_of_copy;
   };
 
  private:

@@ -12,32 +12,57 @@ namespace {
 
 constexpr int64_t kPartElements = 1280 << 10;  // of all the parts' sums together
 constexpr int64_t kLeastParts = 4, kMostParts = 16;
+constexpr int64_t kLeastImage = 512;  // positions that are worth a product of their own
 // Of a piece's two factors: for the second cache and for the third.
 constexpr int64_t kPrivateElements = 128 << 10, kSharedElements = 2 << 20;
 
+// Patches as a matrix [terms, positions]: a view of x if they are one, and otherwise a copy.
+class PatchMatrix {
+ public:
+  PatchMatrix(const Tensor& x, const prim::Windows& windows, const Dims& y, int64_t first, int64_t count)
+      : matrix_(view_of(x, windows, y, first, count)),
+        taps_(windows[0].size * windows[1].size * windows[2].size),
+        pitch_(ceiling_of(count, 64) * 64 + 32),  // so that rows fall in different sets of the cache
+        memory_(matrix_ ? 0 : x.shape[1] * taps_ * pitch_ * bytes_of(x.dtype)) {
+    if (matrix_) return;
+    matrix_ = dense({x.shape[1] * taps_, pitch_}, x.dtype, memory_.as<void>()).sliced(1, 0, count);
+    const Patches patches(x, windows, y, first, count, pitch_);
+    const int64_t bytes = taps_ * pitch_ * bytes_of(x.dtype);
+    parallel_for(x.shape[1], 2 * bytes,
+                 [&](int64_t begin, int64_t end) { patches.copy(begin, end - begin, matrix_.data + begin * bytes); });
+  }
+
+  const Tensor& get() const { return matrix_; }
+
+ private:
+  static Tensor view_of(const Tensor& x, const prim::Windows& windows, const Dims& y, int64_t first, int64_t count) {
+    const int64_t area = y.last(3).product();
+    if (first % area + count > area || !is_pointwise(windows, x.shape, y)) return {};
+    const std::optional<Tensor> image = x.selected(0, first / area).viewed_as({x.shape[1], area});
+    return image && image->strides[1] == 1 ? image->sliced(1, first % area, count) : Tensor();
+  }
+
+  Tensor matrix_;
+  int64_t taps_, pitch_;
+  Scratch memory_;
+};
+
 void add_patches(const prim::Windows& windows, const Tensor& x, const Tensor& dy, const Tensor& dw) {
-  const int64_t outputs = dw.shape[0], terms = dw.count() / outputs, taps = terms / x.shape[1];
+  const int64_t outputs = dw.shape[0], terms = dw.count() / outputs, area = dy.shape.last(3).product();
   const auto add = [&](int64_t first, int64_t count, const Tensor& sums, bool adds) {
-    const int64_t pitch = ceiling_of(count, 64) * 64 + 32;  // so that rows fall in different sets of the cache
-    const Scratch left(outputs * pitch * bytes_of(dy.dtype)), right(terms * pitch * bytes_of(x.dtype));
-    const auto gather = [&](const Tensor& from, const prim::Windows& seen_by, int64_t rows, uint8_t* to) {
-      const Patches patches(from, seen_by, dy.shape, first, count, pitch);
-      const int64_t bytes = rows * pitch * bytes_of(from.dtype);
-      parallel_for(from.shape[1], 2 * bytes,
-                   [&](int64_t begin, int64_t end) { patches.copy(begin, end - begin, to + begin * bytes); });
-    };
-    gather(dy, {}, 1, left.as<uint8_t>());
-    gather(x, windows, taps, right.as<uint8_t>());
     const Tensor out = sums.restrided({outputs, terms}, {terms, 1});
-    const Tensor operands[] = {dense({}, dy.dtype, left.as<void>()).restrided({outputs, count}, {pitch, 1}),
-                               dense({}, x.dtype, right.as<void>()).restrided({count, terms}, {1, pitch}),
-                               adds ? out : Tensor()};
-    static const prim::Kernel multiply = uncanny_backend_kernel(prim::Matmul::kName);
-    const prim::Matmul plain;
-    multiply(&plain, operands, {&out, 1});
+    const bool goes_by_images = area >= kLeastImage && sums.dtype == Dtype::f32;
+    for (const int64_t end = first + count; first < end; first += count, adds = true) {
+      if (goes_by_images) count = std::min(end - first, area - first % area);
+      const PatchMatrix left(dy, {}, dy.shape, first, count), right(x, windows, dy.shape, first, count);
+      const Tensor operands[] = {left.get(), right.get().transposed(0, 1), adds ? out : Tensor()};
+      static const prim::Kernel multiply = uncanny_backend_kernel(prim::Matmul::kName);
+      const prim::Matmul plain;
+      multiply(&plain, operands, {&out, 1});
+    }
   };
   const auto piece = [&](int64_t elements) { return std::max<int64_t>(elements / (outputs + terms), 256); };
-  sum_in_pieces(dy.count() / outputs, piece(kPrivateElements), piece(kSharedElements), dw, add);
+  sum_in_pieces(dy.shape[0] * area, piece(kPrivateElements), piece(kSharedElements), dw, add);
 }
 
 void run(const prim::WeightGradient& gradient, Operands inputs, Operands outputs) {

@@ -176,7 +176,7 @@ bool outputs(Points from, const Tensor& bias, const Tiles& tiles, const Tensor& 
 template <class Visit>
 HWY_INLINE void for_each_run(const Tensor& weights, Points points, const Visit& visit) {
   const Dims &shape = weights.shape, &strides = weights.strides;
-  const int64_t most = strides[1] == 9 ? kInputsAtOnce : 1, ahead = most > 1 ? 9 * shape[1] : 4 * strides[1];
+  const int64_t most = strides[1] == 9 ? kInputsAtOnce : 1, ahead = most > 1 ? 9 * most : 4 * strides[1];
   for (int64_t input = 0; input < shape[1]; input += most) {
     for (int64_t output = 0; output < shape[0]; output += kLanes) {
       const int64_t count = std::min(most, shape[1] - input);

@@ -66,6 +66,14 @@ struct Convolver {
       is_finite = false;
   }
 
+  Wanted wanted(int64_t output, int64_t width, int64_t input) const {
+    if (output >= outputs) return {};
+    const Tensor some = piece_of(piece_of(weights, 0, output, width), 1, input, kInputs);
+    const int inner = some.strides[1] == 9 ? 1 : 0;
+    const int64_t size = bytes_of(some.dtype);
+    return {some.data, some.shape[1 - inner], 9 * some.shape[inner] * size, some.strides[1 - inner] * size};
+  }
+
   // The weights' spectra are made in the cache, just before their only use.
   void convolve_few(const Tiles& tiles) {
     const Spectra images(inputs, tiles.count);
@@ -77,9 +85,11 @@ struct Convolver {
         for (int64_t input = 0; input < inputs; input += kInputs) {
           const Tensor some = piece_of(piece_of(weights, 0, output, width), 1, input, kInputs);
           transform_weights(some, flips, points_of(windows));
+          Wanted next =
+              input + kInputs < inputs ? wanted(output, width, input + kInputs) : wanted(output + width, width, 0);
           for (int64_t point = 0; point < kPoints; ++point) {
             multiply({images.at(input, 0, point), kBlock, 1, windows.at(0, 0, point), tiles.count, some.shape[1],
-                      some.shape[0], images.at(input, 0, point + 1), 48},
+                      some.shape[0], images.at(input, 0, point + 1), 48, &next},
                      sums.at(0, 0, point), input != 0);
           }
         }
