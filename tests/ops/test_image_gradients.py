@@ -247,12 +247,14 @@ def test_upsampling(npu, cases, name, gradients, function):
             check(npu, cases, f"Upsample{gradient}", [dy, size, x.shape, *options], dx, share)
 
 
-def test_nearest_bytes(npu, cases):
+def test_nearest_bytes_and_doubles(npu, cases):
     x = cases.tensor([2, 3, 37], torch.uint8)
     for name, options, mode in [("Nearest1d", [], "nearest"), ("NearestExact1d", [0.0], "nearest-exact")]:
         out = cases.tensor([2, 3, 50], torch.uint8)
         npu.run(f"Upsample{name}", x, [50], *options, out)
         assert_close(out, functional.interpolate(x.float(), [50], mode=mode))
+    x = cases.tensor([2, 3, 37], torch.float64)
+    check(npu, cases, "UpsampleNearest1d", [x, [74]], x.repeat_interleave(2, -1), 0)
 
 
 def test_refusals(npu):

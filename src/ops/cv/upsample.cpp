@@ -38,7 +38,7 @@ struct Scaling {
 
 void upsample(Plan& plan, const Scaling& scaling, const Tensor& self, Ints output_size, const Tensor& out) {
   const bool copies = scaling.kind == Kind::nearest || scaling.kind == Kind::nearest_exact;
-  require_dtype(self, copies ? kFloats | Dtypes{Dtype::u8} : kFloats);
+  require_dtype(self, copies ? (scaling.kind == Kind::nearest ? kReals : kFloats) | Dtypes{Dtype::u8} : kFloats);
   require_same_dtype(out, self);
   const Tensor from = channels_first(self, self.format), to = channels_first(out, self.format);
   scaling.require_shapes(from, output_size, to);
