@@ -19,6 +19,7 @@ struct GridSample {
   Mode mode;
   Border border;
   bool aligns_corners;
+  bool counts_pixels = false;  // the coordinates go from 0 at the first pixel, and not from -1 to 1
 };
 
 // The third input is the gradient of that output. The outputs, both optional, are those of the images and the grid.
@@ -43,9 +44,33 @@ struct RoiAlign {
   bool transposed = false;     // a mean's gradient: the first input and the output change places
 };
 
+// As R-FCN's position-sensitive pooling, in which each bin is the mean of a channel of its own. Inputs: images of
+// outputs * side * side channels, and FLOAT boxes [images, boxes, 4]. The output is [images * boxes, outputs, side,
+// side].
+struct SensitivePool {
+  static constexpr const char* kName = "sensitive_pool";
+  static constexpr bool kWorksInPlace = false;
+
+  float scale;
+  bool transposed = false;  // the gradient: the first input and the output change places
+};
+
+// How much rotated boxes overlap. The inputs are two FLOAT tensors [..., 5] with any strides, whose leading dimensions
+// are the FLOAT output's. A box is a centre and a size, or two corners; and then an angle in degrees.
+struct RotatedOverlap {
+  static constexpr const char* kName = "rotated_overlap";
+  static constexpr bool kWorksInPlace = false;
+
+  enum class Measure : uint8_t { area, share_of_union, share_of_first };
+
+  Measure measure;
+  bool has_centres;
+};
+
 // Greedy non-maximum suppression. Inputs: FLOAT boxes [images, boxes, 4]; FLOAT scores [images, classes, boxes], each
-// row sorted downwards; the INT64 indices of their boxes. The output has INT32 rows of an image, a class and a box, and
-// then rows of -1. Those for which it has no room are dropped.
+// row sorted downwards; the INT64 indices of their boxes; and optionally three FLOATs that replace the members below,
+// though `most` can only fall. Both outputs are optional. The first has INT32 rows of an image, a class and a box, and
+// then rows of -1; those for which it has no room are dropped. The second is BOOL, and says which scores are kept.
 struct Suppress {
   static constexpr const char* kName = "suppress";
   static constexpr bool kWorksInPlace = false;

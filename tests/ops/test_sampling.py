@@ -99,22 +99,28 @@ def test_roi_align(npu, cases, dtype, aligned):
         check(npu, cases, "RoiAlign", [x, boxes[:, 1:], boxes[:, 0].int(), mode, *bins, samples, 0.5], wanted, 1e-5)
 
 
+def survivors(boxes, scores, most_overlap, least_score=-math.inf):
+    """Their indices, the best first."""
+    low, high = boxes.split(2, -1)
+    both = (torch.minimum(high, high[:, None]) - torch.maximum(low, low[:, None])).relu().prod(-1)
+    areas = (high - low).prod(-1)
+    overlaps, kept = (both / (areas + areas[:, None] - both) > most_overlap).tolist(), []
+    for box in scores.argsort(descending=True, stable=True).tolist():
+        if scores[box] >= least_score and not any(overlaps[box][other] for other in kept):
+            kept.append(box)
+    return kept
+
+
 @pytest.mark.parametrize("has_centres", [0, 1])
 def test_non_maximum_suppression(npu, cases, has_centres):
     centres, sizes = (cases.values([2, 90, 2], torch.int32) % most + 1.0 for most in (60, 30))
     scores = cases.tensor([2, 3, 90], torch.float16)
     low, high = centres - sizes / 2, centres + sizes / 2
-    both = (
-        (torch.minimum(high[:, None], high[:, :, None]) - torch.maximum(low[:, None], low[:, :, None])).relu().prod(-1)
-    )
-    overlaps = (both / (sizes.prod(-1)[:, None] + sizes.prod(-1)[:, :, None] - both) > 0.25).tolist()
-    wanted = []
-    for image, kind in itertools.product(range(2), range(3)):
-        kept = []
-        for box in scores[image, kind].argsort(descending=True, stable=True).tolist():
-            if scores[image, kind, box] >= 0.125 and not any(overlaps[image][box][other] for other in kept):
-                kept.append(box)
-        wanted += [[image, kind, box] for box in kept[:25]]
+    wanted = [
+        [image, kind, box]
+        for image, kind in itertools.product(range(2), range(3))
+        for box in survivors(torch.cat([low, high], -1)[image], scores[image, kind], 0.25, 0.125)[:25]
+    ]
     boxes, out = torch.cat([centres, sizes] if has_centres else [high, low], -1), cases.tensor([150, 3], torch.int32)
     npu.NonMaxSuppression(cases.laid_out(boxes), scores, [25], [0.25], [0.125], has_centres, out)
     assert_close(out, torch.tensor(wanted + [[-1] * 3] * (150 - len(wanted))))

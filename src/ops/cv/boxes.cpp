@@ -103,8 +103,8 @@ ACLNN(NonMaxSuppression, non_max_suppression)(Plan& plan, const Tensor& boxes, c
   plan.add(prim::Sort{.descending = true}, {plan.contiguous(scores, Dtype::f32)}, {sorted, order});
   const prim::Suppress suppress = {std::min(max_output_boxes_per_class[0], scores.shape[2]), iou_threshold[0],
                                    score_threshold[0], center_point_box == 1};
-  plan.add(suppress, {plan.contiguous(boxes, Dtype::f32), sorted, order},
-           {plan.contiguous_output(selected_indices, Dtype::i32)});
+  plan.add(suppress, {plan.contiguous(boxes, Dtype::f32), sorted, order, Tensor()},
+           {plan.contiguous_output(selected_indices, Dtype::i32), Tensor()});
 }
 
 }  // namespace uncanny::ops

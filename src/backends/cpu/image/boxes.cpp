@@ -122,9 +122,9 @@ void align(const prim::RoiAlign& align, const Tensor& images, const Tensor& boxe
                });
 }
 
-// For one class of one image. Returns how many it has chosen.
-int64_t choose(const prim::Suppress& suppress, const float* boxes, std::span<const float> scores, const int64_t* order,
-               int32_t* chosen) {
+// For one class of one image.
+void choose(const prim::Suppress& suppress, const float* boxes, std::span<const float> scores, const int64_t* order,
+            uint8_t* is_chosen) {
   constexpr int kFields = 5;  // the low and the high end along each axis, and the area
   const int64_t pitch = in_whole_vectors(suppress.most);
   const Scratch memory(kFields * pitch * sizeof(float));
@@ -153,9 +153,8 @@ int64_t choose(const prim::Suppress& suppress, const float* boxes, std::span<con
     while (passed < count && !overlaps(kept + passed)) passed += kLanes;
     if (passed < count) continue;
     for (int field = 0; field < kFields; ++field) kept[field * pitch + count] = box[field];
-    chosen[count++] = static_cast<int32_t>(order[rank]);
+    is_chosen[rank] = 1, ++count;
   }
-  return count;
 }
 
 }  // namespace
@@ -174,26 +173,31 @@ void run(const prim::RoiAlign& align, Operands inputs, Operands outputs) {
   HWY_DYNAMIC_DISPATCH_T(aligners)(align, images, inputs[1], pooled);
 }
 
-void run(const prim::Suppress& suppress, Operands inputs, Operands outputs) {
+void run(const prim::Suppress& given, Operands inputs, Operands outputs) {
+  prim::Suppress suppress = given;
+  if (const float* limits = inputs[3] ? inputs[3].as<float>() : nullptr) {
+    if (limits[0] < static_cast<float>(given.most)) suppress.most = static_cast<int64_t>(std::max(limits[0], 0.0F));
+    suppress.most_overlap = limits[1], suppress.least_score = limits[2];
+  }
   const Dims& shape = inputs[1].shape;
   const int64_t lists = shape[0] * shape[1], length = shape[2];
-  std::vector<int32_t> chosen(lists * suppress.most);
-  std::vector<int64_t> counts(lists);
+  const int64_t* order = inputs[2].as<int64_t>();
+  const Scratch own(outputs[1] ? 0 : lists * length);
+  uint8_t* is_chosen = outputs[1] ? outputs[1].data : own.as<uint8_t>();
+  std::fill_n(is_chosen, lists * length, 0);
   parallel_for(lists, length * (64 + 4 * suppress.most), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      counts[i] =
-          HWY_DYNAMIC_DISPATCH_T(choosers)(suppress, inputs[0].as<float>() + i / shape[1] * length * 4,
-                                           std::span<const float>(inputs[1].as<float>() + i * length, length),
-                                           inputs[2].as<int64_t>() + i * length, chosen.data() + i * suppress.most);
+      HWY_DYNAMIC_DISPATCH_T(choosers)(suppress, inputs[0].as<float>() + i / shape[1] * length * 4,
+                                       std::span<const float>(inputs[1].as<float>() + i * length, length),
+                                       order + i * length, is_chosen + i * length);
     }
   });
+  if (!outputs[0]) return;
   int32_t *next = outputs[0].as<int32_t>(), *const end = next + outputs[0].count();
-  for (int64_t i = 0; i < lists; ++i) {
-    for (int64_t j = 0; j < counts[i] && next != end; ++j) {
-      *next++ = static_cast<int32_t>(i / shape[1]);
-      *next++ = static_cast<int32_t>(i % shape[1]);
-      *next++ = chosen[i * suppress.most + j];
-    }
+  for (int64_t i = 0; i < lists * length && next != end; ++i) {
+    if (is_chosen[i] == 0) continue;
+    for (const int64_t field : {i / length / shape[1], i / length % shape[1], order[i]})
+      *next++ = static_cast<int32_t>(field);
   }
   std::fill(next, end, -1);
 }

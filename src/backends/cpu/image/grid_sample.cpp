@@ -46,7 +46,8 @@ struct AxisTaps {
   AxisTaps(const GridSample& sample, Vector coordinate, int64_t pixels) {
     const auto length = static_cast<float>(pixels);
     const Vector factor = all((sample.aligns_corners ? length - 1 : length) / 2);
-    Varying at = {hn::MulAdd(coordinate, factor, all((length - 1) / 2)), factor};
+    Varying at = {hn::MulAdd(hn::Add(coordinate, all(1)), factor, all(sample.aligns_corners ? 0 : -0.5F)), factor};
+    if (sample.counts_pixels) at = {coordinate, all(1)};
     if (sample.mode != GridSample::Mode::cubic) at = within(sample, at, length);
     const Vector below = hn::Floor(at.value), past = hn::Sub(at.value, below);
     const auto add = [&](Vector place, Vector weight, Vector slope) UNCANNY_IN_LOOP {
