@@ -225,6 +225,7 @@ void differentiate_in(const GridSample& sample, Operands inputs, const Tensor& d
 }
 
 void sample(const GridSample& sample, const Tensor& x, const Tensor& grid, const Tensor& out) {
+  // NOLINTNEXTLINE(misc-redundant-expression): they are one type where vectors have 128 bits
   x.shape[1] <= 4 ? sample_in<Few>(sample, x, grid, out) : sample_in<Floats>(sample, x, grid, out);
 }
 
