@@ -84,7 +84,7 @@ def add_products(new: Maker, members: int, count: int, dtype: torch.dtype) -> Wo
 
 
 def norms(new: Maker, members: int, count: int, dtype: torch.dtype) -> Work:
-    x, out = ([new(shape, dtype) for _ in range(members)] for shape in ([count], []))
+    x, out = ([new(shape, dtype) for _ in range(members)] for shape in ([count], [1]))
     return Work("ForeachNorm", [x, 2, out], out[-1], lambda: torch._foreach_norm(x)[-1])
 
 

@@ -85,7 +85,8 @@ bool Plan::is_overwritten_too_soon(const Tensor& read, uint32_t reader) const {
   if (input.role != Role::input || input.end == 0) return false;
   const uint8_t *begin = input.address + input.begin, *end = input.address + input.end;
   auto write = std::ranges::lower_bound(writes_, end, {}, &Write::begin);
-  while (write != writes_.begin() && (--write)->reach > begin) {
+  while (write != writes_.begin() && std::prev(write)->reach > begin) {
+    --write;
     if (write->step > reader || write->end <= begin) continue;
     const Tensor& written = operands_[write->operand];
     const bool is_in_place = write->step == reader && steps_[reader].works_in_place && are_one_view(read, written);
