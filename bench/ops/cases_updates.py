@@ -98,7 +98,7 @@ def cases(new: Maker) -> Iterator[Case]:
                 for count in SIZES if work in (dropout, adamw) else SIZES[:2]:
                     yield case(f"{group} {work.__name__} {name} {count}", work, count, FLOATS[name])
         for title, on_lists in [("addcmul", add_products), ("norm", norms)]:
-            for members, count in [(500, 768), (16, 1 << 20)]:
+            for members, count in [(500, 768), (256, 1 << 16)]:
                 yield case(f"foreach {title} {name} {members} of {count}", on_lists, members, count, FLOATS[name])
     for count in SIZES[:2]:
         yield case(f"random permutation {count}", permutation, count)
