@@ -125,9 +125,8 @@ bool suits_few_rows(const Product& product) {
   const Tensor& b = product.b;
   // Otherwise the library would need a copy of b.
   const bool saves_a_copy = product.has_strips() || product.a.dtype != b.dtype || b.rank() > 3;
-  if (getenv("GEMM_NO_FEW")) return false;
-  return (saves_a_copy || getenv("GEMM_FEW")) && product.m() <= 8 && b.dtype != Dtype::f64 &&
-         product.k() % pack_of(b.dtype) == 0 && product.out.count() <= INT32_MAX && has_aligned_columns(b);
+  return saves_a_copy && product.m() <= 8 && b.dtype != Dtype::f64 && product.k() % pack_of(b.dtype) == 0 &&
+         product.out.count() <= INT32_MAX && has_aligned_columns(b);
 }
 
 bool suits_split_floats(const Product& product) {
@@ -141,7 +140,6 @@ bool suits_split_floats(const Product& product) {
 // For more rows, it pays to join the strips and call the library.
 bool suits_tiles(const Product& product) {
   const Tensor& b = product.b;
-  if (getenv("GEMM_NO_TILES")) return false;
   return product.has_strips() && product.m() <= 2048 && b.rank() == 2 && product.a.dtype == b.dtype &&
          bits_of(b.dtype) == 16 && (has_aligned_rows(b) || has_aligned_columns(b));
 }

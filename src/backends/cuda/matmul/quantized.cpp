@@ -26,12 +26,8 @@ void run(Step& step, const prim::QuantizedMatmul& matmul, Operands inputs, Opera
   Product product = {inputs[0], inputs[1], inputs[2], outputs[0]};
   if (product.k() == 0) return finish(step, product, nullptr, 0);
   const QuantizedFactor b = factor_of(step, matmul, inputs);
-  if (getenv("GEMM_EXPAND")) {
-    product.b = expand(step, b, product.k(), product.n());
-    return multiply(step, product);
-  }
   product.a = with_aligned_rows(step, product.a, product.a.dtype);
-  const bool has_many_rows = product.m() > prim::QuantizedMatmul::kMostExactRows || getenv("GEMM_TALL");
+  const bool has_many_rows = product.m() > prim::QuantizedMatmul::kMostExactRows;
   (has_many_rows ? multiply_quantized_tiles : multiply_quantized_rows)(step, product, b);
 }
 

@@ -16,7 +16,6 @@ struct QuantizedFactor {
   bool lies_along_k;
   uint32_t runs_in_group;
   Matrix scales, offsets;
-  bool no_fence = getenv("GEMM_NO_FENCE");
 };
 
 // It rounds no weight, and reads them once for every 64 rows. a has aligned rows.
@@ -24,8 +23,5 @@ void multiply_quantized_rows(Step& step, const Product& product, const Quantized
 
 // It rounds each weight to a's type. a has aligned rows.
 void multiply_quantized_tiles(Step& step, const Product& product, const QuantizedFactor& b);
-
-// To a temporary [k, n] of the scales' type.
-Tensor expand(Step& step, const QuantizedFactor& b, int64_t k, int64_t n);
 
 }  // namespace uncanny::cuda::matmul

@@ -188,8 +188,7 @@ template <typename S>
 void launch(Step& step, const Product& product, const QuantizedFactor& b) {
   const int64_t row_tiles = divide_up(product.m(), S::kRows), tiles = row_tiles * divide_up(product.n(), S::kColumns);
   const int64_t processors = gpu().multiProcessorCount;
-  const char* v = getenv("GEMM_PARTS");
-  const Parts parts(step, product, v ? atoi(v) : 2 * tiles > processors ? 1 : 2 * processors / tiles, S::kDepth, 512);
+  const Parts parts(step, product, 2 * tiles > processors ? 1 : 2 * processors / tiles, S::kDepth, 512);
   const Job job = {.a = Matrix::of(product.a),
                    .b = b,
                    .m = product.m(),

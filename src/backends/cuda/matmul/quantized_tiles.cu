@@ -145,7 +145,7 @@ __global__ void __launch_bounds__(kThreads, 1) multiply_quantized_tiles(const __
       if (has_offsets) offsets.store(offset_tables, round * kRuns);
     }
     await_copies<kAhead - 1>();
-    if (!job.b.no_fence) publish_panels();
+    publish_panels();
     __syncthreads();
 #pragma unroll
     for (int run = 0; run < kRuns; ++run) {
@@ -182,8 +182,7 @@ __global__ void __launch_bounds__(kThreads, 1) multiply_quantized_tiles(const __
 template <typename S>
 void launch(Step& step, const Product& product, const QuantizedFactor& b) {
   const int64_t row_tiles = divide_up(product.m(), S::kRows), tiles = row_tiles * divide_up(product.n(), kColumns);
-  const char* v = getenv("GEMM_PARTS");
-  const Parts parts(step, product, v ? atoi(v) : gpu().multiProcessorCount / tiles, kPanel, 512);
+  const Parts parts(step, product, gpu().multiProcessorCount / tiles, kPanel, 512);
   const Job job = {.a = Matrix::of(product.a),
                    .b = b,
                    .m = product.m(),
@@ -211,8 +210,8 @@ void multiply_quantized_tiles(Step& step, const Product& product, const Quantize
     return divide_up(divide_up(product.m(), rows) * divide_up(product.n(), kColumns), gpu().multiProcessorCount);
   };
   // A tall tile expands each weight for twice the rows.
-  bool is_tall = gpu().sharedMemPerBlockOptin >= Shape<8, true, 256>::kSharedBytes && 5 * waves(256) < 3 * waves(128);
-  if (const char* v = getenv("GEMM_TALL")) is_tall = *v == '1';
+  const bool is_tall =
+      gpu().sharedMemPerBlockOptin >= Shape<8, true, 256>::kSharedBytes && 5 * waves(256) < 3 * waves(128);
   (is_tall ? launcher_for<256>(b) : launcher_for<128>(b))(step, product, b);
 }
 

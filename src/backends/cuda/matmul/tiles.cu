@@ -28,7 +28,6 @@ struct Job {
   Cut cut;
   Groups groups = {};
   int64_t part_length = 0;
-  bool no_fence = getenv("GEMM_NO_FENCE");
 };
 
 struct Tile {
@@ -152,7 +151,7 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocks) multiply_tiles(const 
 #pragma unroll 1
   for (uint32_t round = 0; round < rounds; ++round) {
     await_copies<kAhead - 1>();
-    if (!job.no_fence) publish_panels();
+    publish_panels();
     __syncthreads();
     start_product<T>(sums, Panels<kAAlongK>{stage(round) + threadIdx.x / kWarpGroup * kPanelBytes},
                      Panels<kBAlongK>{stage(round) + S::kRows * kLineBytes});
@@ -190,7 +189,6 @@ void launch(Step& step, const Product& product, const Job& job, int64_t row_tile
 
 template <typename Use>
 void with_shape(int64_t rows, int64_t matrices, int64_t n, const Use& use) {
-  if (const char* v = getenv("GEMM_SHAPE")) return *v == '0' ? use(Short{}) : *v == '1' ? use(Square{}) : use(Broad{});
   if (rows <= 48) return use(Short{});
   const int64_t broad_tiles = matrices * divide_up(rows, Broad::kRows) * divide_up(n, Broad::kColumns);
   const bool fits = gpu().sharedMemPerBlockOptin >= Broad::kSharedBytes;
@@ -218,8 +216,7 @@ void multiply_groups_of_k(Step& step, const Product& product, const Groups& grou
 void multiply_in_tiles(Step& step, const Product& product) {
   with_shape(product.m(), 1, product.n(), [&]<typename S>(S) {
     const int64_t down = divide_up(product.m(), S::kRows), tiles = down * divide_up(product.n(), S::kColumns);
-    const char* v = getenv("GEMM_PARTS");
-    const Parts parts(step, product, v ? atoi(v) : S::kBlocks * gpu().multiProcessorCount / tiles, kPanel, 4 * kPanel);
+    const Parts parts(step, product, S::kBlocks * gpu().multiProcessorCount / tiles, kPanel, 4 * kPanel);
     Job job = job_of(product, Cut::even_parts_of_k);
     job.endings = parts.endings();
     job.part_length = parts.length();
