@@ -27,7 +27,8 @@ def no_fallback(capfd, recwarn):
     """The wheel warns once for each operator that it runs on the CPU, in Python or on stderr."""
     yield
     printed = capfd.readouterr()
-    print(printed.out, end="")
+    with capfd.disabled():
+        print(printed.out, end="")
     said = printed.err + "".join(str(warning.message) for warning in recwarn)
     assert "fall back to run on the CPU" not in said
     assert "uncanny: error" not in said
