@@ -34,6 +34,8 @@ def main() -> None:
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
     if options.suite == "models":
+        # Transformers would take kernels.py here for a package of that name.
+        sys.modules["kernels"] = None  # type: ignore[assignment]
         import models
 
         models.run(options.only)

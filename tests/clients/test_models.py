@@ -28,7 +28,7 @@ def no_fallback(capfd, recwarn):
     yield
     printed = capfd.readouterr()
     with capfd.disabled():
-        print(printed.out, end="")
+        print(printed.out, end="", flush=True)
     said = printed.err + "".join(str(warning.message) for warning in recwarn)
     assert "fall back to run on the CPU" not in said
     assert "uncanny: error" not in said
