@@ -106,8 +106,9 @@ def test_products_with_vectors(npu, cases, dtype):
         number = number if dtype.is_floating_point else number.long()
         npu.Trace(a, number)
         assert_close(number, a.to(wide).trace(), ulps, math.sqrt(n))
-        wanted = beta * a.to(wide) + alpha * y.to(wide).outer(x.to(wide))
-        npu.InplaceAddr(a, y, x, beta, alpha)
+        scale = cases.choice([0, 1, beta])
+        wanted = scale * a.to(wide) + alpha * y.to(wide).outer(x.to(wide))
+        npu.InplaceAddr(a, y, x, scale, alpha)
         assert_close(a, wanted, 2, 4)
     for n in (0, 1, 77, 32768, 50_001):
         x, y, number = cases.tensor([n], dtype), cases.tensor([n], dtype), cases.tensor([], dtype)

@@ -166,8 +166,18 @@ ACLNN(Dot, dot)(Plan& plan, const Tensor& self, const Tensor& tensor, const Out&
 ACLNN(Addr, addr)(Plan& plan, const Tensor& self, const Tensor& vec1, const Tensor& vec2, OptionalScalar beta,
                   OptionalScalar alpha, const Out& out) {
   require_ranks(vec1, 1, vec2, 1);
-  multiply(plan, vec1.unsqueezed(1), vec2.unsqueezed(0), out, kAllowRounding,
-           {self, beta.value_or(1), alpha.value_or(1)}, kOfVectors);
+  const Tensor column = vec1.unsqueezed(1);
+  const Dtype dtype = check_terms({self, column, vec2}, kOfVectors, out);
+  require_shape(out, {vec1.shape[0], vec2.shape[0]});
+  const Scalar self_scale = beta.value_or(1), scale = alpha.value_or(1);
+  if (self_scale.real == 0)
+    return map_result(plan, Formula::add_product, dtype, {Scalar::whole(0), column, vec2, scale}, out);
+  Tensor scaled = self;
+  if (self_scale.real != 1) {
+    scaled = plan.temporary(self.shape, compute_type(dtype));
+    map(plan, Formula::multiply, dtype, {self, self_scale}, scaled);
+  }
+  map_result(plan, Formula::add_product, dtype, {scaled, column, vec2, scale}, out);
 }
 
 ACLNN(InplaceAddr, addr)(Plan& plan, const InOut& self_ref, const Tensor& vec1, const Tensor& vec2, OptionalScalar beta,

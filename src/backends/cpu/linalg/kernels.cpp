@@ -69,7 +69,8 @@ struct Kernels {
     for (int64_t k = 0; k < b.rows; k += depth) {
       for (int64_t column = 0; column < c.columns; column += kWidth) {
         Matrix<T> panel = b.block(k, column, std::min(depth, b.rows - k), std::min(kWidth, c.columns - column));
-        if (panel.across != 1 && panel.columns > 1) {
+        // A copy also keeps rows whose pitch is a power of two from sharing a few sets of the cache.
+        if (panel.columns > 1 && (panel.across != 1 || (c.rows >= 32 && panel.down % (2 * kWidth) == 0))) {
           const Matrix<T> copy = {memory, panel.rows, panel.columns, kWidth, 1};
           copy.read(std::exchange(panel, copy).plane());
         }
@@ -127,12 +128,11 @@ struct Kernels {
   static HWY_INLINE void rotate_strip(const Matrix<T> strip, std::span<const Rotation<T>> rotations) {
     Vector held[vectors];
     for (size_t i = 0; i < rotations.size();) {
-      for (int v = 0; v < vectors; ++v) held[v] = hn::Load(d, &strip(0, rotations[i].x) + v * kLanes);
-      T* y = nullptr;
+      T* y = strip.first + rotations[i].x * strip.across;
+      for (int v = 0; v < vectors; ++v) held[v] = hn::Load(d, y + v * kLanes);
       do {
         const Vector cosine = hn::Set(d, rotations[i].cosine), sine = hn::Set(d, rotations[i].sine);
-        T* x = &strip(0, rotations[i].x);
-        y = &strip(0, rotations[i].y);
+        T* x = std::exchange(y, strip.first + rotations[i].y * strip.across);
         for (int v = 0; v < vectors; ++v) {
           const Vector next = hn::Load(d, y + v * kLanes);
           hn::Store(hn::MulAdd(cosine, held[v], hn::Mul(sine, next)), d, x + v * kLanes);
@@ -144,11 +144,14 @@ struct Kernels {
   }
 
   static void rotate(const Matrix<T>& matrix, std::span<const Rotation<T>> rotations) {
-    constexpr int64_t kStrip = Zeros<T>::kStrip;
-    parallel_for((matrix.rows + kStrip - 1) / kStrip, 256 * std::ssize(rotations),
+    constexpr int64_t kStrip = Zeros<T>::kStrip, kHeight = std::max(kStrip, 4 * kLanes);
+    parallel_for((matrix.rows + kHeight - 1) / kHeight, 512 * std::ssize(rotations),
                  [&](int64_t begin, int64_t end) HWY_ATTR {
-                   for (int64_t strip = begin; strip < end; ++strip)
-                     rotate_strip<kStrip / kLanes>(matrix.from(strip * kStrip, 0), rotations);
+                   for (int64_t i = begin; i < end; ++i) {
+                     const Matrix<T> strip = matrix.from(i * kHeight, 0);
+                     strip.rows > kStrip ? rotate_strip<kHeight / kLanes>(strip, rotations)
+                                         : rotate_strip<kStrip / kLanes>(strip, rotations);
+                   }
                  });
   }
 
@@ -178,8 +181,7 @@ HWY_AFTER_NAMESPACE();
 namespace uncanny::cpu::linalg {
 
 template <typename T>
-void add_product(const Matrix<T>& c, std::type_identity_t<T> alpha, const Matrix<T>& a, const Matrix<T>& b) {
-  if (c.is_empty() || b.is_empty()) return;
+void in_vectors::add_product(const Matrix<T>& c, T alpha, const Matrix<T>& a, const Matrix<T>& b) {
   HWY_EXPORT_T(table, Kernels<T>::add_product);
   const bool lines_are_columns = c.columns > 1 ? c.across != 1 : c.rows > 1 && c.down == 1;
   lines_are_columns ? HWY_DYNAMIC_DISPATCH_T(table)(c.transposed(), alpha, b.transposed(), a.transposed())
@@ -187,13 +189,13 @@ void add_product(const Matrix<T>& c, std::type_identity_t<T> alpha, const Matrix
 }
 
 template <typename T>
-T largest_magnitude(std::span<T> values) {
+T in_vectors::largest_magnitude(std::span<T> values) {
   HWY_EXPORT_T(table, Kernels<T>::largest_magnitude);
   return HWY_DYNAMIC_DISPATCH_T(table)(values);
 }
 
 template <typename T>
-void divide(std::span<T> values, std::type_identity_t<T> divisor) {
+void in_vectors::divide(std::span<T> values, T divisor) {
   HWY_EXPORT_T(table, Kernels<T>::divide);
   HWY_DYNAMIC_DISPATCH_T(table)(values, divisor);
 }
@@ -204,12 +206,12 @@ void rotate(const Matrix<T>& matrix, std::span<const Rotation<T>> rotations) {
   HWY_DYNAMIC_DISPATCH_T(table)(matrix, rotations);
 }
 
-template void add_product(const Matrix<float>&, float, const Matrix<float>&, const Matrix<float>&);
-template void add_product(const Matrix<double>&, double, const Matrix<double>&, const Matrix<double>&);
-template float largest_magnitude(std::span<float>);
-template double largest_magnitude(std::span<double>);
-template void divide(std::span<float>, float);
-template void divide(std::span<double>, double);
+template void in_vectors::add_product(const Matrix<float>&, float, const Matrix<float>&, const Matrix<float>&);
+template void in_vectors::add_product(const Matrix<double>&, double, const Matrix<double>&, const Matrix<double>&);
+template float in_vectors::largest_magnitude(std::span<float>);
+template double in_vectors::largest_magnitude(std::span<double>);
+template void in_vectors::divide(std::span<float>, float);
+template void in_vectors::divide(std::span<double>, double);
 template void rotate(const Matrix<float>&, std::span<const Rotation<float>>);
 template void rotate(const Matrix<double>&, std::span<const Rotation<double>>);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 #include <span>
 
 #include "backends/cpu/kernel.h"
@@ -10,6 +11,10 @@
 #include "backends/cpu/walk.h"
 
 namespace uncanny::cpu::linalg {
+
+// A line this short goes faster element by element, since a load must wait for a store of a part of a vector.
+inline constexpr int64_t kFew = 6;
+#define UNCANNY_FEW_TIMES _Pragma("clang loop vectorize(disable) unroll(disable)")
 
 // A view. Its steps count elements, and may be negative.
 template <typename T>
@@ -34,11 +39,15 @@ struct Matrix {
     constexpr int64_t kSize = sizeof(T);
     return {reinterpret_cast<uint8_t*>(first), dtype_of<T>, across * kSize, down * kSize};
   }
-  void read(const Plane& source) const {
-    if (!is_empty()) copy_plane(plane(), source, rows, columns);
-  }
-  void write(const Plane& target) const {
-    if (!is_empty()) copy_plane(target, plane(), rows, columns);
+  void read(const Plane& source) const { copy(plane(), source); }
+  void write(const Plane& target) const { copy(target, plane()); }
+  void copy(const Plane& to, const Plane& from) const {
+    if (is_empty()) return;
+    if (rows * columns > kFew * kFew || to.dtype != from.dtype) return copy_plane(to, from, rows, columns);
+    for (int64_t i = 0; i < rows; ++i) {
+      UNCANNY_FEW_TIMES
+      for (int64_t j = 0; j < columns; ++j) std::memcpy(to.from(i, j).data, from.from(i, j).data, sizeof(T));
+    }
   }
 
   T* first;
@@ -66,16 +75,47 @@ class Zeros : Scratch, public Matrix<T> {
   }
 };
 
+// The kernels behind the next three functions.
+namespace in_vectors {
+template <typename T>
+void add_product(const Matrix<T>& c, T alpha, const Matrix<T>& a, const Matrix<T>& b);
+template <typename T>
+T largest_magnitude(std::span<T> values);
+template <typename T>
+void divide(std::span<T> values, T divisor);
+}  // namespace in_vectors
+
 // c += alpha a b, on all threads if it is worth it. The rows or the columns of c are contiguous.
 template <typename T>
-void add_product(const Matrix<T>& c, std::type_identity_t<T> alpha, const Matrix<T>& a, const Matrix<T>& b);
+[[gnu::always_inline]] inline void add_product(const Matrix<T>& c, std::type_identity_t<T> alpha, const Matrix<T>& a,
+                                               const Matrix<T>& b) {
+  if (c.is_empty() || b.is_empty()) return;
+  if (std::max({c.rows, c.columns, b.rows}) > kFew) return in_vectors::add_product(c, alpha, a, b);
+  for (int64_t i = 0; i < c.rows; ++i) {
+    for (int64_t k = 0; k < b.rows; ++k) {
+      const T factor = alpha * a(i, k);
+      UNCANNY_FEW_TIMES
+      for (int64_t j = 0; j < c.columns; ++j) c(i, j) += factor * b(k, j);
+    }
+  }
+}
 
 // NaN wins.
 template <typename T>
-T largest_magnitude(std::span<T> values);
+T largest_magnitude(std::span<T> values) {
+  if (std::ssize(values) > kFew) return in_vectors::largest_magnitude(values);
+  T largest = 0;
+  UNCANNY_FEW_TIMES
+  for (const T value : values) largest = std::isnan(value) ? value : std::max(largest, std::abs(value));
+  return largest;
+}
 
 template <typename T>
-void divide(std::span<T> values, std::type_identity_t<T> divisor);
+void divide(std::span<T> values, std::type_identity_t<T> divisor) {
+  if (std::ssize(values) > kFew) return in_vectors::divide(values, divisor);
+  UNCANNY_FEW_TIMES
+  for (T& value : values) value /= divisor;
+}
 
 // Two columns x and y become cosine x + sine y, and cosine y - sine x.
 template <typename T>

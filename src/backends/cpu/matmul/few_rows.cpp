@@ -207,6 +207,25 @@ void multiply_by_columns(const Product& product, const Block& block) {
   }
 }
 
+void multiply_two_lines(const Product& product, const Block& block) {
+  constexpr int64_t kParts = 4;
+  FloatVector parts[kParts] = {};
+  with_float_type(product.left.dtype, [&]<typename T>() HWY_ATTR {
+    const auto add = [left = product.left.data, right = product.right.data](int64_t k, int64_t count,
+                                                                            FloatVector& sum) HWY_ATTR {
+      sum = hn::MulAdd(load_floats<T>(left + k * sizeof(T), count), load_floats<T>(right + k * sizeof(T), count), sum);
+    };
+    int64_t k = 0;
+    for (; k + kParts * kLanes <= product.k; k += kParts * kLanes) {
+      for (int64_t i = 0; i < kParts; ++i) add(k + i * kLanes, kLanes, parts[i]);
+    }
+    for (; k < product.k; k += kLanes) add(k, product.k - k, parts[0]);
+  });
+  HWY_ALIGN float sums[kColumnUnit] = {
+      hn::ReduceSum(Floats(), hn::Add(hn::Add(parts[0], parts[1]), hn::Add(parts[2], parts[3])))};
+  write_out(product, block, sums, 0);
+}
+
 }  // namespace
 }  // namespace uncanny::cpu::matmul::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -216,7 +235,11 @@ namespace uncanny::cpu::matmul {
 
 HWY_EXPORT(multiply_by_rows);
 HWY_EXPORT(multiply_by_columns);
+HWY_EXPORT(multiply_two_lines);
 
+void multiply_two_lines(const Product& product, const Block& block) {
+  HWY_DYNAMIC_DISPATCH(multiply_two_lines)(product, block);
+}
 void multiply_by_rows(const Product& product, const Block& block) {
   HWY_DYNAMIC_DISPATCH(multiply_by_rows)(product, block);
 }

@@ -45,7 +45,10 @@ Method method_for(const Product& product) {
   if (product.whole_left.words != nullptr) return product.m <= 4 ? multiply_whole_columns : multiply_whole_panels;
   const Method in_pairs = product.left.dtype == Dtype::bf16 && right.dtype == Dtype::bf16 ? bfloat16_panels() : nullptr;
   const bool is_one_row = product.m == 1 && !product.left.lines_are_columns && product.left.has_whole_lines();
-  if (in_pairs != nullptr && is_one_row && right.lines_are_columns && right.has_whole_lines()) return bfloat16_row();
+  if (is_one_row && right.lines_are_columns && right.has_whole_lines()) {
+    if (product.n == 1 && product.left.dtype == right.dtype) return multiply_two_lines;
+    if (in_pairs != nullptr) return bfloat16_row();
+  }
   const bool has_few_rows = product.m <= (in_pairs != nullptr ? 8 : 16);
   if (right.lines_are_columns && !right.is_quantized() && has_few_rows) return multiply_by_columns;
   if (!right.lines_are_columns && has_few_rows) return multiply_by_rows;

@@ -97,6 +97,8 @@ void multiply_float_panels(const Product& product, const Block& block);
 // These read the right factor once, where it lies, which pays for few rows.
 void multiply_by_columns(const Product& product, const Block& block);
 void multiply_by_rows(const Product& product, const Block& block);
+// For one row and one column, both contiguous and of one dtype.
+void multiply_two_lines(const Product& product, const Block& block);
 
 // Null if the CPU has no instruction for them.
 Method bfloat16_panels();
