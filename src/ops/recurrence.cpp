@@ -63,12 +63,12 @@ class Layer {
       const int64_t t = is_reversed_ ? steps_ - 1 - count : count;
       const auto kept = [&](int gate) { return at(trail.gates[gate], t); };
       const Tensor next_h = at(trail.h, t), next_c = at(trail.c, t);
-      plan_.add(prim::Matmul{}, {h, weight, is_lstm_ ? at(from_input, t) : bias}, {sums});
+      const auto own = gates_of(at(from_input, t));
+      multiply(h, weight, bias, sums);
       if (is_lstm_) {
-        plan_.add(prim::Cell{Kind::lstm}, {first, second, third, fourth, c},
+        plan_.add(prim::Cell{Kind::lstm}, {own[0], own[1], own[2], own[3], first, second, third, fourth, c},
                   {next_h, next_c, kept(0), kept(1), kept(2), kept(3), at(trail.tanh_c, t)});
       } else {
-        const auto own = gates_of(at(from_input, t));
         plan_.add(prim::Cell{Kind::gru}, {own[0], own[1], own[2], first, second, third, h},
                   {next_h, kept(0), kept(1), kept(2), kept(3)});
       }
@@ -114,7 +114,7 @@ class Layer {
         plan_.add(prim::Cell{Kind::gru_gradient}, {at(dy, t), dh, at(earlier_h, t), kept(0), kept(1), kept(2), kept(3)},
                   {d[0], d[1], d[2], e[0], e[1], e[2], direct});
       }
-      plan_.add(prim::Matmul{}, {at(for_state, t), weight, is_lstm_ ? Tensor{} : direct}, {next_dh});
+      multiply(at(for_state, t), weight, is_lstm_ ? Tensor{} : direct, next_dh);
       unless_active(t, next_dh, std::exchange(dh, next_dh));
     }
     if (gradients.first_h) plan_.copy(dh, gradients.first_h);
@@ -150,9 +150,24 @@ class Layer {
     return plan_.reshaped(steps, {steps.shape.first(2).product(), steps.shape[2]});
   }
 
-  // A weight that every step reads. With many rows, a product would transpose its columns each time.
+  static Tensor in_strips(const Tensor& matrix, int64_t count) {
+    return matrix ? with_split_rows(matrix, count).transposed(0, 1) : matrix;
+  }
+
+  // A weight that every step reads. With many rows, a product would transpose its columns each time, and one that is
+  // not too deep is read where it lies if it is cut into strips.
   Tensor stepping(const Tensor& weight) const {
-    return steps_ > 2 && states_[1] > 8 ? plan_.contiguous(weight) : as_factor(plan_, weight);
+    constexpr int64_t kStrip = 64, kMostDepth = 256;
+    if (steps_ <= 2 || states_[1] <= 8) return as_factor(plan_, weight);
+    const bool is_cut = weight.shape[0] <= kMostDepth && weight.shape[1] > kStrip && weight.shape[1] % kStrip == 0;
+    return plan_.contiguous(is_cut ? in_strips(weight, weight.shape[1] / kStrip) : weight);
+  }
+
+  void multiply(const Tensor& rows, const Tensor& weight, const Tensor& addend, const Tensor& out) const {
+    if (weight.rank() == 2) return plan_.add(prim::Matmul{}, {rows, weight, addend}, {out});
+    const int64_t count = weight.shape[0];
+    plan_.add(prim::Matmul{}, {rows.broadcast_to(Dims{count} + rows.shape), weight, in_strips(addend, count)},
+              {in_strips(out, count)});
   }
 
   // A GRU has no fourth.

@@ -12,7 +12,7 @@ struct Cell {
   static constexpr bool kWorksInPlace = true;
 
   enum class Kind : uint8_t {
-    // I, F, G, O, the earlier c  ->  h, c, i, f, g, o, tanh c
+    // I, F, G, O from the input, I, F, G, O from the state, the earlier c  ->  h, c, i, f, g, o, tanh c
     lstm,
     // two parts of dh, dc, the earlier c, i, f, g, o, tanh c  ->  dI, dF, dG, dO, the earlier dc
     lstm_gradient,

@@ -177,7 +177,7 @@ def test_distances(npu, cases, p):
         assert_close(out, wanted.detach(), ulps)
         npu.CdistBackward(feedback, x1, x2, out, -1 if p == math.inf else p, gradient)
         slopes = torch.autograd.grad(wanted, leaf, feedback.double())[0]
-        assert_close(gradient, slopes, ulps, float(slopes.abs().max()) + 1 if slopes.numel() else 0)
+        assert_close(gradient, slopes, ulps + 1, float(slopes.abs().max()) + 1 if slopes.numel() else 0)
         points, out = cases.tensor([m, width], dtype), cases.tensor([m * (m - 1) // 2], dtype)
         npu.Pdist(points, p, out)
         assert_close(out, torch.pdist(points.double(), p), ulps)

@@ -12,8 +12,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 @pytest.mark.parametrize("is_lstm", [True, False])
 def test_recurrent_networks(npu, cases, dtype, is_lstm):
     ulps = 32 if dtype == torch.float32 else 4
-    for _ in range(10):
-        steps, batch, features, width = (cases.choice(each) for each in ([1, 2, 5], [1, 3, 10], [1, 7], [1, 5, 19]))
+    shapes = [[cases.choice(each) for each in ([1, 2, 5], [1, 3, 10], [1, 7], [1, 5, 19])] for _ in range(8)]
+    for steps, batch, features, width in [*shapes, [3, 18, 7, 64]]:
         layers, directions = cases.randint(1, 3), cases.randint(1, 2)
         has_biases, is_packed, trains = (cases.random() < chance for chance in (0.7, 0.4, 0.8))
         batch_first = not is_packed and cases.random() < 0.5

@@ -31,9 +31,10 @@ HWY_INLINE Vector sigmoid(Vector x) { return lanes::plain_gated(all(1.0F), x); }
 HWY_INLINE Vector through_sigmoid(Vector gradient, Vector y) { return Mul(gradient, Mul(y, hn::Sub(all(1.0F), y))); }
 HWY_INLINE Vector through_tanh(Vector gradient, Vector y) { return Mul(gradient, hn::NegMulAdd(y, y, all(1.0F))); }
 
-HWY_INLINE Vectors<7> lstm(const Vectors<5>& given) {
-  const auto& [sum_i, sum_f, sum_g, sum_o, earlier] = given.at;
-  const Vector i = sigmoid(sum_i), f = sigmoid(sum_f), g = lanes::plain_tanh(sum_g), o = sigmoid(sum_o);
+HWY_INLINE Vectors<7> lstm(const Vectors<9>& given) {
+  const auto& [input_i, input_f, input_g, input_o, state_i, state_f, state_g, state_o, earlier] = given.at;
+  const Vector i = sigmoid(Add(input_i, state_i)), f = sigmoid(Add(input_f, state_f));
+  const Vector g = lanes::plain_tanh(Add(input_g, state_g)), o = sigmoid(Add(input_o, state_o));
   const Vector c = hn::MulAdd(f, earlier, Mul(i, g)), tanh_c = lanes::plain_tanh(c);
   return {{Mul(o, tanh_c), c, i, f, g, o, tanh_c}};
 }
@@ -69,6 +70,13 @@ void sweep(Operands inputs, Operands outputs) {
       std::ranges::transform(inputs, from, row_of);
       std::ranges::transform(outputs, to, row_of);
       for (int64_t at = 0; at < width; at += hn::MaxLanes(Floats())) {
+        // Rows are short, and most were last touched many steps ago.
+        for (size_t i = 0; i < ins; ++i) {
+          if (from[i] != nullptr) __builtin_prefetch(from[i] + at + inputs[i].strides[0]);
+        }
+        for (size_t i = 0; i < outs; ++i) {
+          if (to[i] != nullptr) __builtin_prefetch(to[i] + at + outputs[i].strides[0], 1);
+        }
         Vectors<ins> given;
         for (size_t i = 0; i < ins; ++i)
           given.at[i] = from[i] != nullptr ? hn::LoadN(Floats(), from[i] + at, width - at) : all(0.0F);
@@ -84,7 +92,7 @@ void sweep(Operands inputs, Operands outputs) {
 void step(const prim::Cell& cell, Operands inputs, Operands outputs) {
   switch (cell.kind) {
     case prim::Cell::Kind::lstm:
-      return sweep<5, 7, lstm>(inputs, outputs);
+      return sweep<9, 7, lstm>(inputs, outputs);
     case prim::Cell::Kind::lstm_gradient:
       return sweep<9, 5, lstm_gradient>(inputs, outputs);
     case prim::Cell::Kind::gru:

@@ -51,7 +51,7 @@ HWY_INLINE Vector add_slope(Vector sum, Vector difference, Vector distance, Vect
   if constexpr (norm == Norm::zero) return sum;
   if constexpr (norm == Norm::two) return hn::MulAdd(difference, gradient, sum);
   Vector slope = all(1);
-  if constexpr (norm == Norm::infinite) slope = hn::IfThenElseZero(hn::Eq(hn::Abs(difference), distance), slope);
+  if constexpr (norm == Norm::infinite) slope = hn::IfThenElseZero(hn::Ge(hn::Abs(difference), distance), slope);
   if constexpr (norm == Norm::other) slope = raised(hn::Div(hn::Abs(difference), distance), p - 1);
   const auto is_flat = hn::Or(hn::Eq(difference, all(0)), hn::Eq(distance, all(0)));
   return hn::MulAdd(hn::IfThenZeroElse(is_flat, hn::CopySign(slope, difference)), gradient, sum);

@@ -60,13 +60,9 @@ ACLNN(CdistBackward, cdist_backward)
   require_shape(grad, shape);
   require_shape(cdist, shape);
   require_shape(out, shape.with(-1, x1.shape[-1]));
-  const Tensor others = as_rows(plan, x2, shape), own = as_columns(plan, x1, shape);
-  // Rounded distances would equal no difference, so they are measured again.
-  const bool is_rounded = x1.dtype != Dtype::f32;
-  const Tensor distances =
-      is_rounded ? plan.temporary(cdist.transposed(-1, -2).shape, Dtype::f32) : as_columns(plan, cdist, shape);
-  if (is_rounded) plan.add(prim::Distances{p}, {others, own}, {distances});
-  plan.add(prim::DistanceGradient{p}, {others, own, distances, as_columns(plan, grad, shape)},
+  plan.add(prim::DistanceGradient{p},
+           {as_rows(plan, x2, shape), as_columns(plan, x1, shape), as_columns(plan, cdist, shape),
+            as_columns(plan, grad, shape)},
            {plan.contiguous_output(out.transposed(-1, -2), Dtype::f32)});
 }
 

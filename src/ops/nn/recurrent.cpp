@@ -226,15 +226,17 @@ ACLNN(ThnnFusedLstmCell, thnn_fused_lstm_cell)
   const Dims shape = check_cell(cx, {&hy_out, &cy_out});
   for (const Tensor* each : {&input_gates, &hidden_gates, &storage_out})
     require_same_dtype(*each, cx), require_shape(*each, shape);
-  const Tensor sums = plan.contiguous_output(storage_out, Dtype::f32);
-  map(plan, Formula::add, Dtype::f32, {input_gates, hidden_gates, 1.0}, sums);
-  for (const Tensor* bias : {&input_bias, &hidden_bias}) {
-    require_same_dtype(*bias, cx);
-    require_shape(*bias, shape.last(1));
-    if (*bias) map(plan, Formula::add, Dtype::f32, {sums, *bias, 1.0}, sums);
-  }
-  const auto [i, f, g, o] = quarters(sums);
-  plan.add(prim::Cell{prim::Cell::Kind::lstm}, {i, f, g, o, cell_input(plan, cx)},
+  const auto with_bias = [&](const Tensor& gates, const Tensor& bias) {
+    require_same_dtype(bias, cx);
+    require_shape(bias, shape.last(1));
+    if (!bias) return quarters(cell_input(plan, gates));
+    const Tensor sums = plan.temporary(shape, Dtype::f32);
+    map(plan, Formula::add, Dtype::f32, {gates, bias, 1.0}, sums);
+    return quarters(sums);
+  };
+  const auto x = with_bias(input_gates, input_bias), h = with_bias(hidden_gates, hidden_bias);
+  const auto [i, f, g, o] = quarters(cell_output(plan, storage_out));
+  plan.add(prim::Cell{prim::Cell::Kind::lstm}, {x[0], x[1], x[2], x[3], h[0], h[1], h[2], h[3], cell_input(plan, cx)},
            {cell_output(plan, hy_out), cell_output(plan, cy_out), i, f, g, o, Tensor{}});
 }
 
