@@ -25,8 +25,8 @@ def test_dense_backward(npu, cases, dtype):
 def test_renorm(npu, cases):
     for rows, count, width in SIZES:
         table, index = cases.tensor([rows, width], cases.choice(FLOATS)), indices(cases, [count], rows)
-        power = cases.choice([1.0, 2.0, 3.0])
-        most = width ** (1 / power) * 0.9
+        power = 0.0 if width == 17 else cases.choice([1.0, 2.0, 3.0])
+        most = width ** (1 / (power or 1)) * 0.9
         wanted = torch.embedding_renorm_(wide(table).contiguous(), index, most, power)
         npu.EmbeddingRenorm(table, index, most, power)
         assert_close(table, wanted, ulps=8 if table.dtype == torch.float32 else 1)

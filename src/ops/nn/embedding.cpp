@@ -43,8 +43,10 @@ ACLNN(EmbeddingDenseBackward, embedding_dense_backward)(Plan& plan, const Tensor
   if (padding_idx < num_weights) fill(plan, out.selected(0, static_cast<int64_t>(padding_idx)), 0);
 }
 
+// Unlike Renorm, it takes a norm of any order, 0 included.
 ACLNN(EmbeddingRenorm, embedding_renorm)(Plan& plan, const InOut& self_ref, const Tensor& indices, double max_norm,
                                          double norm_type) {
+  constexpr double kEpsilon = 1e-7;  // PyTorch's
   const Tensor& table = self_ref.out;
   require_dtype(table, kFloats);
   require_dtype(indices, kIndices);
@@ -53,8 +55,15 @@ ACLNN(EmbeddingRenorm, embedding_renorm)(Plan& plan, const InOut& self_ref, cons
   const Tensor index = wrapped(plan, indices, table.shape[0]).restrided({indices.count()}, {1});
   const Places places = Places::of_slices(table, 0, index);
   const Tensor rows = plan.temporary(places.shape(), table.dtype);
+  const Tensor factors = plan.temporary({index.count(), 1}, Dtype::f32);
+  const Tensor is_long = plan.temporary(factors.shape, Dtype::boolean);
   places.gather(plan, rows);
-  Renorm(plan, rows, norm_type, 0, max_norm, rows);
+  Norm(plan, rows, norm_type, std::array<int64_t, 1>{1}, true, factors);
+  map(plan, Formula::less, Dtype::f32, {max_norm, factors}, is_long);
+  map(plan, Formula::add, Dtype::f32, {factors, kEpsilon, 1}, factors);
+  map(plan, Formula::divide, Dtype::f32, {max_norm, factors}, factors);
+  map(plan, Formula::select, Dtype::f32, {is_long, factors, 1}, factors);
+  map(plan, Formula::multiply, table.dtype, {rows, factors}, rows);
   places.scatter(plan, Update::assign, rows);
 }
 
