@@ -96,7 +96,8 @@ def log_sum_exp(new: Maker, x: torch.Tensor) -> Work:
 
 def truth(new: Maker, x: torch.Tensor) -> Work:
     marks, out = new(x.shape, torch.bool, x > 3), new(x.shape[:1], torch.bool)
-    return Work("Any", [marks, [1], False, out], out, lambda: torch.any(marks, 1, out=out))
+    as_bytes = out.view(torch.uint8)
+    return Work("Any", [marks, [1], False, out], as_bytes, lambda: torch.any(marks, 1, out=out).view(torch.uint8))
 
 
 def running_product(new: Maker, x: torch.Tensor) -> Work:

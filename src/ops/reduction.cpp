@@ -1,5 +1,6 @@
 #include "ops/reduction.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace uncanny::ops {
@@ -59,6 +60,13 @@ Tensor checked_result(const Out& out, const Dims& shape) {
   const Tensor result = shape.empty() ? as_number(out) : out;
   require_shape(result, shape);
   return result;
+}
+
+prim::Reduce norm_of_order(const Scalar& order) {
+  using Kind = prim::Reduce::Kind;
+  const auto p = static_cast<float>(order.real);
+  if (std::isinf(p)) return {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
+  return {.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
 }
 
 // Reorders the axes as memory has them, so that a transposed input needs no copy.

@@ -56,6 +56,8 @@ inline Tensor as_number(const Out& out) { return out.shape == Dims{1} ? out.sele
 // The output as a result of this shape, which it must be fit for.
 Tensor checked_result(const Out& out, const Dims& shape);
 
+prim::Reduce norm_of_order(const Scalar& order);
+
 // The outputs have the result's shape, with or without the axes.
 void reduce_axes(Plan& plan, const prim::Reduce& reduce, const Tensor& self, const Axes& axes, const Tensor& values,
                  const Tensor& indices = {});

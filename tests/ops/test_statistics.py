@@ -2,6 +2,7 @@
 
 import math
 
+import aclop
 import pytest
 import torch
 from cases import FLOATS, INTEGERS, assert_close, refused, wide
@@ -91,6 +92,19 @@ def test_vector_norm(npu, cases):
         order, out = cases.choice([0, 1, 2, 3.5, math.inf, -math.inf]), cases.tensor(shape, torch.float32)
         npu.LinalgVectorNorm(x, order, dims, keeps, out.dtype, out)
         check(out, torch.linalg.vector_norm(x.double(), order, dims or None, keeps), scale=0)
+
+
+@pytest.mark.parametrize(("order", "given"), [(0.5, 0.5), (0, 0.0), (math.inf, 2.0**31), (-math.inf, -(2.0**31))])
+def test_vector_norm_in_two_types(npu, cases, order, given):
+    x, total = cases.values([3, 40, 5], torch.float32), torch.zeros(3, 5)
+    aclop.run(npu, "LpNormReduceV2", [x], [total], p=given, axes=[1], keepdim=False, epsilon=0.0)
+    aclop.check(npu, "LpNormUpdateV2", [total], torch.linalg.vector_norm(x, order, 1), p=given, epsilon=0.0)
+
+
+def test_renorm_of_order_0_counts(npu):
+    x = torch.tensor([[3.0, 0, 0], [3, 6, 9]])
+    npu.InplaceRenorm(x, 0, 0, 1.0)
+    check(x, torch.tensor([[3.0, 0, 0], [1, 2, 3]]))
 
 
 def test_renorm(npu, cases):

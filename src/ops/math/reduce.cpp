@@ -22,12 +22,6 @@ void accumulate(Plan& plan, const prim::Reduce& reduce, const Tensor& self, cons
               result.dtype == dtype ? result : plan.contiguous_output(result, dtype));
 }
 
-prim::Reduce norm_of_order(const Scalar& order) {
-  const auto p = static_cast<float>(order.real);
-  if (std::isinf(p)) return {.kind = p > 0 ? Kind::max : Kind::min, .of_magnitudes = true};
-  return {.kind = Kind::sum, .of_magnitudes = true, .power = p, .root = p == 0 ? 1 : p};
-}
-
 void find_extremes(Plan& plan, Kind kind, const Tensor& self, Ints dims, bool keeps, const Tensor& values,
                    const Tensor& indices) {
   require_dtype(self, values ? kNumbers | kBool : kNumbers);
@@ -106,7 +100,7 @@ ACLNN(Renorm, renorm)(Plan& plan, const Tensor& self, const Scalar& p, int64_t d
                       const Out& out) {
   require_alike(self, kFloats, out);
   require_rank(self, 2, kMostDimensions);
-  require(p.real > 0, "p is {}; it must be positive", p.real);
+  require(p.real >= 0, "p is {}; it must not be negative", p.real);
   require(max_norm.real >= 0, "maxNorm is {}; it must not be negative", max_norm.real);
   const Axes axes = Axes::all_but(axis_of(dim, self));
   if (self.is_empty()) return;
