@@ -18,7 +18,7 @@ void require_square(const Tensor& self) {
 }
 
 // It has the leading dimensions of `self`, and then these.
-const Tensor& checked(const Tensor& out, const Tensor& self, const Dims& last) {
+Tensor checked(const Tensor& out, const Tensor& self, const Dims& last) {
   uncanny::require(bool{out}, Status::op_null_parameter, "{} is null", out.name);
   require_same_dtype(out, self);
   require_shape(out, self.shape.first(self.rank() - 2) + last);

@@ -50,7 +50,7 @@ struct Sequences {
     require_shape(view, logarithms.shape.first(1));
     return view;
   }
-  const Tensor& alphas(const Tensor& tensor) const {
+  Tensor alphas(const Tensor& tensor) const {
     require_same_dtype(tensor, model);
     require_rank(tensor, 3, 3);
     require_shape(tensor, logarithms.shape.with(2, std::max(states, tensor.shape[2])));

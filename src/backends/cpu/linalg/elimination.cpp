@@ -40,7 +40,8 @@ void factor_with_pivots(const Matrix<T>& a, const auto& swapped) {
       const std::span<T> column = panel.column(j).subspan(j);
       const T largest = largest_magnitude(column);
       const int64_t pivot =
-          j + (std::ranges::find_if(column, [&](T x) { return std::abs(x) == largest || x != x; }) - column.begin());
+          j +
+          (std::ranges::find_if(column, [&](T x) { return std::abs(x) == largest || std::isnan(x); }) - column.begin());
       if (pivot != j) {
         for (int64_t k = 0; k < panel.columns; ++k) std::swap(panel(j, k), panel(pivot, k));
         std::ranges::swap_ranges(a.row(first + j), a.row(first + pivot));

@@ -138,7 +138,8 @@ struct Kernels {
           hn::Store(hn::MulAdd(cosine, held[v], hn::Mul(sine, next)), d, x + v * kLanes);
           held[v] = hn::NegMulAdd(sine, held[v], hn::Mul(cosine, next));
         }
-      } while (++i < rotations.size() && rotations[i].x == rotations[i - 1].y);
+        ++i;
+      } while (i < rotations.size() && rotations[i].x == rotations[i - 1].y);
       for (int v = 0; v < vectors; ++v) hn::Store(held[v], d, y + v * kLanes);
     }
   }
