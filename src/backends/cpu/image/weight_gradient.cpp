@@ -1,6 +1,7 @@
 // The weights' gradient is the product of the output's with the transposed patches.
 #include <bit>
 
+#include "backends/cpu/image/blocks.h"
 #include "backends/cpu/image/methods.h"
 #include "backends/cpu/image/patches.h"
 #include "backends/cpu/image/tiling.h"
@@ -47,22 +48,56 @@ class PatchMatrix {
   Scratch memory_;
 };
 
+// out = a times b transposed. With a small output, copying both factors would take as long as multiplying, so `a` is
+// read where it lies. False if that cannot be done, or would not pay.
+bool multiply_in_place(const Tensor& a, const Tensor& b, const Tensor& out, bool adds) {
+  const int64_t size = bytes_of(a.dtype), per_word = 4 / size, rows = a.shape[0], depth = a.shape[1] / per_word;
+  const MultiplyBlock multiply = a.dtype == Dtype::f32    ? float_blocks()
+                                 : a.dtype == Dtype::bf16 ? bfloat16_blocks()
+                                                          : nullptr;
+  if (multiply == nullptr || b.dtype != a.dtype || (a.shape[1] | a.strides[0]) % per_word != 0 ||
+      b.shape[0] < kBlock / 2 || out.count() > kPartElements / kLeastParts) {
+    return false;
+  }
+  parallel_for(ceiling_of(b.shape[0], kBlock), rows * depth * 32, [&](int64_t begin, int64_t end) {
+    const Scratch panel(depth * kBlock * 4), memory(rows * kBlock * sizeof(float));
+    const Plane sums = Plane::dense(memory.as<void>(), Dtype::f32, kBlock);
+    for (int64_t first = begin * kBlock; first < end * kBlock; first += kBlock) {
+      const int64_t columns = std::min(kBlock, b.shape[0] - first), bytes = bytes_of(out.dtype);
+      const Plane total = Plane{out.data, out.dtype, out.strides[1] * bytes, out.strides[0] * bytes}.from(0, first);
+      copy_plane(Plane::dense(panel.as<void>(), Dtype::u32, kBlock),
+                 Plane{b.data, Dtype::u32, b.strides[0] * size, 4}.from(0, first), depth, columns);
+      if (adds) copy_plane(sums, total, rows, columns);
+      Wanted later_rows = {a.data, rows, 4 * depth, a.strides[0] * size};
+      multiply({a.data, a.strides[0] / per_word, 1, panel.as<void>(), rows, depth, columns, a.data, 0, &later_rows},
+               memory.as<float>(), adds);
+      copy_plane(total, sums, rows, columns);
+    }
+  });
+  return true;
+}
+
 void add_patches(const prim::Windows& windows, const Tensor& x, const Tensor& dy, const Tensor& dw) {
   const int64_t outputs = dw.shape[0], terms = dw.count() / outputs, area = dy.shape.last(3).product();
-  const auto add = [&](int64_t first, int64_t count, const Tensor& sums, bool adds) {
+  // In pairs of positions, so that short floats make whole words.
+  const auto add = [&](int64_t first_pair, int64_t pairs, const Tensor& sums, bool adds) {
+    int64_t first = 2 * first_pair, count = std::min(2 * pairs, dy.shape[0] * area - first);
     const Tensor out = sums.restrided({outputs, terms}, {terms, 1});
     const bool goes_by_images = area >= kLeastImage && sums.dtype == Dtype::f32;
     for (const int64_t end = first + count; first < end; first += count, adds = true) {
       if (goes_by_images) count = std::min(end - first, area - first % area);
       const PatchMatrix left(dy, {}, dy.shape, first, count), right(x, windows, dy.shape, first, count);
+      if (outputs > terms ? multiply_in_place(left.get(), right.get(), out, adds)
+                          : multiply_in_place(right.get(), left.get(), out.transposed(0, 1), adds))
+        continue;
       const Tensor operands[] = {left.get(), right.get().transposed(0, 1), adds ? out : Tensor()};
       static const prim::Kernel multiply = uncanny_backend_kernel(prim::Matmul::kName);
       const prim::Matmul plain;
       multiply(&plain, operands, {&out, 1});
     }
   };
-  const auto piece = [&](int64_t elements) { return std::max<int64_t>(elements / (outputs + terms), 256); };
-  sum_in_pieces(dy.shape[0] * area, piece(kPrivateElements), piece(kSharedElements), dw, add);
+  const auto piece = [&](int64_t elements) { return std::max<int64_t>(elements / (outputs + terms), 256) / 2; };
+  sum_in_pieces(ceiling_of(dy.shape[0] * area, 2), piece(kPrivateElements), piece(kSharedElements), dw, add);
 }
 
 void run(const prim::WeightGradient& gradient, Operands inputs, Operands outputs) {
