@@ -27,7 +27,7 @@ struct Varying {
   Vector value, slope;
 };
 
-Varying within(const GridSample& sample, Varying at, float length) {
+HWY_INLINE Varying within(const GridSample& sample, Varying at, float length) {
   if (sample.border == GridSample::Border::zeros) return at;
   if (sample.border == GridSample::Border::reflect && length > 1) {
     const Vector low = all(sample.aligns_corners ? 0 : -0.5F), span = all(sample.aligns_corners ? length - 1 : length);
@@ -43,7 +43,7 @@ Varying within(const GridSample& sample, Varying at, float length) {
 }
 
 struct AxisTaps {
-  AxisTaps(const GridSample& sample, Vector coordinate, int64_t pixels) {
+  HWY_INLINE AxisTaps(const GridSample& sample, Vector coordinate, int64_t pixels) {
     const auto length = static_cast<float>(pixels);
     const Vector factor = all((sample.aligns_corners ? length - 1 : length) / 2);
     Varying at = {hn::MulAdd(hn::Add(coordinate, all(1)), factor, all(sample.aligns_corners ? 0 : -0.5F)), factor};
@@ -154,7 +154,7 @@ void sample_in(const GridSample& sample, const Tensor& x, const Tensor& grid, co
     for (int64_t task = begin; task < end; ++task) {
       const int64_t image = task / groups, channel = task % groups * n;
       pixels.load(x, {image, channel});
-      parallel_for(ceiling_of(positions, kChunk), kChunk * 256, [&](int64_t from, int64_t to) HWY_ATTR {
+      parallel_for(ceiling_of(positions, kChunk), kChunk * 16 * n, [&](int64_t from, int64_t to) HWY_ATTR {
         const Pixels results(kChunk, n);
         for (int64_t first = from * kChunk; first < to * kChunk; first += kChunk) {
           read_corners<D>(Corners(sample, x.shape, grid, image, first, false), pixels.data(), results.data());
