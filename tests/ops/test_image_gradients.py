@@ -110,7 +110,7 @@ def test_other_forms_of_convolution(npu, cases, dtype):
     assert_near(out, wanted)
     got = [cases.tensor(each.shape, dtype) for each in leaves]
     npu.ConvTbcBackward(out, x, weight, bias, 2, 0, *got)
-    for ours, theirs in zip(got, torch.autograd.grad(wanted, leaves, out.double()), strict=True):
+    for ours, theirs in zip(got, torch.autograd.grad(wanted, leaves, out.double().contiguous()), strict=True):
         assert_near(ours, theirs)
 
     x, weight = cases.tensor([2, 3, 9, 8], dtype), cases.tensor([6, 1, 3, 2], dtype)
@@ -232,7 +232,7 @@ def test_patches_fold_back(npu, cases, dtype):
 def test_upsampling(npu, cases, name, gradients, function):
     dimensions, is_nearest = int(next(filter(str.isdigit, name))), "Nearest" in name
     for dtype in FLOATS * 3:
-        x = cases.tensor(images(cases, dimensions, 4), dtype)
+        x = cases.tensor(images(cases, dimensions, 8), dtype)  # PyTorch antialiases wrongly to a width of 1
         scales = [cases.choice([0.25, 0.5, 1.0, 1.5, 2.0, 2.5]) for _ in range(dimensions)]
         size = [int(length * scale) for length, scale in zip(x.shape[2:], scales, strict=True)]
         if cases.random() < 0.5:
