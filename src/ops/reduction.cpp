@@ -89,7 +89,8 @@ bool ChannelView::merges(const Dims& shape) {
   for (int place = order_.size() - 1, part = 3; place >= 0; --place) {
     const auto axis = static_cast<int>(order_[place]);
     if (shape[axis] == 1) continue;
-    if (axes_.has(axis) != (part % 2 == 1) && --part < 0) return false;
+    if (axes_.has(axis) != (part % 2 == 1)) --part;
+    if (part < 0) return false;
     shape_[part] *= shape[axis];
   }
   return true;

@@ -14,7 +14,10 @@ constexpr Dtype kFloat = Dtype::f32;
 // Checks the operands of a batch, and brings them into the primitives' form.
 class Batch {
  public:
-  Batch(Plan& plan, const Tensor& x) : plan_(plan), x_(checked(x)), view_(x, Axes::all_but(1)) {}
+  Batch(Plan& plan, const Tensor& x) : plan_(plan), x_(x), view_(x, Axes::all_but(1)) {
+    require_dtype(x, kFloats);
+    require_rank(x, 2, kMostDimensions);
+  }
 
   Tensor input(const Tensor& tensor) const {
     require_like(tensor, x_);
@@ -24,19 +27,19 @@ class Batch {
     require_like(tensor, x_);
     return view_.output(plan_, tensor);
   }
-  Tensor numbers(const Tensor& tensor) const { return plan_.contiguous(for_each_channel(tensor)); }
-  Tensor results(const Tensor& tensor) const { return plan_.contiguous_output(for_each_channel(tensor)); }
+  Tensor numbers(const Tensor& tensor) const {
+    require_one_for_each_channel(tensor);
+    return plan_.contiguous(tensor);
+  }
+  Tensor results(const Tensor& tensor) const {
+    require_one_for_each_channel(tensor);
+    return plan_.contiguous_output(tensor);
+  }
 
  private:
-  static const Tensor& checked(const Tensor& x) {
-    require_dtype(x, kFloats);
-    require_rank(x, 2, kMostDimensions);
-    return x;
-  }
-  const Tensor& for_each_channel(const Tensor& tensor) const {
+  void require_one_for_each_channel(const Tensor& tensor) const {
     require_dtype(tensor, kFloats);
     require_shape(tensor, {x_.shape[1]});
-    return tensor;
   }
 
   Plan& plan_;

@@ -38,6 +38,10 @@ void along_rows(const Job& given) {
     auto place = hn::Zero(Indices());
     for_each_vector<D>(job.columns, [&](auto at) UNCANNY_IN_LOOP {
       const auto own = hn::Xor(x.get(at), flipped);
+      if (hn::AllTrue(D(), hn::Lt(own, best))) {
+        values.put(at, hn::Xor(best, flipped));
+        return indices.put(at, place);
+      }
       const auto so_far = Fold::join(running<Fold>(own), best);
       const auto leaders =
           hn::IfThenElseZero(hn::RebindMask(Indices(), is_extreme(own, so_far)), hn::Iota(Indices(), at.index));
