@@ -96,6 +96,10 @@ def test_layouts(npu):
     check(npu, "OneHot", [index, 4, 5, 0], 5 * functional.one_hot(index))
     check(npu, "OneHotD", [index, 5, 0], 5 * functional.one_hot(index), depth=4)
 
+    starts, wanted = torch.tensor([[0, 3], [1, 2]], dtype=torch.int32), X.clone()
+    wanted[0, :, :2], wanted[1, :, 3:], wanted[0, :, 1:3], wanted[1, :, 2:4] = Z[0], Z[0], Z[1], Z[1]
+    check(npu, "MaskedFillRange", [X, starts, starts + 2, Z[:2]], wanted, axis=2)
+
     got, wanted = X.clone(), X.clone()
     aclop.run(npu, "ViewCopy", [got, [4], [5], 2, Y, [4], [1], 0], [got])
     wanted[0, :, 2] = Y[:, 0]

@@ -1,12 +1,13 @@
 // Operator types that make, move or pick elements.
 #include "graph/node.h"
-#include "ops/checks.h"
 #include "ops/declared/math/choose.h"
 #include "ops/declared/math/format_cast.h"
 #include "ops/declared/math/index.h"
 #include "ops/declared/math/sequences.h"
 #include "ops/declared/math/shape.h"
+#include "ops/expression.h"
 #include "ops/fill.h"
+#include "ops/places.h"
 
 namespace uncanny::graph {
 namespace {
@@ -106,6 +107,31 @@ void confusion_transpose(Node& n) {
   Permute(n.plan, n.in(0), order, n.out_as(permuted));
 }
 
+// For each value in turn, and each index of the first dimension, a range along the axis.
+void fill_ranges(Node& n) {
+  const Tensor& out = n.out();
+  require_rank(n.in(0), 2, 3);
+  const int axis = axis_of(n.integer("axis"), n.in(0), "axis");
+  require_implemented(axis == n.in(0).rank() - 1, "ranges along any axis but the last");
+  require_rank(n.in(3), 1, 1);
+  require_rank(n.in(1), 2, 2);
+  require(n.in(1).shape[0] == n.in(3).count() && n.in(1).shape[1] <= n.in(0).shape[0], "there are {} starts",
+          n.in(1).shape);
+  require_shape(n.in(2), n.in(1).shape);
+  require_shape(out, n.in(0).shape);
+  n.plan.copy(n.in(0), out);
+  const Tensor rows = out.sliced(0, 0, n.in(1).shape[1]);
+  const Expression place(n.plan, counting(n.plan, out.shape[-1]));
+  for (int64_t which = 0; which < n.in(3).count(); ++which) {
+    const auto bound = [&](int input) {
+      return Expression(
+          n.plan, n.plan.reshaped(n.in(input).selected(0, which), Dims::filled(axis + 1, 1).with(0, rows.shape[0])));
+    };
+    const Expression is_within = (place < bound(2)) * (1 - (place < bound(1)));
+    map(n.plan, Formula::select, out.dtype, {is_within.tensor(), n.in(3).selected(0, which), rows}, rows);
+  }
+}
+
 void one_hot(Node& n, int64_t depth, int on) {
   OneHot(n.plan, n.in(0), static_cast<int>(depth), n.in(on), n.in(on + 1), n.integer("axis", -1), n.out());
 }
@@ -120,6 +146,7 @@ UNCANNY_OP_TYPES(
     {"Slice", [](Node& n) { copy_to_output(n, part_of(n.in(0), n.ints_in(1), n.ints_in(2))); }},
     {"StridedSlice", strided_slice}, {"Pad", pad}, {"PadV3", pad},
     {"BroadcastTo", [](Node& n) { broadcast(n, n.in(0)); }}, {"Fill", [](Node& n) { broadcast(n, n.in(1)); }},
+    {"MaskedFillRange", fill_ranges},
     {"ZerosLike", [](Node& n) { fill(n.plan, n.out(), 0); }}, {"OnesLike", [](Node& n) { fill(n.plan, n.out(), 1); }},
     {"Range", [](Node& n) { Arange(n.plan, n.scalar_in(0), n.scalar_in(1), n.scalar_in(2), n.out()); }},
     {"Transpose", [](Node& n) { Permute(n.plan, n.in(0), n.ints_in(1), n.out()); }},

@@ -3,13 +3,12 @@
 
 #include "graph/node.h"
 #include "ops/declared/math/arithmetic.h"
-#include "ops/declared/math/reduce.h"
 #include "ops/declared/nn/softmax.h"
 #include "ops/declared/optim/optimizers.h"
 #include "ops/declared/random/distributions.h"
 #include "ops/declared/random/dropout.h"
 #include "ops/expression.h"
-#include "ops/fill.h"
+#include "ops/packed_bits.h"
 
 namespace uncanny::graph {
 namespace {
@@ -79,24 +78,16 @@ void softmax_with_dropout_gradient(Node& n) {
   SoftmaxBackward(n.plan, grad, n.in(2), n.axis("axes"), n.out());
 }
 
-// The first of a byte's signs is its lowest bit, which is set unless the number is negative.
-Tensor bits(Plan& plan) { return plan.constant(Dims{1, 2, 4, 8, 16, 32, 64, 128}); }
-
+// A sign's bit is set unless the number is negative.
 void pack_signs(Node& n) {
   require_rank(n.in(0), 1, 1);
-  const int64_t count = n.in(0).count();
-  const Tensor signs = n.plan.temporary({(count + 7) / 8, 8}, Dtype::i32);
-  fill(n.plan, signs, 0);
-  map(n.plan, Formula::less_equal, Dtype::f32, {0, n.in(0)}, signs.restrided({count}, {1}));
-  map(n.plan, Formula::multiply, Dtype::i32, {signs, bits(n.plan)}, signs);
-  ReduceSum(n.plan, signs, Dims{1}, false, n.out().dtype, n.out_as({signs.shape[0]}));
+  const Tensor signs = n.plan.temporary(n.in(0).shape, Dtype::boolean);
+  map(n.plan, Formula::less_equal, Dtype::f32, {0, n.in(0)}, signs);
+  pack_bits(n.plan, signs, false, n.out_as({n.out().count()}));
 }
 
 void unpack_signs(Node& n) {
-  require_dtype(n.in(0), {Dtype::u8});
-  require_rank(n.in(0), 1, 1);
-  const Tensor signs = n.plan.temporary({n.in(0).count(), 8}, Dtype::u8);
-  map(n.plan, Formula::bit_and, Dtype::i32, {n.in(0).unsqueezed(1), bits(n.plan)}, signs);
+  const Tensor signs = unpacked_bits(n.plan, n.in(0));
   map(n.plan, Formula::select, Dtype::f32, {signs, 1, -1}, n.out_as(signs.shape));
 }
 
