@@ -65,9 +65,14 @@ Tensor Plan::contiguous_output(const Tensor& output, Dtype dtype) {
 
 // One that no step has computed yet must wait: it is the operator's own turn to use the output.
 void Plan::write_back_before(OperandList operands) {
+  const auto is_computed = [&](const auto& self, int32_t buffer) -> bool {
+    return buffers_[buffer].end != 0 || std::ranges::any_of(write_backs_, [&](const WriteBack& inner) {
+             return inner.to.buffer == buffer && self(self, inner.from.buffer);
+           });
+  };
   for (const Operand& operand : operands) {
     const auto is_due = [&](const WriteBack& pending) {
-      return pending.to.buffer == operand.tensor.buffer && buffers_[pending.from.buffer].end != 0;
+      return pending.to.buffer == operand.tensor.buffer && is_computed(is_computed, pending.from.buffer);
     };
     for (auto due = write_backs_.begin(); (due = std::ranges::find_if(write_backs_, is_due)) != write_backs_.end();) {
       const WriteBack pending = *due;

@@ -25,10 +25,12 @@ Dtype part_type(Dtype dtype) { return dtype == Dtype::c128 ? Dtype::f64 : Dtype:
 void multiply(Plan& plan, const Number& a, const Term& b_real, const Term& b_imag, double sign,
               const std::array<Tensor, 2>& out) {
   const Dtype dtype = out[0].dtype;
-  const Tensor partial = plan.temporary(out[0].shape, dtype);
+  // Each product is rounded, so that a number times its conjugate is real.
+  const Tensor first = plan.temporary(out[0].shape, dtype), second = plan.temporary(out[0].shape, dtype);
   for (const int part : {0, 1}) {
-    map(plan, Formula::multiply, dtype, {a[part], b_real}, partial);
-    map(plan, Formula::add_product, dtype, {partial, a[1 - part], b_imag, part == 0 ? -sign : sign}, out[part]);
+    map(plan, Formula::multiply, dtype, {a[part], b_real}, first);
+    map(plan, Formula::multiply, dtype, {a[1 - part], b_imag}, second);
+    map(plan, Formula::add, dtype, {first, second, part == 0 ? -sign : sign}, out[part]);
   }
 }
 
