@@ -3,9 +3,9 @@
 #include "acl/acl_op_compiler.h"
 #include "runtime/fixture.h"
 
-using Settings = OnDevice;
+using Options = OnDevice;
 
-TEST_F(Settings, EachContextHasOptionsOfItsOwn) {
+TEST_F(Options, EachContextHasOptionsOfItsOwn) {
   int64_t value = -1;
   ASSERT_OK(aclrtCtxSetSysParamOpt(ACL_OPT_DETERMINISTIC, 1));
   ASSERT_OK(aclrtCtxGetSysParamOpt(ACL_OPT_DETERMINISTIC, &value));
@@ -21,7 +21,7 @@ TEST_F(Settings, EachContextHasOptionsOfItsOwn) {
   EXPECT_FAILS(aclrtSetSysParamOpt(static_cast<aclSysParamOpt>(3), 1), ACL_ERROR_INVALID_PARAM, "no option 3");
 }
 
-TEST_F(Settings, CompilingIsOffAndOptionsAreKept) {
+TEST_F(Options, CompilingIsOffAndOptionsAreKept) {
   char value[8];
   EXPECT_EQ(aclGetCompileoptSize(ACL_OP_JIT_COMPILE), sizeof value);
   ASSERT_OK(aclGetCompileopt(ACL_OP_JIT_COMPILE, value, sizeof value));
@@ -34,13 +34,13 @@ TEST_F(Settings, CompilingIsOffAndOptionsAreKept) {
   EXPECT_STREQ(value, "10");
 }
 
-TEST_F(Settings, SaturationIsRefused) {
+TEST_F(Options, SaturationIsRefused) {
   EXPECT_OK(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN));
   EXPECT_FAILS(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "saturation");
   EXPECT_FAILS(aclrtSetStreamOverflowSwitch(nullptr, 1), ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "saturation");
 }
 
-TEST_F(Settings, TheProcessAndItsDevicesAreDescribed) {
+TEST_F(Options, TheProcessAndItsDevicesAreDescribed) {
   int32_t value = -1;
   ASSERT_OK(aclrtDeviceGetBareTgid(&value));
   EXPECT_EQ(value, getpid());

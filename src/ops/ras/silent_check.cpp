@@ -1,7 +1,7 @@
 // Checks for silent data corruption: a feature of a gradient, such as its norm, against its history.
 //
 // The manual gives the thresholds and what each level does. These are not published, and are guesses: the values of
-// `result`, the measure of a jump, and the update of the average.
+// `result`, the measure of a jump, the update of the average, and that every error that stops also zeroes the gradient.
 #include "ops/expression.h"
 #include "ops/lists.h"
 #include "primitives/alarm.h"
