@@ -151,3 +151,24 @@ def test_the_silent_check_judges_a_gradient():
     result = torch_npu._npu_silent_check_v2(grad.norm(), grad, history, step, 100, 1e6, 1e5, 1e4, 5e3, 1)
     assert (result.item(), step.item()) == (0, 1)
     assert_close(history.cpu(), X.norm().expand(3))
+
+
+def test_the_checker_finds_only_the_programs_own_faults():
+    script = """
+import sys, torch, torch_npu
+x, side = torch.ones(64).npu(), torch.npu.Stream()
+y = x + x
+if sys.argv[1] == "ordered":
+    side.wait_stream(torch.npu.current_stream())
+with torch.npu.stream(side):
+    y.add_(x)
+torch.npu.synchronize()
+"""
+
+    def check(half):
+        command = ["uncanny", "check", "--", sys.executable, "-c", script, half]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    ordered, racing = check("ordered"), check("racing")
+    assert ordered.returncode == 0, ordered.stderr
+    assert "error: stream-race" in racing.stderr

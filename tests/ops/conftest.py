@@ -17,6 +17,18 @@ from client import Client
 torch.set_num_threads(1)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "after_the_whole_suite: runs last, if this process runs every usual case")
+
+
+def pytest_collection_modifyitems(config, items):
+    has_every_file = {item.path for item in items} >= set(Path(__file__).parent.glob("test_*.py"))
+    is_partial = config.option.keyword or hasattr(config, "workerinput") or "UNCANNY_TEST_SEED" in os.environ
+    is_whole = has_every_file and not is_partial
+    last = [item for item in items if item.get_closest_marker("after_the_whole_suite")]
+    items[:] = [item for item in items if item not in last] + last * is_whole
+
+
 @pytest.fixture(scope="session")
 def npu():
     return Client(Path(os.environ.get("UNCANNY_TOOLKIT", ROOT / "build/toolkit")))

@@ -1,8 +1,8 @@
 """What holds for every operator."""
 
-import re
 from pathlib import Path
 
+import pytest
 import torch
 from cases import NULL_PARAMETER, refused
 from client import FRACTAL_NZ, Described
@@ -11,9 +11,10 @@ from generate import table
 HERE = Path(__file__).parent
 
 
-def test_every_operator_has_a_test(npu):
-    words = set(re.findall(r"\w+", "".join(path.read_text() for path in HERE.glob("test_*.py"))))
-    assert [name for name in npu.operators if name not in words] == []
+@pytest.mark.after_the_whole_suite
+def test_every_operator_has_run(npu):
+    never_run = [name for name in npu.operators if f"aclnn{name}" not in npu.called]
+    assert not never_run, " ".join(never_run)
 
 
 def test_the_table_is_current(npu):

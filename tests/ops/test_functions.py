@@ -64,11 +64,11 @@ EXACT = [
 
 @pytest.mark.parametrize("row", EXACT, ids=lambda row: row[0])
 def test_exact_functions(npu, cases, row):
-    for _ in range(20):
+    for _ in range(30):
         name, scalar_name, dtypes, arguments, function = row
         a, b, shape = operands(cases, dtypes)
         dtype = torch.promote_types(a.dtype, b.dtype)
-        if scalar_name and cases.random() < 0.3:
+        if scalar_name and cases.random() < 0.5:
             name, shape, dtype = scalar_name, a.shape, a.dtype
             b = True if dtype == torch.bool else cases.choice([3, 7, -2.5 if a.is_floating_point() else 0])
         computed = torch.float32 if dtype in FLOATS else dtype

@@ -131,6 +131,9 @@ def test_sums_of_batches_and_products_of_doubles(npu, cases, dtype):
         cases.choice([npu.MatmulWeightNz, npu.BatchMatMulWeightNz])(a, b, out, 0)
         assert_close(out, products, 16, math.sqrt(k))
         wanted = 0.5 * c.double() + 2 * products.sum(0)
+        total = cases.tensor([m, n], dtype)
+        npu.Addbmm(c, a, b, 0.5, 2.0, total, 0)
+        assert_close(total, wanted, 16, math.sqrt(3 * k))
         npu.InplaceAddbmm(c, a, b, 0.5, 2.0, 0)
         assert_close(c, wanted, 16, math.sqrt(3 * k))
         if count:

@@ -78,6 +78,7 @@ class Client:
         self.library = ctypes.CDLL(str(toolkit / "lib64" / "libopapi.so"))
         self.library.aclGetRecentErrMsg.restype = ctypes.c_char_p
         self.operators = {operator.name: operator for operator in read_operators()}
+        self.called: set[str] = set()
         self.stream = Handle()
         self.library.aclInit(None)  # the process may have done so already
         self.check("aclrtSetDevice", 0)
@@ -86,6 +87,7 @@ class Client:
     def check(self, function: str, *arguments: object) -> None:
         if status := self.library[function](*arguments):
             raise StatusError(status, (self.library.aclGetRecentErrMsg() or b"").decode())
+        self.called.add(function)
 
     def __getattr__(self, name: str) -> Any:
         return lambda *arguments: self.run(name, *arguments)

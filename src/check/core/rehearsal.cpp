@@ -94,7 +94,8 @@ void Rehearsal::compare_all(std::span<const Written> written) {
 
 void Rehearsal::compare(const Written& result, const uint8_t* first, const uint8_t* second) {
   const uint32_t bits = result.operand->lane_bits;
-  const uint64_t unit = bits >= 16 && bits <= 64 ? bits / 8 : 1;
+  // A sort's record may have a score and no index.
+  const uint64_t unit = bits >= 16 && bits <= 64 ? std::min(bits / 8, 4U) : 1;
   const auto differs = [&](uint64_t at, uint64_t bytes) {
     uint8_t changed = 0;
     for (uint64_t i = at; i < at + bytes; ++i) changed |= first[i] ^ second[i];

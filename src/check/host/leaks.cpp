@@ -1,5 +1,7 @@
 #include "check/host/leaks.h"
 
+#include <dlfcn.h>
+
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -23,6 +25,14 @@ struct State {
 };
 
 State& state() { return runtime::per_process<State>(); }
+
+// torch_npu keeps pools of memory, streams and events to the end, and its users can do nothing about them.
+bool is_pooled(const Trace& trace) {
+  return std::ranges::any_of(trace, [](Site site) {
+    Dl_info place;
+    return dladdr(site, &place) != 0 && std::string_view(place.dli_fname).ends_with("/libtorch_npu.so");
+  });
+}
 
 }  // namespace
 
@@ -48,6 +58,7 @@ void report_leaks() {
   // In order of their addresses, so that the report is the same from run to run.
   const std::map<const void*, Held> leaked(state().held.begin(), state().held.end());
   for (const auto& [handle, held] : leaked) {
+    if (is_pooled(held.trace)) continue;
     report({Kind::leak, fingerprint(held.trace)}, [&] {
       return Finding{.message = held.bytes != 0 ? fmt::format("{} bytes of {} are never freed", held.bytes, held.kind)
                                                 : fmt::format("{} is never destroyed", held.kind),
