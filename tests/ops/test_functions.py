@@ -64,7 +64,7 @@ EXACT = [
 
 @pytest.mark.parametrize("row", EXACT, ids=lambda row: row[0])
 def test_exact_functions(npu, cases, row):
-    for _ in range(30):
+    for _ in range(80):
         name, scalar_name, dtypes, arguments, function = row
         a, b, shape = operands(cases, dtypes)
         dtype = torch.promote_types(a.dtype, b.dtype)
