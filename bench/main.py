@@ -34,8 +34,7 @@ def main() -> None:
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | PEER_SETTINGS)
 
     if options.suite == "models":
-        # Transformers would take kernels.py here for a package of that name.
-        sys.modules["kernels"] = None  # type: ignore[assignment]
+        os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"  # the peer's process has no torch_npu
         import models
 
         models.run(options.only)

@@ -1,22 +1,31 @@
 """Times Hugging Face models through torch_npu, beside the same models on PyTorch's CPU device."""
 
 import copy
+import functools
 import importlib
+import itertools
+import multiprocessing
+import os
 import re
+import signal
 import statistics
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import transformers as hf
 from harness import show_time
 
 Inputs = dict[str, torch.Tensor]
+Task = Callable[[Any, Inputs], Callable[[], torch.Tensor]]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
-TURNS = 3
+TURNS = 5
 
 
 @dataclass
@@ -84,41 +93,78 @@ def placed(model: Any, inputs: Inputs, dtype: torch.dtype, device: str) -> tuple
     return copy.deepcopy(model).to(device, dtype), moved
 
 
-def time_of(call: Callable[[], torch.Tensor]) -> float:
-    time.sleep(0.05)  # the other side's workers stop spinning
-    start = time.perf_counter()
-    call()
-    torch.npu.synchronize()
-    return time.perf_counter() - start
+class Side:
+    """A device in a process of its own, which is stopped between its turns: torch_npu's threads poll even when idle."""
+
+    call: ClassVar[Callable[[], torch.Tensor]]  # in that process
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._id = self._process.submit(os.getpid).result()
+
+    def _in_turn(self, function: Callable[..., Any], *arguments: object) -> Any:
+        os.kill(self._id, signal.SIGCONT)
+        try:
+            return self._process.submit(function, self._device, *arguments).result()
+        finally:
+            os.kill(self._id, signal.SIGSTOP)
+
+    def prepare(self, model: int, dtype: torch.dtype, task: Task) -> torch.Tensor:
+        """Gives the first result."""
+        return torch.tensor(self._in_turn(Side._prepare, model, dtype, task))
+
+    def time(self) -> float:
+        return float(self._in_turn(Side._time))
+
+    def close(self) -> None:
+        os.kill(self._id, signal.SIGCONT)
+        self._process.shutdown()
+
+    @staticmethod
+    def _prepare(device: str, model: int, dtype: torch.dtype, task: Task) -> Any:
+        # Transformers would take kernels.py here for a package of that name.
+        sys.modules["kernels"] = None  # type: ignore[assignment]
+        if device == "npu":
+            importlib.import_module("torch_npu")
+        hf.logging.set_verbosity_error()
+        Side.call = task(*placed(*built(model), dtype, device))
+        result = Side.call().float().cpu().flatten()[:4096].tolist()
+        Side._time(device)  # an optimiser's second step is its first usual one
+        return result
+
+    @staticmethod
+    def _time(device: str) -> float:
+        start = time.perf_counter()
+        Side.call()
+        torch.get_device_module(device).synchronize()
+        return time.perf_counter() - start
 
 
-def measure(name: str, theirs: Callable[[], torch.Tensor], ours: Callable[[], torch.Tensor]) -> float:
-    """The first calls warm up. Dropout differs between the two, so their results are compared only roughly."""
-    wanted, got = theirs().float(), ours().float().cpu()
+@functools.lru_cache(maxsize=1)
+def built(model: int) -> tuple[Any, Inputs]:
+    torch.manual_seed(0)
+    return MODELS[model].build(), MODELS[model].inputs()
+
+
+def measure(name: str, sides: list[Side], model: int, dtype: torch.dtype, task: Task) -> float:
+    """Dropout differs between the two sides, so their results are compared only roughly."""
+    wanted, got = (side.prepare(model, dtype, task) for side in sides)
     if not (got - wanted).norm() <= 0.5 * wanted.norm():
         raise AssertionError(f"{name}: the result differs from PyTorch's")
-    turns = [(time_of(theirs), time_of(ours)) for _ in range(TURNS)]
+    turns = [[side.time() for side in sides] for _ in range(TURNS)]
     pytorch, uncanny = (statistics.median(times) for times in zip(*turns, strict=True))
     print(f"{name:40}{show_time(uncanny)} {show_time(pytorch)} {pytorch / uncanny:6.2f}x", flush=True)
     return float(pytorch / uncanny)
 
 
 def run(only: str) -> None:
-    importlib.import_module("torch_npu")
-    hf.logging.set_verbosity_error()
-    torch.manual_seed(0)
     ratios = defaultdict(list)
     print(f"\n{'case':40}{'Uncanny':>11} {'PyTorch':>11}")
-    for model in MODELS:
-        cases = [
-            (f"{model.name} {kind} {task.__name__}", kind, task) for kind in DTYPES for task in (inference, training)
-        ]
-        cases = [case for case in cases if re.search(only, case[0])]
-        if not cases:
-            continue
-        built, inputs = model.build(), model.inputs()
-        for name, kind, task in cases:
-            calls = [task(*placed(built, inputs, DTYPES[kind], device)) for device in ("cpu", "npu")]
-            ratios[kind].append(measure(name, *calls))
+    with closing(Side("cpu")) as theirs, closing(Side("npu")) as ours:
+        for model, kind, task in itertools.product(range(len(MODELS)), DTYPES, (inference, training)):
+            name = f"{MODELS[model].name} {kind} {task.__name__}"
+            if re.search(only, name):
+                ratios[kind].append(measure(name, [theirs, ours], model, DTYPES[kind], task))
     for kind, values in ratios.items():
         print(f"{kind}: geometric mean {statistics.geometric_mean(values):.2f}x, slowest {min(values):.2f}x")

@@ -5,6 +5,7 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -33,6 +34,13 @@ def test_describes_its_devices():
     properties = torch.npu.get_device_properties(0)
     assert (torch.npu.device_count(), properties.name, properties.cube_core_num) == (8, "Ascend910B3", 20)
     assert torch.npu.is_bf16_supported()
+
+
+def test_the_task_queues_poller_does_not_interrupt_the_device():
+    (X.npu() + 1).cpu()
+    threads = {int(path.parent.name): path.read_text() for path in Path("/proc/self/task").glob("*/comm")}
+    assert {os.sched_getscheduler(id_) for id_, name in threads.items() if name == "release_thread\n"} == {os.SCHED_BATCH}
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER
 
 
 def test_tensors_move_between_devices():

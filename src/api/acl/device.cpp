@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "acl/acl.h"
+#include "api/acl/task_queue.h"
 #include "api/acl/timeout.h"
 #include "api/status.h"
 #include "base/chip.h"
@@ -90,7 +91,10 @@ aclError aclrtGetResInCurrentThread(aclrtDevResLimitType type, uint32_t* value) 
 }
 
 aclError aclrtSetDevice(int32_t deviceId) {
-  return guarded([&] { runtime::set_device(deviceId); });
+  return guarded([&] {
+    runtime::set_device(deviceId);
+    api::quieten_task_queue();
+  });
 }
 
 aclError aclrtResetDevice(int32_t deviceId) {
