@@ -2,9 +2,36 @@
 
 #include "ops/complex.h"
 #include "ops/fill.h"
+#include "primitives/bags.h"
+#include "primitives/offers.h"
 #include "primitives/patterns.h"
 
 namespace uncanny::ops {
+namespace {
+
+// With a row for each slice along the first dimension. Absent unless those are contiguous.
+Tensor as_rows(const Tensor& tensor) {
+  const std::optional<Tensor> rows = tensor.viewed_as({tensor.shape[0], tensor.shape.without(0).product()});
+  return rows && rows->has_contiguous_rows() ? *rows : Tensor();
+}
+
+// In one pass over the output. False if that cannot be done, or would not pay: the rows must be worth a visit each, be
+// enough to share out, and not go mostly unchosen.
+bool sum_rows(Plan& plan, const Tensor& start, const Tensor& out, const Tensor& index, const Tensor& source) {
+  constexpr int64_t kLeastRows = 16, kLeastWidth = 16, kMostRowsPerTerm = 8;
+  static const bool is_offered = prim::is_offered(prim::RowSums::kName);
+  const int64_t rows = out.shape[0];
+  if (!is_offered || !kReals.has(out.dtype) || source.dtype != out.dtype || rows < kLeastRows ||
+      out.count() < kLeastWidth * rows || rows > kMostRowsPerTerm * index.count()) {
+    return false;
+  }
+  const Tensor totals = as_rows(out), terms = as_rows(source), first = start ? as_rows(start) : start;
+  if (!totals || !terms || (start && !first)) return false;
+  plan.add(prim::RowSums{}, {terms, index, first}, {totals});
+  return true;
+}
+
+}  // namespace
 
 Places Places::of_slices(const Tensor& self, int axis, const Tensor& index) {
   require(self.rank() - 1 + index.rank() <= kMostDimensions, "{} and {} give more than {} dimensions", self.name,
@@ -92,6 +119,13 @@ void add_slices(Plan& plan, const Tensor& out, int axis, const Tensor& index, co
   places.gather(plan, chosen);
   change_as(plan, chosen, dtype, [&](const Tensor& totals) { add(totals, last); });
   places.scatter(plan, Update::assign, chosen);
+}
+
+void sum_slices(Plan& plan, const Tensor& start, const Tensor& out, int axis, const Tensor& index,
+                const Tensor& source) {
+  if (axis == 0 && sum_rows(plan, start, out, index, source)) return;
+  start ? plan.copy(start, out) : fill(plan, out, 0);
+  add_slices(plan, out, axis, index, source);
 }
 
 Tensor length_to_find(Plan& plan, const Tensor& out, const Dims& shape, int axis) {

@@ -53,6 +53,10 @@ void change_as(Plan& plan, const Tensor& tensor, Dtype dtype, const Change& chan
 // Adds slices of any dtype where an index of one dimension says. Short floats are rounded once, however many meet.
 void add_slices(Plan& plan, const Tensor& out, int axis, const Tensor& index, const Tensor& source);
 
+// The same, after a copy of `start`, or zeros if that is absent. The source is not broadcast.
+void sum_slices(Plan& plan, const Tensor& start, const Tensor& out, int axis, const Tensor& index,
+                const Tensor& source);
+
 // For an output whose length only the data show: it must be contiguous, and takes `shape` but for that length, which a
 // step is to leave in the result.
 Tensor length_to_find(Plan& plan, const Tensor& out, const Dims& shape, int axis);

@@ -26,4 +26,14 @@ struct Bags {
   int64_t ignored;  // an index that counts for nothing, unless this is negative
 };
 
+// Each row of the output is that of `start` plus, in their order, the terms whose index names it, rounded once. An
+// index out of range is a fault. A back end need not offer it.
+//
+// Inputs: terms; index, i32 or i64, one for each term; start, which is zero if absent. The matrices have contiguous
+// rows, and the same dtype: f32, f16, bf16 or f64.
+struct RowSums {
+  static constexpr const char* kName = "row_sums";
+  static constexpr bool kWorksInPlace = true;
+};
+
 }  // namespace uncanny::prim

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from cases import FAULT, NOT_IMPLEMENTED, assert_close, refused, wide
+from cases import FAULT, FLOATS, NOT_IMPLEMENTED, assert_close, refused, wide
 from test_index import DTYPES, REALS, assert_same, check_both_forms, count_for, element_indices, indices, tables
 
 pytestmark = pytest.mark.filterwarnings("ignore:The reduce argument", "ignore:scatter_reduce")
@@ -120,6 +120,19 @@ def test_index_add_and_fill(npu, cases):
         check_both_forms(
             cases, x, x.index_fill(dim, index.long(), 1), npu.IndexFill, npu.InplaceIndexFill, dim, index, 1
         )
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, torch.float64])
+def test_index_add_of_whole_rows(npu, cases, dtype):
+    for rows, count, *rest in [(16, 2, 16), (40, 300, 3, 7), (700, 700, 171), (33, 33, 300)]:
+        x, source, out = (cases.values([length, *rest], dtype) for length in (rows, count, rows))
+        index, scale = indices(cases, [count], cases.choice([rows, 5])), 64 if x.element_size() > 2 else 0.05
+        npu.IndexAdd(x, 0, index, source, 1, out)
+        assert_close(out, wide(x).index_add(0, index, wide(source)), scale=scale)
+        source = x if count == rows else source
+        wanted = wide(x).index_add(0, index, wide(source))
+        npu.IndexAdd(x, 0, index, source, 1, x)
+        assert_close(x, wanted, scale=scale)
 
 
 def test_scatters_of_a_value_and_of_sums(npu, cases):

@@ -1,5 +1,4 @@
 // Repeats each slice where it is.
-#include "ops/fill.h"
 #include "ops/places.h"
 #include "primitives/intervals.h"
 
@@ -74,8 +73,7 @@ ACLNN(RepeatInterleaveGrad, repeat_interleave_grad)(Plan& plan, const Tensor& y_
   require_rank(out, y_grad.rank(), y_grad.rank());
   const int along = axis_of(axis, y_grad, "axis");
   require_shape(out, y_grad.shape.with(along, out.shape[along]));
-  fill(plan, out, 0);
-  add_slices(plan, out, along, origins(plan, repeats, out.shape[along], y_grad.shape[along]), y_grad);
+  sum_slices(plan, {}, out, along, origins(plan, repeats, out.shape[along], y_grad.shape[along]), y_grad);
 }
 
 }  // namespace uncanny::ops

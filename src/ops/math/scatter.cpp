@@ -102,14 +102,16 @@ ACLNN(IndexCopy, index_copy)(Plan& plan, const Tensor& self_ref, int64_t dim, co
 
 ACLNN(IndexAdd, index_add)(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                            const Scalar& alpha, const Out& out) {
-  start_from(plan, self, out);
+  require_dtype(self, kAnyDtype);
+  require_same_dtype(out, self);
+  require_shape(out, self.shape);
   slices_for(out, dim, index, source);
   Tensor terms = source;
   if (alpha.real != 1) {
     terms = plan.temporary(source.shape, total_type(source.dtype));
     map(plan, Formula::multiply, terms.dtype, {source, alpha}, terms);
   }
-  add_slices(plan, at_least_1d(out), axis_of(dim, out), at_least_1d(index), at_least_1d(terms));
+  sum_slices(plan, at_least_1d(self), at_least_1d(out), axis_of(dim, out), at_least_1d(index), at_least_1d(terms));
 }
 
 // The mode only tunes the device's kernel.
@@ -239,8 +241,7 @@ ACLNN(CoalesceSparse, coalesce_sparse)(Plan& plan, const Tensor& unique_len, con
   require_shape(new_values_out, values.shape.with(0, unique_len.count()));
   slices_for(new_indices_out, 0, unique_indices, indices).scatter(plan, Update::assign, indices);
   slices_for(new_values_out, 0, unique_indices, values);
-  fill(plan, new_values_out, 0);
-  add_slices(plan, new_values_out, 0, at_least_1d(unique_indices), values);
+  sum_slices(plan, {}, new_values_out, 0, at_least_1d(unique_indices), values);
 }
 
 }  // namespace uncanny::ops

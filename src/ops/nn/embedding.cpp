@@ -38,8 +38,7 @@ ACLNN(EmbeddingDenseBackward, embedding_dense_backward)(Plan& plan, const Tensor
   require_shape(out, {static_cast<int64_t>(num_weights), width});
   const Tensor index = plan.reshaped(kIndices.has(indices.dtype) ? indices : plan.cast(indices, Dtype::i64), {count});
   const Tensor rows = plan.reshaped(grad, {count, width});
-  fill(plan, out, 0);
-  add_slices(plan, out, 0, index, scale_grad_by_freq ? over_frequencies(plan, rows, index, out.shape[0]) : rows);
+  sum_slices(plan, {}, out, 0, index, scale_grad_by_freq ? over_frequencies(plan, rows, index, out.shape[0]) : rows);
   if (padding_idx < num_weights) fill(plan, out.selected(0, static_cast<int64_t>(padding_idx)), 0);
 }
 

@@ -1,6 +1,6 @@
 #include "primitives/bags.h"
 
-#include "backends/cpu/planes.h"
+#include "backends/cpu/parts.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/index/bags.cpp"
@@ -116,6 +116,56 @@ void run_bags(const prim::Bags& bags, Operands inputs, Operands outputs) {
   with_real(inputs[0].dtype, [&]<typename T>(T) { fold_bags<Computed<T>>(bags, inputs, outputs, add_rows<T>); });
 }
 
+// Chains the terms of each row: `firsts` has its first, and `nexts` the one after each. A chain ends with -1.
+template <typename Index>
+void chain_terms(const Tensor& index, std::span<int64_t> firsts, int64_t* nexts) {
+  std::ranges::fill(firsts, -1);
+  for (int64_t term = index.count() - 1; term >= 0; --term) {
+    const int64_t row = index.as<Index>()[term * index.strides[0]];
+    if (row < 0 || row >= std::ssize(firsts)) indexed::Choices::refuse(row, std::ssize(firsts));
+    nexts[term] = std::exchange(firsts[row], term);
+  }
+}
+
+template <typename Number>
+void sum_rows(const Tensor& terms, const Tensor& index, const Tensor& start, const Tensor& out,
+              void (*add)(std::span<const Member<Number>>, Number, size_t, Byte*)) {
+  const int64_t rows = out.shape[0], width = out.shape[1], count = index.count(), size = bytes_of(out.dtype);
+  const Scratch chains((rows + count) * sizeof(int64_t));
+  int64_t *const firsts = chains.as<int64_t>(), *const nexts = firsts + rows;
+  (index.dtype == Dtype::i32 ? chain_terms<int32_t> : chain_terms<int64_t>)(index, {firsts, nexts}, nexts);
+  const auto row_of = [size](const Tensor& matrix, int64_t row) {
+    return matrix.data + row * matrix.strides[0] * size;
+  };
+  parallel_for(rows, (count / rows + 1) * (width * size + 64), [&](int64_t begin, int64_t end) HWY_ATTR {
+    const Scratch memory((count + 1) * sizeof(Member<Number>));
+    auto* const members = memory.as<Member<Number>>();
+    for (int64_t row = begin; row < end; ++row) {
+      Byte* const to = row_of(out, row);
+      if (firsts[row] >= 0) {
+        size_t kept = 0;
+        if (start) members[kept++] = {row_of(start, row), row, 1};
+        for (int64_t term = firsts[row]; term >= 0; term = nexts[term])
+          members[kept++] = {row_of(terms, term), term, 1};
+        add({members, kept}, 1, width, to);
+      } else if (!start) {
+        std::memset(to, 0, width * size);
+      } else if (start.data != out.data) {
+        std::memcpy(to, row_of(start, row), width * size);
+      }
+    }
+  });
+}
+
+void run_row_sums(Operands inputs, const Tensor& out) {
+  // Terms that are the output would change before they are read.
+  const bool is_overwritten = inputs[0].data == out.data && !inputs[0].is_empty();
+  const Scratch saved(is_overwritten ? inputs[0].count() * bytes_of(out.dtype) : 0);
+  const Tensor terms = is_overwritten ? dense(inputs[0].shape, out.dtype, saved.as<void>()) : inputs[0];
+  if (is_overwritten) copy(inputs[0], terms);
+  with_real(out.dtype, [&]<typename T>(T) { sum_rows<Computed<T>>(terms, inputs[1], inputs[2], out, add_rows<T>); });
+}
+
 }  // namespace
 }  // namespace uncanny::cpu::HWY_NAMESPACE::folds
 HWY_AFTER_NAMESPACE();
@@ -125,14 +175,20 @@ namespace uncanny::cpu {
 namespace {
 
 HWY_EXPORT_T(targets, folds::run_bags);
+HWY_EXPORT_T(summers, folds::run_row_sums);
 
 void run(const prim::Bags& bags, Operands inputs, Operands outputs) {
   HWY_DYNAMIC_DISPATCH_T(targets)(bags, inputs, outputs);
 }
 
+void run(const prim::RowSums& /*sums*/, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(summers)(inputs, outputs[0]);
+}
+
 }  // namespace
 
 UNCANNY_IMPLEMENT(Bags);
+UNCANNY_IMPLEMENT(RowSums);
 
 }  // namespace uncanny::cpu
 #endif
