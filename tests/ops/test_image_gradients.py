@@ -87,6 +87,17 @@ def test_dense_layers(npu, cases, x, weight, stride, padding):
         check_convolution(npu, cases, cases.values(x, dtype), cases.values(weight, dtype), options, share=1e-5)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_depthwise_gradients(npu, cases, dtype):
+    for _ in range(16):
+        dimensions, groups, each = cases.randint(1, 3), cases.choice([4, 16, 37, 260]), cases.choice([1, 1, 3])
+        size, stride, dilation = ([cases.choice([1, 2, 3]) for _ in range(dimensions)] for _ in range(3))
+        options = stride, [cases.randint(0, 4) for _ in size], dilation, False, [0] * dimensions, groups
+        lengths = [cases.randint(7, {1: 300, 2: 70 if groups < 100 else 12, 3: 8}[dimensions]) for _ in size]
+        x = cases.choice([cases.values, cases.tensor])([cases.randint(1, 5), groups, *lengths], dtype)
+        check_convolution(npu, cases, x, cases.tensor([groups * each, 1, *size], dtype), options, share=1e-5)
+
+
 def test_an_infinity_stays_within_its_windows(npu, cases):
     x, weight = cases.values([2, 32, 16, 16], torch.float32), cases.values([32, 32, 3, 3], torch.float32)
     x[1, 3, 5, 6] = math.inf

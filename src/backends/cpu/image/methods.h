@@ -9,6 +9,7 @@
 namespace uncanny::cpu {
 
 bool convolve_patches(const prim::Convolution& convolution, Operands inputs, const Tensor& y);
+bool find_depthwise_gradient(const prim::WeightGradient& gradient, const Tensor& x, const Tensor& dy, const Tensor& dw);
 
 namespace winograd {
 bool convolve(const prim::Convolution& convolution, Operands inputs, const Tensor& y);

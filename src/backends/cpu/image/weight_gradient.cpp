@@ -102,7 +102,7 @@ void add_patches(const prim::Windows& windows, const Tensor& x, const Tensor& dy
 
 void run(const prim::WeightGradient& gradient, Operands inputs, Operands outputs) {
   const Tensor &x = inputs[0], &dy = inputs[1], &dw = outputs[0];
-  if (winograd::find_gradient(gradient, x, dy, dw)) return;
+  if (find_depthwise_gradient(gradient, x, dy, dw) || winograd::find_gradient(gradient, x, dy, dw)) return;
   const int64_t in = dw.shape[1], out = dw.shape[0] / gradient.groups;
   parallel_for(gradient.groups, dy.count() / gradient.groups * 32, [&](int64_t begin, int64_t end) {
     for (int64_t group = begin; group < end; ++group) {
