@@ -90,6 +90,16 @@ def test_svd(npu, cases, dtype):
     assert values.isnan().all()
 
 
+@pytest.mark.parametrize("dtype", REALS)
+def test_svd_that_threads_share(npu, cases, dtype):
+    a = cases.values([600, 300], dtype) @ cases.values([300, 530], dtype)
+    values, u, v = (torch.zeros(shape, dtype=dtype) for shape in ([530], [600, 530], [530, 530]))
+    npu.Svd(a, False, True, values, u, v)
+    wanted = torch.linalg.svdvals(a.double())
+    assert_close(values, wanted, 32, float(wanted[0]))
+    assert_close(a, (u.double() * values) @ v.double().mT, 32, float(wanted[0]))
+
+
 @pytest.mark.parametrize("dtype", [*FLOATS, torch.float64, torch.int32])
 def test_products_with_vectors(npu, cases, dtype):
     beta, alpha = (0.5, -2.0) if dtype.is_floating_point else (3, -2)

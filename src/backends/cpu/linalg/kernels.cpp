@@ -156,6 +156,65 @@ struct Kernels {
                  });
   }
 
+  template <int columns>
+  static HWY_INLINE void reduce_some(const Matrix<T> a, const Reduction<T> step, int64_t first) {
+    T* lines[columns];
+    Vector owed[columns], dots[columns], heads[columns];
+    for (int c = 0; c < columns; ++c) {
+      lines[c] = &a(0, first + c);
+      owed[c] = hn::Set(d, step.owed[first + c]);
+      dots[c] = hn::Zero(d);
+    }
+    for (int64_t i = 0; i < a.rows; i += kLanes) {
+      const Vector debt = hn::Load(d, step.debt + i), u = hn::Load(d, step.u + i);
+      for (int c = 0; c < columns; ++c) {
+        const Vector paid = hn::NegMulAdd(owed[c], debt, hn::Load(d, lines[c] + i));
+        hn::Store(paid, d, lines[c] + i);
+        dots[c] = hn::MulAdd(paid, u, dots[c]);
+      }
+    }
+    for (int c = 0; c < columns; ++c) {
+      const T share = step.tau * hn::ReduceSum(d, dots[c]);
+      dots[c] = hn::Set(d, share);
+      heads[c] = hn::Set(d, step.heads[first + c] = lines[c][step.head] - share);
+    }
+    for (int64_t i = 0; i < a.rows; i += kLanes) {
+      const Vector u = hn::Load(d, step.u + i);
+      Vector sum = hn::Load(d, step.sum + i);
+      for (int c = 0; c < columns; ++c) {
+        const Vector reflected = hn::NegMulAdd(dots[c], u, hn::Load(d, lines[c] + i));
+        hn::Store(reflected, d, lines[c] + i);
+        sum = hn::MulAdd(heads[c], reflected, sum);
+      }
+      hn::Store(sum, d, step.sum + i);
+    }
+  }
+
+  static void reduce_between(const Matrix<T>& a, const Reduction<T>& step, int64_t begin, int64_t end) {
+    for (; begin + kVectors <= end; begin += kVectors) reduce_some<kVectors>(a, step, begin);
+    for (; begin < end; ++begin) reduce_some<1>(a, step, begin);
+  }
+
+  // Threads keep to their own columns from step to step. Each part has a sum, and the shape alone says how many.
+  static void reduce(const Matrix<T>& a, const Reduction<T>& step) {
+    constexpr int64_t kPartBytes = 256 << 10, kMostParts = 32;
+    const int64_t most = std::min(a.rows * a.columns * int64_t{sizeof(T)} / kPartBytes, kMostParts);
+    if (most < 4) return reduce_between(a, step, 0, a.columns);
+    const auto parts = static_cast<int64_t>(std::bit_floor<uint64_t>(most));
+    const Zeros<T> sums(a.rows, parts);
+    parallel_for(parts, kPartBytes, [&](int64_t begin, int64_t end) HWY_ATTR {
+      for (Reduction<T> own = step; begin < end; ++begin) {
+        own.sum = &sums(0, begin);
+        reduce_between(a, own, a.columns * begin / parts, a.columns * (begin + 1) / parts);
+      }
+    });
+    for (int64_t i = 0; i < a.rows; i += kLanes) {
+      Vector sum = hn::Load(d, step.sum + i);
+      for (int64_t part = 0; part < parts; ++part) sum = hn::Add(sum, hn::Load(d, &sums(i, part)));
+      hn::Store(sum, d, step.sum + i);
+    }
+  }
+
   // Magnitudes are in the order of their bits.
   static T largest_magnitude(std::span<T> values) {
     const hn::RebindToSigned<hn::ScalableTag<T>> bits;
@@ -207,6 +266,12 @@ void rotate(const Matrix<T>& matrix, std::span<const Rotation<T>> rotations) {
   HWY_DYNAMIC_DISPATCH_T(table)(matrix, rotations);
 }
 
+template <typename T>
+void reduce(const Matrix<T>& matrix, const Reduction<T>& step) {
+  HWY_EXPORT_T(table, Kernels<T>::reduce);
+  HWY_DYNAMIC_DISPATCH_T(table)(matrix, step);
+}
+
 template void in_vectors::add_product(const Matrix<float>&, float, const Matrix<float>&, const Matrix<float>&);
 template void in_vectors::add_product(const Matrix<double>&, double, const Matrix<double>&, const Matrix<double>&);
 template float in_vectors::largest_magnitude(std::span<float>);
@@ -215,6 +280,8 @@ template void in_vectors::divide(std::span<float>, float);
 template void in_vectors::divide(std::span<double>, double);
 template void rotate(const Matrix<float>&, std::span<const Rotation<float>>);
 template void rotate(const Matrix<double>&, std::span<const Rotation<double>>);
+template void reduce(const Matrix<float>&, const Reduction<float>&);
+template void reduce(const Matrix<double>&, const Reduction<double>&);
 
 namespace {
 

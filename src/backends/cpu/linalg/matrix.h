@@ -128,6 +128,21 @@ struct Rotation {
 template <typename T>
 void rotate(const Matrix<T>& matrix, std::span<const Rotation<T>> rotations);
 
+// One step towards a bidiagonal matrix, in one pass over the columns. Column k first loses owed[k] times `debt`, which
+// completes the last step's reflection of the rows. It is then reflected by I - tau u u^T, and its element in the row
+// `head`, where u has its 1, goes to heads[k]. That many times the column is added to `sum`.
+template <typename T>
+struct Reduction {
+  const T *debt, *owed, *u;
+  T tau;
+  int64_t head;
+  T *heads, *sum;
+};
+
+// For a part of Zeros from the start of a strip down. The step's columns are such parts too.
+template <typename T>
+void reduce(const Matrix<T>& matrix, const Reduction<T>& step);
+
 // Orders an elimination so that most of it is large products. `update(first, middle, end)` takes the finished lines
 // from `first` to `middle` out of those from there to `end`, and `finish(first, end)` completes `step` lines, from
 // which all earlier ones have been taken.

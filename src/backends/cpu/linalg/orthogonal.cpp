@@ -117,6 +117,34 @@ void sort_values(std::span<double> values, const Matrix<T>& u, const Matrix<T>& 
   }
 }
 
+// Leaves the diagonal on that of `a`, and what is above it on that of `rows`, each over its reflections. A reflection
+// of the rows is applied only in the next step, so each step passes over the matrix once.
+template <typename T>
+void bidiagonalise(const Matrix<T>& a, const Reflections<T>& left, const Matrix<T>& rows, const Reflections<T>& right) {
+  const int64_t m = a.rows;
+  const Zeros<T> vectors(m, 3);
+  T *const debt = &vectors(0, 0), *const u = &vectors(0, 1), *const sum = &vectors(0, 2);
+  for (int64_t j = 0;; ++j) {
+    T* const column = &a(0, j);
+    for (int64_t i = j; i < m; ++i) column[i] -= debt[i];
+    left.make(j, {});
+    if (j + 1 == a.columns) return;
+    u[j] = 1;
+    std::copy(column + j + 1, column + m, u + j + 1);
+    const int64_t top = j & -Zeros<T>::kStrip;
+    std::fill(sum + top, sum + m, 0);
+    reduce<T>(a.from(top, j + 1), {debt + top, &rows(j, std::max<int64_t>(j - 1, 0)), u + top, left.tau(j), j - top,
+                                   &rows(j, j), sum + top});
+    u[j] = debt[j] = 0;
+    // The reflection's vector is the row less its image, scaled to start with 1. The debt is tau times its product.
+    const T head = rows(j, j);
+    right.make(j, {});
+    const T image = rows(j, j), scale = right.tau(j) == 0 ? 0 : right.tau(j) / (head - image);
+    const T* const next = &a(0, j + 1);
+    for (int64_t i = j + 1; i < m; ++i) debt[i] = scale * (sum[i] - image * next[i]);
+  }
+}
+
 // Destroys a. The vectors go to Zeros, which are empty if they are not wanted.
 template <typename T>
 void decompose(const Matrix<T>& a, std::span<double> values, const Matrix<T>& u, const Matrix<T>& v) {
@@ -124,14 +152,9 @@ void decompose(const Matrix<T>& a, std::span<double> values, const Matrix<T>& u,
   const Zeros<T> rows(n - 1, n - 1);
   const Zeros<double> above(n, 1);
   const Reflections<T> left(a), right(rows);
-  for (int64_t j = 0; j < n; ++j) {
-    left.make(j, a.from(j, j + 1));
-    values[j] = a(j, j);
-    if (j + 1 == n) break;
-    for (int64_t k = j + 1; k < n; ++k) rows(k - 1, j) = a(j, k);
-    right.make(j, a.from(j + 1, j + 1).transposed());
-    above(j, 0) = rows(j, j);
-  }
+  bidiagonalise<T>(a, left, rows, right);
+  for (int64_t j = 0; j < n; ++j) values[j] = a(j, j);
+  for (int64_t j = 0; j + 1 < n; ++j) above(j, 0) = rows(j, j);
   if (!v.is_empty()) {
     left.form(u);
     v(0, 0) = 1;
@@ -169,7 +192,7 @@ void run(const prim::Svd& /*svd*/, Operands inputs, Operands outputs) {
     } else if (std::isnan(unit)) {
       for (const Zeros<T>* each : {&u, &v}) std::fill_n(each->first, each->columns * each->across, unit);
     } else {
-      (2 * m >= 3 * n && n >= 16 ? decompose_tall<T> : decompose<T>)(a, values.column(0), u, v);
+      (2 * m >= 3 * n && m >= 24 ? decompose_tall<T> : decompose<T>)(a, values.column(0), u, v);
     }
     for (double& value : values.column(0)) value *= unit;
     values.write(planes[1]);

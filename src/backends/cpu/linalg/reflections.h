@@ -26,6 +26,8 @@ class Reflections {
   explicit Reflections(const Matrix<T>& vectors)
       : vectors_(vectors), count_(std::min(vectors.rows, vectors.columns)), taus_(count_ * sizeof(T)) {}
 
+  T& tau(int64_t j) const { return taus_.as<T>()[j]; }
+
   // Turns column j, from the diagonal down, into its reflection and what that leaves on the diagonal. The reflection is
   // then applied to `rest`, which has as many rows.
   void make(int64_t j, const Matrix<T>& rest) const {
@@ -67,8 +69,6 @@ class Reflections {
 
  private:
   static constexpr int64_t kBlock = 64, kPart = 16;
-
-  T& tau(int64_t j) const { return taus_.as<T>()[j]; }
 
   void multiply(const Matrix<T>& c, bool is_identity) const {
     for (int64_t first = (count_ - 1) & -kBlock; first >= 0; first -= kBlock) {
