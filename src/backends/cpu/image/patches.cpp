@@ -16,36 +16,49 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int64_t kChannelsAhead = 3;
 
-int64_t vector_bytes() { return hn::MaxLanes(hn::ScalableTag<uint8_t>()); }
-
 template <typename T>
 void copy_as(std::span<const Patches::Run> runs, Patches::Steps steps, const T* from, int64_t channels, T* to) {
   const hn::ScalableTag<T> d;
   constexpr int32_t n = hn::MaxLanes(d);
-  const auto each_run = [&](const auto& read) HWY_ATTR {
+  // `whole` reads a vector that is not a run's last, and `part` any.
+  const auto each_run = [&](const auto& whole, const auto& part) HWY_ATTR {
     for (; channels > 0; --channels, from += steps.channel, to += steps.channel_of_copy) {
-      for (const Patches::Run run : runs) {
-        hwy::Prefetch(from + run.from + kChannelsAhead * steps.channel + n * (steps.along - 1));
-        HWY_ASSUME(run.read >= 0 && run.read <= n && run.written > 0 && run.written <= n);
-        hn::StoreN(read(from + run.from, run.read), d, to + run.to, run.written);
+      for (Patches::Run run : runs) {
+        const T* source = from + run.from;
+        T* target = to + run.to;
+        const int64_t ahead = kChannelsAhead * steps.channel + n * (steps.along - 1);
+        HWY_UNROLL(1)
+        for (; run.read > n; run.read -= n, run.written -= n, source += n * steps.along, target += n) {
+          hwy::Prefetch(source + ahead);
+          hn::StoreU(whole(source), d, target);
+        }
+        hwy::Prefetch(source + ahead);
+        HWY_ASSUME(run.read >= 0 && run.written > 0);
+        auto last = part(source, run.read);
+        HWY_UNROLL(1)
+        for (; run.written > n; run.written -= n, target += n, last = hn::Zero(d)) hn::StoreU(last, d, target);
+        hn::StoreN(last, d, target, run.written);
       }
     }
   };
   if (steps.along == 1) {
-    each_run([&](const T* first, int32_t count) HWY_ATTR { return hn::LoadN(d, first, count); });
+    each_run([&](const T* first) HWY_ATTR { return hn::LoadU(d, first); },
+             [&](const T* first, int32_t count) HWY_ATTR { return hn::LoadN(d, first, count); });
   } else if (steps.along == 2) {
-    each_run([&](const T* first, int32_t count) HWY_ATTR {
-      const int32_t span = 2 * count - (count > 0);
-      if (span <= n) return hn::ConcatEven(d, hn::Zero(d), hn::LoadN(d, first, span));
-      return hn::ConcatEven(d, hn::LoadN(d, first + n, span - n), hn::LoadU(d, first));
-    });
+    each_run([&](const T* first) HWY_ATTR { return hn::ConcatEven(d, hn::LoadU(d, first + n), hn::LoadU(d, first)); },
+             [&](const T* first, int32_t count) HWY_ATTR {
+               const int32_t span = 2 * count - (count > 0);
+               if (span <= n) return hn::ConcatEven(d, hn::Zero(d), hn::LoadN(d, first, span));
+               return hn::ConcatEven(d, hn::LoadN(d, first + n, span - n), hn::LoadU(d, first));
+             });
   } else {
-    each_run([&](const T* first, int32_t count) HWY_ATTR {
+    const auto pick = [&](const T* first, int32_t count) HWY_ATTR {
       HWY_ALIGN T elements[n] = {};
       HWY_UNROLL(1)
       for (int32_t i = 0; i < count; ++i) elements[i] = first[i * steps.along];
       return hn::Load(d, elements);
-    });
+    };
+    each_run([&](const T* first) HWY_ATTR { return pick(first, n); }, pick);
   }
 }
 
@@ -65,7 +78,6 @@ HWY_AFTER_NAMESPACE();
 namespace uncanny::cpu {
 namespace {
 
-HWY_EXPORT_T(widths, patches::vector_bytes);
 HWY_EXPORT_T(copiers, patches::copy);
 
 int64_t taps_of(const prim::Windows& windows) { return windows[0].size * windows[1].size * windows[2].size; }
@@ -88,15 +100,12 @@ Patches::Patches(const Tensor& x, prim::Windows windows, const Dims& y, int64_t 
     if (const std::optional<Tensor> view = x.viewed_as(one_row)) in = *view, out = one_row;
   }
   const auto [deep, down, across] = windows;
-  const int64_t lanes = HWY_DYNAMIC_DISPATCH_T(widths)() / bytes_of(x.dtype), along = across.stride * in.strides[4];
+  const int64_t along = across.stride * in.strides[4];
   steps_ = {along, in.strides[1], taps_of(windows) * pitch};
 
   Run* next = memory_.as<Run>();
   const auto add = [&](int64_t from, int64_t to, int64_t read, int64_t written) {
-    for (; written > 0; from += lanes * along, to += lanes, read -= lanes, written -= lanes) {
-      *next++ = {read > 0 ? from : 0, to, static_cast<int32_t>(std::clamp<int64_t>(read, 0, lanes)),
-                 static_cast<int32_t>(std::min(written, lanes))};
-    }
+    if (written > 0) *next++ = {read > 0 ? from : 0, to, static_cast<int32_t>(read), static_cast<int32_t>(written)};
   };
   for (int64_t done = 0, length = 0; done < count; done += length) {
     const int64_t row = (first + done) / out[4], column = (first + done) % out[4], layer = row / out[3];

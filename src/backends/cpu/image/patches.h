@@ -15,7 +15,7 @@ bool is_pointwise(const prim::Windows& windows, const Dims& x, const Dims& y);
 // For `count` positions from `first` on, counted through the images of an output of shape `y`. It holds scratch memory.
 class Patches {
  public:
-  // Up to a vector's elements, the last of which may be padding. It is the same in every channel.
+  // A part of a row, whose last elements may be padding. It is the same in every channel.
   struct Run {
     int64_t from, to;
     int32_t read, written;
