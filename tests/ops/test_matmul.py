@@ -54,6 +54,17 @@ def test_one_row_by_transposed_weights(npu, cases, dtype):
         assert_product(out, x, weights.t())
 
 
+def test_many_rows_by_transposed_weights(npu, cases):
+    for m, k, n in [(29, 768, 1601), (48, 1030, 1540), (127, 3000, 801), (300, 770, 1600), (575, 1200, 770)]:
+        x, weights = cases.values([m, k + 3], torch.bfloat16)[:, :k], cases.values([n, k + 2], torch.bfloat16)[:, :k]
+        bias, out = cases.tensor([n], torch.bfloat16), cases.tensor([m, n], torch.bfloat16)
+        npu.Addmm(bias, x, weights.t(), 1, 1, out, 0)
+        assert_product(out, x, weights.t(), bias.double())
+        out = cases.values([m, n], cases.choice(FLOATS))
+        npu.Mm(x, weights.t(), out, 0)
+        assert_product(out, x, weights.t())
+
+
 def test_long_sums_and_mixed_types(npu, cases):
     for m, k, n in [(1, 40000, 3), (3, 17000, 70), (300, 600, 1100), (20, 5000, 20)] * 2:
         left, right = matrix(cases, [m, k], cases.choice(FLOATS)), matrix(cases, [k, n], cases.choice(FLOATS))

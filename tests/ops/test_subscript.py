@@ -133,6 +133,9 @@ def test_index_add_of_whole_rows(npu, cases, dtype):
         wanted = wide(x).index_add(0, index, wide(source))
         npu.IndexAdd(x, 0, index, source, 1, x)
         assert_close(x, wanted, scale=scale)
+    index[3] = rows
+    with refused(f"index {rows} is out of range", FAULT):
+        npu.IndexAdd(x, 0, index, source, 1, out)
 
 
 def test_scatters_of_a_value_and_of_sums(npu, cases):

@@ -101,7 +101,18 @@ void multiply(const Product& model, int64_t count, const At& at) {
   });
 }
 
+// Turning the output costs less than turning the weights if K is long, but not so long that a panel leaves the cache.
+// The rows must nearly fill their vectors, of which a last one that is alone takes as long as two.
+bool is_better_turned(const Product& product) {
+  const Factor &left = product.left, &right = product.right;
+  const int64_t m = product.m, tail = m % 64, idle = rounded_up(m, 16) - m + (tail != 0 && tail <= 16 ? 16 : 0);
+  return left.dtype == Dtype::bf16 && right.dtype == Dtype::bf16 && !left.lines_are_columns &&
+         right.lines_are_columns && right.has_whole_lines() && (product.k | right.pitch) % 2 == 0 && product.k > 512 &&
+         product.k <= 8192 && product.n >= 512 && idle <= 4 + m / 32;
+}
+
 void multiply(const Product& product) {
+  if (is_better_turned(product) && multiply_turned(product)) return;
   multiply(product, 1, [&](int64_t /*index*/) -> const Product& { return product; });
 }
 

@@ -103,6 +103,9 @@ void multiply_two_lines(const Product& product, const Block& block);
 // Null if the CPU has no instruction for them.
 Method bfloat16_panels();
 Method bfloat16_row();  // for one contiguous row, and a right factor whose lines are whole columns
+// A whole product of bfloat16, on all threads, that copies the left factor alone. The right one's lines are whole
+// columns, and their length and pitch are even. False if the CPU has no instruction for it.
+bool multiply_turned(const Product& product);
 
 // For a quantised right factor whose lines are columns of whole runs. They take `whole_left`.
 void multiply_whole_panels(const Product& product, const Block& block);

@@ -1,4 +1,10 @@
 // Products of bfloat16, two steps along K in an instruction.
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <thread>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/matmul/dots/bfloat16.cpp"
 #include <hwy/foreach_target.h>
@@ -84,8 +90,106 @@ void multiply_row_in_pairs(const Product& product, const Block& block) {
 
 Method bfloat16_row() { return multiply_row_in_pairs; }
 
+// The product's transpose: the right factor's columns are broadcast from where they lie, and vectors go along the left
+// one's rows, which are copied to panels. Each sum stays in a register over all of K, and is turned at the end.
+class Turned {
+ public:
+  Turned(const Product& product, float* panels) : product_(product), panels_(panels), steps_(product.k / 2) {}
+
+  // A block has a tile's width. The panels are kept for as long as blocks have the same rows.
+  void multiply(const Block& block) {
+    if (std::exchange(first_row_, block.row) != block.row) take_rows(block);
+    const Scratch sums(rounded_up(block.rows, kTileColumns) * kTileColumns * sizeof(float));
+    sum(block, sums.as<float>());
+    write(block, sums.as<float>());
+  }
+
+ private:
+  void take_rows(const Block& block) const {
+    for (int64_t row = 0; row < block.rows; row += kTileColumns) {
+      pack_pairs(product_.left.transposed(), {0, product_.k, block.row + row, std::min(kTileColumns, block.rows - row)},
+                 true, panels_ + row * steps_, kTileColumns);
+    }
+  }
+
+  template <int columns, int vectors>
+  HWY_NOINLINE void multiply_tile(int64_t row, int64_t column, float* sums, Prefetcher& prefetcher) const {
+    Prefetcher in_registers = prefetcher;
+    Tile<lanes::Bfloat16Products, columns, vectors> tile;
+    tile.multiply(product_.right.at(column, 0), product_.right.pitch / 2, steps_,
+                  [&, panel = panels_ + row * steps_](int64_t step, int vector) HWY_ATTR {
+                    if (vector == 0 && step % 2 == 0) in_registers.fetch_next();
+                    return hn::Load(Floats(), panel + step * kTileColumns + vector * kLanes);
+                  });
+    tile.store(sums, kTileColumns, false);
+    prefetcher = in_registers;
+  }
+
+  // Each panel has a square of sums.
+  void sum(const Block& block, float* sums) const {
+    const int64_t tiles = pieces_of(block.columns, kTileRows);
+    for (int64_t i = 0; i < tiles; ++i) {
+      const int64_t first = block.columns * i / tiles, end = block.columns * (i + 1) / tiles;
+      const int64_t top = block.rows * i / tiles, next = block.column + end;
+      Prefetcher prefetcher(product_.right, {0, product_.k, next, std::min<int64_t>(kTileRows, product_.n - next)});
+      prefetch_output(product_.out, {block.row + top, block.rows * (i + 1) / tiles - top, block.column, block.columns});
+      for (int64_t row = 0; row < block.rows; row += kTileColumns) {
+        with_constant<kTileVectors>(pieces_of(block.rows - row, kLanes), [&]<int vectors>() HWY_ATTR {
+          with_constant<kTileRows>(end - first, [&]<int columns>() HWY_ATTR {
+            multiply_tile<columns, vectors>(row, block.column + first, sums + (row + first) * kTileColumns, prefetcher);
+          });
+        });
+      }
+    }
+  }
+
+  void write(const Block& block, const float* sums) const {
+    for (int64_t row = 0; row < block.rows; row += kLanes) {
+      HWY_ALIGN float rows[kLanes * kTileColumns];
+      const float* from = sums + (row & -kTileColumns) * kTileColumns + row % kTileColumns;
+      pack(block.columns, kLanes, true, rows, kTileColumns,
+           [from](int64_t line, int64_t /*word*/) HWY_ATTR { return hn::Load(Floats(), from + line * kTileColumns); });
+      write_tile(product_, {block.row + row, std::min(kLanes, block.rows - row), block.column, block.columns}, rows);
+    }
+  }
+
+  const Product& product_;
+  float* panels_;
+  int64_t steps_, first_row_ = -1;
+};
+
+bool multiply_turned(const Product& product) {
+  constexpr int64_t kCachedBytes = 512 << 10, kMostRows = 256;
+  const int64_t m = product.m, k = product.k, across = pieces_of(product.n, kTileColumns), threads = thread_count();
+  const int64_t for_threads = rounded_up(m / pieces_of(4 * threads, across), kTileColumns);
+  const int64_t most = std::min({kCachedBytes / (2 * k) & -kTileColumns, kMostRows, for_threads});
+  const int64_t rows = even_piece(m, std::max(most, kTileColumns), kTileColumns);
+  // A thread comes back for more pieces, and should find its panels again. Another's would come slowly.
+  struct alignas(64) Seat {
+    std::atomic<std::thread::id> owner;
+    std::optional<Turned> turned;
+  };
+  const Scratch room(threads * sizeof(Seat)), panels(threads * rows * k * 2);
+  const std::span seats(room.as<Seat>(), threads);
+  std::uninitialized_value_construct(seats.begin(), seats.end());
+  parallel_for(pieces_of(m, rows) * across, rows * k * kTileColumns / 4, [&](int64_t begin, int64_t end) HWY_ATTR {
+    const std::thread::id self = std::this_thread::get_id();
+    const auto seat = std::ranges::find_if(seats, [self](Seat& each) {
+      std::thread::id owner = each.owner;
+      return owner == self || (owner == std::thread::id() && each.owner.compare_exchange_strong(owner, self));
+    });
+    if (!seat->turned) seat->turned.emplace(product, panels.as<float>() + (seat - seats.begin()) * rows * k / 2);
+    for (; begin < end; ++begin) {
+      const int64_t row = begin / across * rows, column = begin % across * kTileColumns;
+      seat->turned->multiply({row, std::min(rows, m - row), column, std::min(kTileColumns, product.n - column)});
+    }
+  });
+  return true;
+}
+
 #else
 
+bool multiply_turned(const Product& /*product*/) { return false; }
 Method bfloat16_panels() { return nullptr; }
 Method bfloat16_row() { return nullptr; }
 
@@ -99,6 +203,8 @@ HWY_AFTER_NAMESPACE();
 namespace uncanny::cpu::matmul {
 HWY_EXPORT(bfloat16_panels);
 HWY_EXPORT(bfloat16_row);
+HWY_EXPORT(multiply_turned);
+bool multiply_turned(const Product& product) { return HWY_DYNAMIC_DISPATCH(multiply_turned)(product); }
 Method bfloat16_row() { return HWY_DYNAMIC_DISPATCH(bfloat16_row)(); }
 Method bfloat16_panels() { return HWY_DYNAMIC_DISPATCH(bfloat16_panels)(); }
 }  // namespace uncanny::cpu::matmul
