@@ -82,7 +82,9 @@ void multiply_by_rows(const Product& product, const Block& block) {
   const bool is_long = right.has_whole_lines() && product.n > kColumnUnit, is_quantized = right.is_quantized();
   // The fewer lines at once, the faster they come, but the more often sums go to and from the cache.
   const int64_t few_lines = product.m > 4 ? 16 : product.m > 2 || is_quantized ? 8 : 2 * product.m;
-  const int64_t depth = is_long ? few_lines : is_quantized ? WholeRows::kRun : 256;
+  // But one row of floats takes so little arithmetic that the CPU's own prefetcher does better, on many lines at once.
+  const bool is_left_to_cpu = is_long && product.m == 1 && right.dtype == Dtype::f32;
+  const int64_t depth = is_left_to_cpu ? 12 : is_long ? few_lines : is_quantized ? WholeRows::kRun : 256;
   const int64_t width = even_piece(block.columns,
                                    is_long ? (product.m > 4   ? 512
                                               : product.m > 1 ? 2048
@@ -106,7 +108,7 @@ void multiply_by_rows(const Product& product, const Block& block) {
         product.scales.read(k / product.group, column, whole, scales);
         if (product.offsets.data != nullptr) product.offsets.read(k / product.group, column, whole, offsets);
       }
-      Prefetcher prefetcher(right, block_after({k, depth, column, columns}, product.k));
+      Prefetcher prefetcher(right, is_left_to_cpu ? Block{} : block_after({k, depth, column, columns}, product.k));
       if (whole != 0) {
         add_all_rows(
             {left + k, left_pitch, right, {k, lines, column, whole}, sums, sums_pitch, k != 0, scales, offsets},
