@@ -35,6 +35,12 @@ function(bundle source destination)
   file(COPY_FILE "${source}" "${draft}")
   file(CHMOD "${draft}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   execute_process(COMMAND "${PATCHELF}" ${edits} "${draft}" COMMAND_ERROR_IS_FATAL ANY)
+  if(destination MATCHES "/libcpptrace")
+    # Reports are made while a process exits, so the caches behind them must never be destroyed.
+    execute_process(COMMAND "${PATCHELF}" --clear-symbol-version __cxa_atexit "${draft}" COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND echo __cxa_atexit uncanny_never_at_exit
+                    COMMAND "${PATCHELF}" --rename-dynamic-symbols /dev/stdin "${draft}" COMMAND_ERROR_IS_FATAL ANY)
+  endif()
   string(JOIN ":" search_path "$ORIGIN/${lib64}/uncanny" "$ORIGIN/${lib64}" ${SEARCHED})
   execute_process(COMMAND "${PATCHELF}" --set-rpath "${search_path}" "${draft}" COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND "${ENVIRONMENT_LIB}/../bin/python3" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/drop_unique_symbols.py"

@@ -63,3 +63,9 @@ std::string source_lines(Site site) {
 }
 
 }  // namespace uncanny::aicore
+
+// The bundled cpptrace calls this in place of __cxa_atexit; see cmake/BundleAtInstall.cmake.
+extern "C" [[gnu::visibility("default")]] int uncanny_never_at_exit(void (* /*destroy*/)(void*), void* /*object*/,
+                                                                    void* /*library*/) {
+  return 0;
+}
