@@ -12,13 +12,15 @@ set_property(TARGET uncanny PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/ex
 target_link_libraries(uncanny PRIVATE gcc)
 uncanny_install(uncanny lib64)
 
-set(client_names acl_op_compiler nnopbase opapi opapi_cv opapi_math opapi_nn opapi_transformer
-                 acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
-                 acl_tdt_channel ge_runner hccl msprofiler platform profapi register runtime tiling_api unified_dlog)
+set(client_names acl_op_compiler nnopbase acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
+                 acl_tdt_channel ge_runner hccl msprofiler exe_graph platform profapi register rt2_registry runtime tiling_api unified_dlog)
 list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
 install(CODE "
   foreach(name ${client_names})
     file(CREATE_LINK libuncanny.so \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib64/\${name}\" SYMBOLIC)
+  endforeach()
+  foreach(domain cv math nn transformer)
+    file(CREATE_LINK libopapi.so \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib64/libopapi_\${domain}.so\" SYMBOLIC)
   endforeach()")
 
 # uncanny_module(NAME SOURCES ... [USES ...]) adds one folder's code to the library.
@@ -54,6 +56,7 @@ add_subdirectory(gpucore)
 add_subdirectory(tiling)
 add_subdirectory(primitives)
 add_subdirectory(ops)
+add_subdirectory(oppkg)
 add_subdirectory(graph)
 add_subdirectory(api)
 add_subdirectory(backends/cpu)

@@ -4,6 +4,8 @@ install(FILES set_env.sh DESTINATION .)
 install(DIRECTORY cmake/ascendc/ DESTINATION compiler/tikcpp/ascendc_kernel_cmake)
 install(DIRECTORY cmake/tikicpulib/ DESTINATION tools/tikicpulib/lib/cmake)
 install(DIRECTORY DESTINATION opp/vendors)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/ DESTINATION python/site-packages USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE)
 
 set(chip_table ${PROJECT_SOURCE_DIR}/src/base/chip.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${chip_table})

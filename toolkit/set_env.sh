@@ -21,6 +21,7 @@ _uncanny_set_env() {
   _uncanny_add first PATH "$root/bin"
   _uncanny_add last PATH "$root/libexec/uncanny/fallback"
   _uncanny_add first LD_LIBRARY_PATH "$root/lib64"
+  _uncanny_add last PYTHONPATH "$root/python/site-packages"
 }
 
 _uncanny_set_env "${BASH_SOURCE[0]:-$0}"

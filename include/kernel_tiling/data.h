@@ -57,13 +57,18 @@ struct TransDataConfig {
 
 }  // namespace AscendC
 
-namespace uncanny::tiling {
+namespace uncanny {
+namespace tiling {
 
-constexpr bool is_known_conversion(AscendC::TransDataConfig config) {
-  using AscendC::DataFormat;
-  const DataFormat blocked = config.srcFormat == DataFormat::NCDHW ? config.dstFormat : config.srcFormat;
-  return (config.srcFormat == DataFormat::NCDHW || config.dstFormat == DataFormat::NCDHW) &&
-         (blocked == DataFormat::NDC1HWC0 || blocked == DataFormat::FRACTAL_Z_3D);
+constexpr bool is_plain_and_blocked(AscendC::DataFormat plain, AscendC::DataFormat blocked) {
+  return plain == AscendC::DataFormat::NCDHW &&
+         (blocked == AscendC::DataFormat::NDC1HWC0 || blocked == AscendC::DataFormat::FRACTAL_Z_3D);
 }
 
-}  // namespace uncanny::tiling
+constexpr bool is_known_conversion(AscendC::TransDataConfig config) {
+  return is_plain_and_blocked(config.srcFormat, config.dstFormat) ||
+         is_plain_and_blocked(config.dstFormat, config.srcFormat);
+}
+
+}  // namespace tiling
+}  // namespace uncanny

@@ -77,7 +77,10 @@ UNCANNY_TILING_STRUCT(BatchNormTiling, UNCANNY_BATCH_NORM_TILING)
 UNCANNY_TILING_STRUCT(LayerNormGradTiling, UNCANNY_LAYER_NORM_GRAD_TILING)
 UNCANNY_TILING_STRUCT(LayerNormGradBetaTiling, UNCANNY_LAYER_NORM_GRAD_BETA_TILING)
 
-namespace uncanny::tiling {
+// Only the library and kernels need these. Host code may be C++11.
+#if __cplusplus >= 201402L
+namespace uncanny {
+namespace tiling {
 
 // How many rows of floats go in one round: all that fit, at least one, and whole eights if there are several rounds.
 constexpr uint32_t rows_in_a_round(uint32_t rows, uint32_t length, uint32_t space_bytes) {
@@ -100,4 +103,6 @@ constexpr Tiling split_softmax(uint32_t rows, uint32_t length, uint32_t copies, 
   // clang-format on
 }
 
-}  // namespace uncanny::tiling
+}  // namespace tiling
+}  // namespace uncanny
+#endif

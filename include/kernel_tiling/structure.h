@@ -4,14 +4,18 @@
 
 #include <stdint.h>
 
-namespace AscendC::tiling {}
+namespace AscendC {
+namespace tiling {}
+}  // namespace AscendC
 
 #define UNCANNY_TILING_FIELD(type, name) type name = 0;
 
 // The plain struct that kernels read.
 #define UNCANNY_TILING_STRUCT(Name, fields) \
-  namespace AscendC::tiling {               \
+  namespace AscendC {                       \
+  namespace tiling {                        \
   struct Name {                             \
     fields(UNCANNY_TILING_FIELD)            \
   };                                        \
+  }                                         \
   }

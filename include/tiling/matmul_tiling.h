@@ -63,7 +63,8 @@ struct MatmulConfigParams {
 
 }  // namespace matmul_tiling
 
-namespace uncanny::tiling {
+namespace uncanny {
+namespace tiling {
 
 // What the setters have said. A size of -1 is left to the planner.
 struct MatmulProblem {
@@ -99,7 +100,8 @@ struct MatmulProblem {
   AscendC::tiling::TCubeTiling given;  // the fields that pass straight through: the original shape and the layouts
 };
 
-}  // namespace uncanny::tiling
+}  // namespace tiling
+}  // namespace uncanny
 
 namespace matmul_tiling {
 

@@ -9,22 +9,27 @@
 extern "C" __attribute__((visibility("default"))) void uncanny_report_short_tiling_buffer(size_t bytes,
                                                                                           size_t capacity);
 
-namespace uncanny::tiling {
+namespace uncanny {
+namespace tiling {
+
+// Writes nothing to a buffer that is too short, and says so.
+inline void save(const void* data, size_t bytes, void* buffer, size_t capacity) {
+  if (buffer == nullptr || capacity < bytes) {
+    return uncanny_report_short_tiling_buffer(bytes, buffer == nullptr ? 0 : capacity);
+  }
+  std::memcpy(buffer, data, bytes);
+}
 
 template <typename Fields>
 struct Stored : Fields {
   size_t GetDataSize() const { return sizeof(Fields); }
-
-  // Writes nothing to a buffer that is too short, and says so.
   void SaveToBuffer(void* buffer, size_t capacity) const {
-    if (buffer == nullptr || capacity < sizeof(Fields)) {
-      return uncanny_report_short_tiling_buffer(sizeof(Fields), buffer == nullptr ? 0 : capacity);
-    }
-    std::memcpy(buffer, static_cast<const Fields*>(this), sizeof(Fields));
+    save(static_cast<const Fields*>(this), sizeof(Fields), buffer, capacity);
   }
 };
 
-}  // namespace uncanny::tiling
+}  // namespace tiling
+}  // namespace uncanny
 
 #define UNCANNY_TILING_ACCESSORS(type, name)    \
   void set_##name(type value) { name = value; } \

@@ -7,7 +7,7 @@ file(GLOB families RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */*.cp
 list(TRANSFORM families REPLACE "(.+)\\.cpp" "${generated}/ops/declared/\\1.h" OUTPUT_VARIABLE prototypes)
 list(TRANSFORM families REPLACE "(.+)/.+" "${generated}/entries/\\1.cpp" OUTPUT_VARIABLE entries)
 list(REMOVE_DUPLICATES entries)
-add_custom_command(OUTPUT ${entries} ${prototypes} DEPENDS ${generator} ${sources}
+add_custom_command(OUTPUT ${entries} ${prototypes} ${generated}/opapi.c DEPENDS ${generator} ${sources}
                    COMMAND ${UNCANNY_PYTHON} ${generator} --sources ${generated})
 
 uncanny_module(ops SOURCES ${sources} ${entries} ${prototypes})
@@ -16,3 +16,9 @@ target_include_directories(uncanny INTERFACE ${generated}/include)
 # Checks and plans gain nothing from more.
 target_compile_options(ops PRIVATE -O2)
 install(DIRECTORY ${generated}/include/ DESTINATION include)
+
+add_library(opapi SHARED ${generated}/opapi.c)
+target_link_libraries(opapi PUBLIC uncanny)
+target_compile_options(opapi PRIVATE -O1 -fno-plt)
+set_target_properties(opapi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
+uncanny_install(opapi lib64)

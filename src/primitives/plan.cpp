@@ -93,19 +93,38 @@ Plan::Step* Plan::add_step(prim::Kernel kernel, bool works_in_place, OperandList
   Step& step = steps_.emplace_back();
   step.kernel = kernel;
   step.first_operand = static_cast<uint32_t>(operands_.size());
-  step.inputs = static_cast<uint8_t>(inputs.size());
-  step.outputs = static_cast<uint8_t>(outputs.size());
+  step.inputs = static_cast<uint32_t>(inputs.size());
+  step.outputs = static_cast<uint32_t>(outputs.size());
   step.works_in_place = works_in_place;
   for (const OperandList list : {inputs, outputs}) {
-    for (const auto& [tensor] : list) {
-      operands_.push_back(tensor);
-      if (!tensor || tensor.is_empty()) continue;
-      Buffer& buffer = buffers_[tensor.buffer];
-      buffer.begin = std::min(buffer.begin, tensor.offset * bits_of(tensor.dtype) / 8);
-      buffer.end = std::max(buffer.end, tensor.end_byte());
-    }
+    for (const auto& [tensor] : list) add_operand(tensor);
   }
   return &step;
+}
+
+void Plan::add_operand(const Tensor& tensor) {
+  operands_.push_back(tensor);
+  if (!tensor || tensor.is_empty()) return;
+  Buffer& buffer = buffers_[tensor.buffer];
+  buffer.begin = std::min(buffer.begin, tensor.offset * bits_of(tensor.dtype) / 8);
+  buffer.end = std::max(buffer.end, tensor.end_byte());
+}
+
+void Plan::add_call(prim::Kernel function, std::span<const uint64_t> data, prim::Operands inputs,
+                    prim::Operands outputs) {
+  for (const prim::Operands list : {inputs, outputs}) {
+    for (size_t i = 0; i < list.size() && !write_backs_.empty(); ++i) write_back_before({list[i]});
+  }
+  Step& step = steps_.emplace_back();
+  step.kernel = function;
+  step.first_operand = static_cast<uint32_t>(operands_.size());
+  step.inputs = static_cast<uint32_t>(inputs.size());
+  step.outputs = static_cast<uint32_t>(outputs.size());
+  step.call_data = static_cast<int32_t>(call_data_.size());
+  call_data_.insert(call_data_.end(), data.begin(), data.end());
+  for (const prim::Operands list : {inputs, outputs}) {
+    for (const Tensor& tensor : list) add_operand(tensor);
+  }
 }
 
 // The latest first, since it may go to a temporary that an earlier one passes on.
@@ -121,6 +140,7 @@ void Plan::clear() {
   buffers_.clear();
   operands_.clear();
   steps_.clear();
+  call_data_.clear();
   write_backs_.clear();
   shortenings_.clear();
   saved_inputs_.clear();

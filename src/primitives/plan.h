@@ -39,6 +39,10 @@ class Plan {
     }
   }
 
+  // A step that is no primitive, such as an Ascend C kernel. It may block, sees its operands overlap just as they were
+  // given, and tells observers itself what it touches. It is given a copy of the data in place of a primitive.
+  void add_call(prim::Kernel function, std::span<const uint64_t> data, prim::Operands inputs, prim::Operands outputs);
+
   Tensor temporary(const Dims& shape, Dtype dtype);
   Tensor constant(std::span<const int64_t> values);
 
@@ -62,9 +66,15 @@ class Plan {
     int32_t output, length;  // buffers
     Dims shape;
     int axis;
+    int64_t shape_at = -1;  // if steps leave the whole shape, where its rank and then its lengths are
   };
   void shorten(const Tensor& output, const Dims& shape, int axis, const Tensor& length) {
     shortenings_.push_back({output.buffer, length.buffer, shape, axis});
+  }
+
+  // The same for steps that leave a rank and then the lengths, in a part of a temporary.
+  void reshape_to(const Tensor& output, const Tensor& shape) {
+    shortenings_.push_back({output.buffer, shape.buffer, output.shape, 0, shape.offset});
   }
 
   // The rest is for the API that owns the plan.
@@ -73,6 +83,7 @@ class Plan {
   void finish();
   void clear();
   int64_t workspace_bytes() const { return workspace_bytes_; }
+  bool may_block() const { return !call_data_.empty(); }
   std::span<Buffer> buffers() { return buffers_; }
 
   // Gives every operand its address. Throws if one lies outside its allocation.
@@ -89,8 +100,9 @@ class Plan {
   struct Step {
     prim::Kernel kernel;
     uint32_t first_operand;
-    uint8_t inputs, outputs;
+    uint32_t inputs, outputs;
     bool works_in_place;
+    int32_t call_data = -1;  // where a call's data start
     alignas(8) std::byte primitive[192];
   };
 
@@ -106,6 +118,7 @@ class Plan {
   };
 
   Step* add_step(prim::Kernel kernel, bool works_in_place, OperandList inputs, OperandList outputs);
+  void add_operand(const Tensor& tensor);
   void write_back_before(OperandList operands);
   void point_operands_to_copies();
   void show_operands(const char* name) const;
@@ -116,6 +129,7 @@ class Plan {
   std::vector<Buffer> buffers_;
   std::vector<Tensor> operands_;
   std::vector<Step> steps_;
+  std::vector<uint64_t> call_data_;
   std::vector<WriteBack> write_backs_;
   std::vector<Shortening> shortenings_;
   std::vector<runtime::Access> accesses_;

@@ -96,8 +96,9 @@ bool Plan::is_overwritten_too_soon(const Tensor& read, uint32_t reader) const {
 }
 
 void Plan::find_inputs_to_save() {
-  sort_writes();
   inputs_to_save_.clear();
+  if (may_block()) return;  // a kernel could not reach the copies
+  sort_writes();
   for (uint32_t index = 0; index < steps_.size(); ++index) {
     for (const Tensor& read : std::span(operands_).subspan(steps_[index].first_operand, steps_[index].inputs)) {
       if (read && is_overwritten_too_soon(read, index)) inputs_to_save_.push_back(read.buffer);
@@ -111,7 +112,7 @@ void Plan::find_inputs_to_save() {
 void Plan::show_operands(const char* name) const {
   std::vector<runtime::Region::Axis> axes;
   for (const Step& step : steps_) {
-    for (uint32_t index = 0; index < uint32_t{step.inputs} + step.outputs; ++index) {
+    for (uint32_t index = 0; step.call_data < 0 && index < step.inputs + step.outputs; ++index) {
       const Tensor& operand = operands_[step.first_operand + index];
       if (!operand || operand.is_empty()) continue;
       const Buffer& buffer = buffers_[operand.buffer];
@@ -153,21 +154,33 @@ void Plan::run(const char* name) {
   if (!copies_.empty()) point_operands_to_copies();
   for (const Step& step : steps_) {
     const Tensor* first = operands_.data() + step.first_operand;
-    step.kernel(step.primitive, {first, step.inputs}, {first + step.inputs, step.outputs});
+    const void* data = step.call_data < 0 ? static_cast<const void*>(step.primitive) : &call_data_[step.call_data];
+    step.kernel(data, {first, step.inputs}, {first + step.inputs, step.outputs});
   }
 }
 
 Dims Plan::found_shape(const Shortening& shortening) const {
-  const uint8_t* address = buffers_[shortening.length].address;
-  int64_t length = 0;
+  const bool is_whole = shortening.shape_at >= 0;
+  const uint8_t* address = buffers_[shortening.length].address + (is_whole ? shortening.shape_at * 8 : 0);
+  int64_t found[1 + kMostDimensions];
+  const size_t bytes = is_whole ? sizeof found : sizeof found[0];
   if (runtime::Queue* queue = runtime::current_queue()) {
-    queue->copy(&length, address, {.row_bytes = sizeof length});
+    queue->copy(found, address, {.row_bytes = bytes});
     queue->drain();
     queue->throw_fault();
   } else {
-    std::memcpy(&length, address, sizeof length);
+    std::memcpy(found, address, bytes);
   }
-  return shortening.shape.with(shortening.axis, length);
+  if (!is_whole) return shortening.shape.with(shortening.axis, found[0]);
+  const char* name = buffers_[shortening.output].name;
+  const int64_t rank = found[0] & 0x7fffffff;  // a kernel may set the next bit, to say that lengths have 64
+  require(rank <= kMostDimensions, Status::op_internal, "the kernel gave {} a rank of {}", name, rank);
+  const Dims shape(std::span(found + 1, rank));
+  require(std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }) &&
+              shape.product() <= shortening.shape.product(),
+          Status::op_internal, "the kernel gave {} the shape {}, which does not fit its {}", name, shape,
+          shortening.shape);
+  return shape;
 }
 
 }  // namespace uncanny

@@ -2,8 +2,8 @@
 
 #include "base/chip.h"
 #include "base/error.h"
+#include "platform/platform_infos_def.h"
 #include "tiling/platform/platform_ascendc.h"
-#include "tiling/platform_infos.h"
 
 namespace platform_ascendc {
 namespace {

@@ -25,6 +25,10 @@ def system(program):
     return path
 
 
+def exported(library):
+    return output(system("nm"), "-DC", "--defined-only", "-fjust-symbols", LIB64 / library).splitlines()
+
+
 @pytest.mark.parametrize(
     ("compiler", "flags"),
     [
@@ -80,13 +84,16 @@ print(open("/proc/self/maps").read())
 
 
 def test_exports_what_the_headers_declare_and_no_dependency():
-    symbols = output(system("nm"), "-DC", "--defined-only", "-fjust-symbols", LIB64 / "libuncanny.so").splitlines()
+    symbols = exported("libuncanny.so") + exported("libopapi.so")
     headers = "".join(header.read_text() for header in TOOLKIT.glob("include/acl*/**/*.h"))
     declared = set(re.findall(r"^(?:ACL_FUNC_VISIBILITY|ACLNN_API) [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
     assert declared == {symbol for symbol in symbols if symbol.startswith("acl")} - set(UNSUPPORTED)
-    assert [
-        symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::(?!initializer_list)", symbol)
-    ] == []
+    assert [symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::", symbol.split("(")[0])] == []
+    assert [symbol for symbol in symbols if re.search(r"\b(fmt|nlohmann|__cxx11)::|abi:cxx11", symbol)] == []
+
+
+def test_only_libopapi_has_operators_so_that_a_custom_one_can_take_the_same_name():
+    assert "aclnnCumsum" in set(exported("libopapi.so")) - set(exported("libascendcl.so"))
 
 
 def test_what_exists_only_for_loading_refuses_by_name():

@@ -39,7 +39,9 @@ def test_describes_its_devices():
 def test_the_task_queues_poller_does_not_interrupt_the_device():
     (X.npu() + 1).cpu()
     threads = {int(path.parent.name): path.read_text() for path in Path("/proc/self/task").glob("*/comm")}
-    assert {os.sched_getscheduler(id_) for id_, name in threads.items() if name == "release_thread\n"} == {os.SCHED_BATCH}
+    assert {os.sched_getscheduler(id_) for id_, name in threads.items() if name == "release_thread\n"} == {
+        os.SCHED_BATCH
+    }
     assert os.sched_getscheduler(0) == os.SCHED_OTHER
 
 

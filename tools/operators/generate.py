@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 DECLARATION = re.compile(r"^ACLNN\((\w+),\s*([\w,\s]+)\)\s*\(\s*Plan& (?:plan|/\*plan\*/)([^{;]*)\)\s*\{", re.MULTILINE)
 PARAMETER = re.compile(r"(?:const )?(\w+)&? (?:/\*)?(\w+)(?:\*/)?")
 NOTICE = "// Generated from the operators' declarations.\n"
+# Only libopapi has the operators' own names. Programs link libascendcl ahead of a custom operator that reuses one.
+CORE = "uncanny_"
 
 # The C type for each type of src/ops/operator.h. Outputs are const too, since the manual's prototypes vary.
 HANDLES = {
@@ -57,14 +59,14 @@ class Operator:
     family: str
     parameters: list[Parameter]
 
-    def first_phase(self) -> str:
+    def first_phase(self, prefix: str = "") -> str:
         arguments = [f"{C_TYPES.get(each.kind, each.kind)} {each.name}" for each in self.parameters]
         arguments += ["uint64_t* workspaceSize", "aclOpExecutor** executor"]
-        return f"aclnnStatus aclnn{self.name}GetWorkspaceSize({', '.join(arguments)})"
+        return f"aclnnStatus {prefix}aclnn{self.name}GetWorkspaceSize({', '.join(arguments)})"
 
-    def second_phase(self) -> str:
+    def second_phase(self, prefix: str = "") -> str:
         arguments = "void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream"
-        return f"aclnnStatus aclnn{self.name}({arguments})"
+        return f"aclnnStatus {prefix}aclnn{self.name}({arguments})"
 
     def prototype(self) -> str:
         return f"void {self.name}({', '.join(['Plan& plan', *(each.text for each in self.parameters)])});\n"
@@ -74,11 +76,24 @@ class Operator:
         bindings = "".join(f"    const auto p{i} = {each.binding()};\n" for i, each in enumerate(self.parameters))
         arguments = "".join(f", p{i}" for i in range(len(self.parameters)))
         return (
-            f"ACLNN_API {self.first_phase()} {{\n"
+            f"ACLNN_API {self.first_phase(CORE)} {{\n"
             f'  return api::prepare("aclnn{self.name}", workspaceSize, executor, [&](api::Binder& bind) {{\n'
             f"{bindings}    ops::{self.name}(bind.plan{arguments});\n  }});\n}}\n"
-            f"ACLNN_API {self.second_phase()} {{\n"
+            f"ACLNN_API {self.second_phase(CORE)} {{\n"
             f'  return api::launch("aclnn{self.name}", workspace, workspaceSize, executor, stream);\n}}\n'
+        )
+
+    def forwarders(self) -> str:
+        """A tail call leaves no frame between the core and the caller, whom reports name."""
+        first = ", ".join([*(each.name for each in self.parameters), "workspaceSize", "executor"])
+        calls = {
+            self.first_phase: f"GetWorkspaceSize({first})",
+            self.second_phase: "(workspace, workspaceSize, executor, stream)",
+        }
+        return "".join(
+            f"ACLNN_API {phase(CORE)};\n"
+            f"ACLNN_API {phase()} {{ __attribute__((musttail)) return {CORE}aclnn{self.name}{call}; }}\n"
+            for phase, call in calls.items()
         )
 
 
@@ -138,6 +153,7 @@ def sources(operators: list[Operator]) -> dict[str, str]:
         files[f"entries/{domain}.cpp"] = (
             f'#include "api/aclnn/executor.h"\n\n{prototypes(own)}\nusing namespace uncanny;\n\n{entries}'
         )
+    files["opapi.c"] = '#include "aclnn/aclnn_base.h"\n\n' + "".join(each.forwarders() for each in operators)
     return {name: NOTICE + text for name, text in files.items()}
 
 

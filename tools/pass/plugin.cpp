@@ -40,6 +40,9 @@ cl::opt<DebugLevel> debug_option("uncanny-debug", cl::desc("How much debug infor
                                             clEnumValN(DebugLevel::full, "full", "")));
 cl::opt<std::string> bitcode_option("uncanny-bitcode", cl::desc("The folder of the toolkit's bitcode files"));
 cl::opt<std::string> launchers_option("uncanny-launchers", cl::desc("Write aclrtlaunch_*.h to this folder"));
+cl::opt<std::string> entry_option("uncanny-entry", cl::desc("The kernel that an operator's package calls"));
+cl::opt<unsigned> type_option("uncanny-kernel-type", cl::init(KERNEL_TYPE_MAX),
+                              cl::desc("The KernelMetaType of every kernel, whatever it declares"));
 cl::opt<unsigned> workspace_option("uncanny-workspace",
                                    cl::desc("The workspace's place, from the last parameter as 1"));
 
@@ -75,8 +78,12 @@ KernelsBySymbol group_versions(Module& module) {
   return kernels;
 }
 
+bool is_operator_entry(const Function& kernel) {
+  return kernel.getSubprogram()->getName().split('<').first == entry_option;
+}
+
 std::optional<size_t> workspace_parameter(Function& kernel) {
-  if (workspace_option == 0) return std::nullopt;
+  if (workspace_option == 0 || (!entry_option.empty() && !is_operator_entry(kernel))) return std::nullopt;
   const std::vector<Parameter> list = read_parameters(kernel).list;
   if (list.size() >= workspace_option && list[list.size() - workspace_option].is_pointer()) {
     return list.size() - workspace_option;
@@ -119,7 +126,8 @@ class GpuKernels {
 // Leaves out a version that no core would run, which spares optimising it.
 Constant* describe(const Versions& versions, std::vector<Function*>& entries, GpuKernels& gpu_kernels) {
   const auto type_of = [](Function* kernel) { return kernel != nullptr ? declared_type(*kernel) : KERNEL_TYPE_MAX; };
-  KernelMetaType type = type_of(versions.vector);
+  auto type = static_cast<KernelMetaType>(type_option.getValue());
+  if (type == KERNEL_TYPE_MAX) type = type_of(versions.vector);
   if (type == KERNEL_TYPE_MAX) type = type_of(versions.cube);
   const bool uses_vector = versions.vector != nullptr && reaches_instruction(*versions.vector, "uncanny_aiv_");
   const bool uses_cube = versions.cube != nullptr && reaches_instruction(*versions.cube, "uncanny_aic_");
@@ -188,6 +196,10 @@ void erase_unused(const Reached& device_code) {
 void lower_kernels(Module& module) {
   check_launched_functions(module);
   const Reached device_code = reached_from(defined_kernels(module));
+  const auto is_entry = [](const Function* kernel) { return is_operator_entry(*kernel); };
+  if (!entry_option.empty() && none_of(defined_kernels(module), is_entry)) {
+    module.getContext().emitError("the file defines no kernel named " + entry_option);
+  }
   std::vector<Function*> entries;
   GpuKernels gpu_kernels;
   for (const auto& [symbol, versions] : group_versions(module)) {
@@ -201,6 +213,7 @@ void lower_kernels(Module& module) {
     const Parameters parameters = read_parameters(kernel);
     export_signature(module, symbol, description, parameters);
     export_signature(module, kernel.getSubprogram()->getName(), description, parameters);
+    if (is_operator_entry(kernel)) export_signature(module, entry_option, description, parameters);
     if (!launchers_option.empty()) make_launcher(kernel, description, launchers_option);
     install_stub(*make_stub(kernel, description), symbol, versions, device_code);
   }

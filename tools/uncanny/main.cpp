@@ -19,14 +19,14 @@ struct Command {
 constexpr std::array kCommands = {
     Command{"cc", "[OPTION...] FILE... -o PROGRAM", "compile and link Ascend C", cc},
     Command{"run", "[OPTION...] FILE [ARGUMENT...]", "compile one file and run it", run},
+    Command{"test", "OPERATOR [OPTION...]", "sweep a custom operator against a reference", test},
     Command{"check", "[OPTION...] -- COMMAND...", "name the lines that would fail on the chip", check},
 };
 
 // CANN's programs, which are links to this one.
 constexpr std::array kOtherNames = {
-    Command{"bisheng", "", "", cc},
-    Command{"ccec", "", "", cc},
-    Command{"msprof", "", "", msprof},
+    Command{"bisheng", "", "", cc},      Command{"ccec", "", "", cc},           Command{"msprof", "", "", msprof},
+    Command{"msopgen", "", "", msopgen}, Command{"op_build", "", "", op_build}, Command{"opc", "", "", opc},
 };
 
 void print_usage(std::FILE* stream) {

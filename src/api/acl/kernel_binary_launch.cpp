@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "acl/acl.h"
-#include "api/acl/kernel_binary.h"
+#include "aicore/kernel_binary.h"
 #include "api/status.h"
 #include "runtime/context.h"
 #include "runtime/memory.h"

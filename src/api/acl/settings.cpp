@@ -1,4 +1,7 @@
-// Settings that clients make and read back, and that change no result.
+// Settings that clients make and read back. Only custom operators are told of one.
+#include "api/acl/settings.h"
+
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -22,6 +25,8 @@ struct Settings {
   std::map<aclCompileOpt, std::string> compiler = {{ACL_OP_JIT_COMPILE, "disable"}};
 };
 
+std::atomic<bool> was_ever_deterministic = false;  // spares most calls of an operator the lock
+
 Settings& settings() { return runtime::per_process<Settings>(); }
 
 void check_option(aclSysParamOpt option) {
@@ -34,12 +39,14 @@ void set_system_option(runtime::Handle context, aclSysParamOpt option, int64_t v
   require(value >= 0, Status::invalid_parameter, "the value is {}", value);
   const std::scoped_lock lock(settings().mutex);
   settings().system[{context, option}] = value;
+  if (option == ACL_OPT_DETERMINISTIC && value != 0) was_ever_deterministic = true;
 }
 
-int64_t system_option(runtime::Handle context, aclSysParamOpt option) {
+int64_t system_option(runtime::Handle context, aclSysParamOpt option, int64_t otherwise = 0) {
   check_option(option);
   const std::scoped_lock lock(settings().mutex);
-  return settings().system[{context, option}];
+  const auto found = settings().system.find({context, option});
+  return found != settings().system.end() ? found->second : otherwise;
 }
 
 std::string compile_option(aclCompileOpt option) {
@@ -50,6 +57,12 @@ std::string compile_option(aclCompileOpt option) {
 }
 
 }  // namespace
+
+bool api::is_deterministic() {
+  if (!was_ever_deterministic.load(std::memory_order_relaxed)) return false;
+  const int64_t of_process = system_option(nullptr, ACL_OPT_DETERMINISTIC);
+  return system_option(runtime::current_context(), ACL_OPT_DETERMINISTIC, of_process) != 0;
+}
 
 aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value) {
   return guarded([&] { set_system_option(nullptr, opt, value); });

@@ -62,7 +62,10 @@ aclnnStatus launch(const char* name, void* workspace, uint64_t workspace_size, a
         // The caller reads such shapes from the outputs' handles as soon as this returns.
         const bool finds_shapes = !executor.shortened.empty();
         if (finds_shapes) queue.refuse_if_captured("an operator whose output's shape depends on the data");
-        const runtime::Ticket ticket = queue.run_or_enqueue(Launch(bound(executor, handle, workspace)));
+        const bool may_block = executor.plan.may_block();
+        Launch task(bound(executor, handle, workspace));
+        const runtime::Ticket ticket =
+            may_block ? queue.enqueue(std::move(task)) : queue.run_or_enqueue(std::move(task));
         if (finds_shapes) queue.wait(ticket);
       },
       name);

@@ -1,7 +1,9 @@
 #include "acl/acl_op_compiler.h"
 #include "api/acl/data.h"
+#include "api/acl/settings.h"
 #include "api/aclop/objects.h"
 #include "api/status.h"
+#include "graph/custom.h"
 #include "runtime/accelerator.h"
 #include "runtime/context.h"
 #include "runtime/memory.h"
@@ -96,14 +98,20 @@ void execute(const char* name, Arguments inputs, Arguments outputs, const aclopA
              aclrtStream stream) {
   ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
   runtime::Stream& queue = runtime::own_stream(stream);
-  const graph::OpType& type = graph::find_type(not_null(name, "opType"));
+  const bool is_custom = graph::is_custom(not_null(name, "opType"));
+  const graph::OpType* built_in = is_custom ? nullptr : &graph::find_type(name);
   try {
     const graph::Attributes none;
+    const graph::Attributes& attributes = attr != nullptr ? attr->values : none;
     Plan plan;
-    graph::Node(plan, inputs.bound(plan, Role::input), outputs.bound(plan, Role::output),
-                attr != nullptr ? attr->values : none)
-        .lower(type);
-    queue.run_or_enqueue(Launch(type.name, std::move(plan)));
+    std::vector<graph::Value> ins = inputs.bound(plan, Role::input), outs = outputs.bound(plan, Role::output);
+    if (is_custom) {
+      const char* lasting_name = graph::lower_custom(plan, name, ins, outs, attributes, api::is_deterministic());
+      queue.enqueue(Launch(lasting_name, std::move(plan)));
+    } else {
+      graph::Node(plan, std::move(ins), std::move(outs), attributes).lower(*built_in);
+      queue.run_or_enqueue(Launch(built_in->name, std::move(plan)));
+    }
   } catch (const Error& error) {
     fail(error.status(), "{}: {}", name, error.what());
   }

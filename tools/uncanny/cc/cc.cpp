@@ -24,6 +24,8 @@ It takes clang's options, with -O2, -std=c++17 and line tables as defaults, and 
   --cce-build-static-lib           write a static library
   --check                          let `uncanny check` see accesses through raw pointers too
   --gpu, --no-gpu                  also compile vector kernels for NVIDIA GPUs (the default if UNCANNY_BACKEND=cuda)
+  --kernel-type=TYPE               give every kernel this type, such as KERNEL_TYPE_AIV_ONLY
+  --operator-entry=KERNEL          require this kernel, and give an instance of a template its plain name
   --launcher-headers=FOLDER        define aclrtlaunch_KERNEL and write its header
   --workspace-parameter            let -DHAVE_WORKSPACE and -DHAVE_TILING describe each kernel's last parameters
   -x asc, -x cce                   treat the files that follow as Ascend C

@@ -84,6 +84,8 @@ void add_pass(Arguments& command, const Options& options, std::string_view core)
   add_pass_option(command, "auto-sync", options.auto_sync);
   add_pass_option(command, "check", options.shows_pointers);
   add_pass_option(command, "gpu", options.for_gpu);
+  add_pass_option(command, "kernel-type", fmt::underlying(options.kernel_type));
+  if (!options.operator_entry.empty()) add_pass_option(command, "entry", options.operator_entry);
   if (!options.launcher_folder.empty()) add_pass_option(command, "launchers", options.launcher_folder);
   if (options.workspace_parameter && options.has_workspace) {
     add_pass_option(command, "workspace", options.has_tiling ? 2 : 1);

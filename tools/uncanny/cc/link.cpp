@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/acl/kernel_binary_format.h"
+#include "aicore/kernel_binary_format.h"
 #include "cc/compile.h"
 #include "process.h"
 #include "toolkit.h"
@@ -17,6 +17,7 @@ int run_linker(const Options& options, const Arguments& extra_flags, const std::
   append(command, options.link_words);
   append(command, extra_flags);
   if (std::ranges::count(command, "-r") == 0) {
+    command.emplace_back("-Wl,--push-state,--as-needed,-lopapi,--pop-state");
     append(command, {"-L" + libraries, "-luncanny", "-pthread", "-ldl", "-Xlinker", "-rpath", "-Xlinker", libraries});
   }
   append(command, {"-o", output});

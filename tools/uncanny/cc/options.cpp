@@ -72,6 +72,16 @@ const Architecture& architecture_named(StringRef name) {
        fmt::join(kArchitectures | std::views::transform(&Architecture::name), ", "));
 }
 
+KernelMetaType kernel_type_named(StringRef name) {
+  constexpr std::array<StringRef, KERNEL_TYPE_MAX> kNames = {
+      "AIV_ONLY",    "AIC_ONLY", "MIX_AIV_1_0", "MIX_AIC_1_0", "MIX_AIC_1_1",
+      "MIX_AIC_1_2", "AICORE",   "VECTORCORE",  "MIX_AICORE",  "MIX_VECTOR_CORE"};
+  name.consume_front("KERNEL_TYPE_");
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) stop("there is no kernel type \"{}\"", name.str());
+  return static_cast<KernelMetaType>(found - kNames.begin());
+}
+
 Arguments expand_response_files(const Arguments& arguments) {
   llvm::BumpPtrAllocator allocator;
   llvm::SmallVector<const char*> words;
@@ -193,6 +203,10 @@ class Parser {
       options_.product = Product::kernel_binary;
     } else if (const auto folder = value_of("--launcher-headers")) {
       options_.launcher_folder = *folder;
+    } else if (const auto entry = value_of("--operator-entry")) {
+      options_.operator_entry = *entry;
+    } else if (const auto type = value_of("--kernel-type")) {
+      options_.kernel_type = kernel_type_named(*type);
     } else if (word_ == "--gpu" || word_ == "--no-gpu") {
       options_.for_gpu = word_ == "--gpu";
     } else if (word_ == "--check") {

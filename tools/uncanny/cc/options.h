@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "ascendc/isa/kernel.h"
 #include "base/chip.h"
 #include "commands.h"
 
@@ -47,7 +48,9 @@ struct Options {
   bool for_gpu = false;               // also make PTX of vector kernels
   std::string debug_level = "lines";  // or "none" or "full"
   std::string launcher_folder;        // for aclrtlaunch_*.h
-  bool workspace_parameter = false;   // HAVE_WORKSPACE and HAVE_TILING say which parameter is the workspace
+  std::string operator_entry;         // the kernel that an operator's package calls
+  KernelMetaType kernel_type = KERNEL_TYPE_MAX;
+  bool workspace_parameter = false;  // HAVE_WORKSPACE and HAVE_TILING say which parameter is the workspace
   bool has_workspace = false;
   bool has_tiling = false;
   bool verbose = false;

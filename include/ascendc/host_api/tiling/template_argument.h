@@ -1,5 +1,5 @@
 // Declares a kernel's template parameters and the combinations that it is built for, which give its tiling keys.
-// A direct launch names the template arguments itself, so only GET_TPL_TILING_KEY reads these tables.
+// GET_TPL_TILING_KEY reads these tables, and an operator's build reads the macros' arguments.
 #pragma once
 
 #include <stdint.h>
@@ -16,7 +16,26 @@
 #define ASCENDC_TPL_UI_LIST 1
 #define ASCENDC_TPL_UI_MIX 2
 
-namespace uncanny::tiling {
+// The values of ge::DataType, for a parameter that is a type.
+enum : uint8_t {
+  C_DT_FLOAT = 0,
+  C_DT_FLOAT16 = 1,
+  C_DT_INT8 = 2,
+  C_DT_INT32 = 3,
+  C_DT_UINT8 = 4,
+  C_DT_INT16 = 6,
+  C_DT_UINT16 = 7,
+  C_DT_UINT32 = 8,
+  C_DT_INT64 = 9,
+  C_DT_UINT64 = 10,
+  C_DT_DOUBLE = 11,
+  C_DT_BOOL = 12,
+  C_DT_BF16 = 27,
+  C_DT_INT4 = 29
+};
+
+namespace uncanny {
+namespace tiling {
 
 struct TemplateParameter {
   const char* name;
@@ -38,12 +57,14 @@ uint64_t key_for(TemplateParameters declared, std::initializer_list<TemplatePara
   return encode_key(declared, selections, {static_cast<uint64_t>(arguments)...});
 }
 
-}  // namespace uncanny::tiling
+}  // namespace tiling
+}  // namespace uncanny
 
 // clang-format off
 #define ASCENDC_TPL_ARGS_DECL(op, ...) \
   [[maybe_unused]] static const uncanny::tiling::TemplateParameters uncanny_template_parameters = {__VA_ARGS__}
 #define ASCENDC_TPL_DTYPE_DECL(name, ...) {#name, false, 8, {__VA_ARGS__}}
+#define ASCENDC_TPL_DATATYPE_DECL(name, ...) {#name, false, 8, {__VA_ARGS__}}
 #define ASCENDC_TPL_FORMAT_DECL(name, ...) {#name, false, 8, {__VA_ARGS__}}
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) {#name, true, bits, {__VA_ARGS__}}
 #define ASCENDC_TPL_BOOL_DECL(name, ...) {#name, false, 1, {__VA_ARGS__}}
@@ -53,6 +74,7 @@ uint64_t key_for(TemplateParameters declared, std::initializer_list<TemplatePara
       {__VA_ARGS__}
 #define ASCENDC_TPL_ARGS_SEL(...) {__VA_ARGS__}
 #define ASCENDC_TPL_DTYPE_SEL(name, ...) {#name, false, 0, {__VA_ARGS__}}
+#define ASCENDC_TPL_DATATYPE_SEL(name, ...) {#name, false, 0, {__VA_ARGS__}}
 #define ASCENDC_TPL_FORMAT_SEL(name, ...) {#name, false, 0, {__VA_ARGS__}}
 #define ASCENDC_TPL_UINT_SEL(name, ...) {#name, true, 0, {__VA_ARGS__}}
 #define ASCENDC_TPL_BOOL_SEL(name, ...) {#name, false, 0, {__VA_ARGS__}}

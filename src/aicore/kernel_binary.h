@@ -10,7 +10,8 @@ namespace uncanny::kernel_binary {
 class Library {
  public:
   // Throws, naming the cause, unless the file is an undamaged binary of this version.
-  explicit Library(std::string path);
+  // An operator's file holds one for each tiling key.
+  explicit Library(std::string path, size_t offset = 0, size_t bytes = std::string::npos);
   Library(const Library&) = delete;
   ~Library();
 

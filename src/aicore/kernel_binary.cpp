@@ -1,4 +1,4 @@
-#include "api/acl/kernel_binary.h"
+#include "aicore/kernel_binary.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "api/acl/kernel_binary_format.h"
+#include "aicore/kernel_binary_format.h"
 #include "base/error.h"
 
 namespace uncanny::kernel_binary {
@@ -67,9 +67,10 @@ std::string fresh_path_of(int descriptor) {
 
 }  // namespace
 
-Library::Library(std::string path) : path_(std::move(path)) {
+Library::Library(std::string path, size_t offset, size_t bytes) : path_(std::move(path)) {
   const std::string file = read_whole(path_);
-  const std::string_view library = unwrap(path_, file);
+  require(offset <= file.size(), Status::unparsable_file, "{} is damaged: it ends too soon", path_);
+  const std::string_view library = unwrap(path_, std::string_view(file).substr(offset, bytes));
   descriptor_ = memfd_create("kernel binary", MFD_CLOEXEC);
   const bool copied = write(descriptor_, library.data(), library.size()) == std::ssize(library);
   if (copied) handle_ = dlopen(fresh_path_of(descriptor_).c_str(), RTLD_NOW | RTLD_LOCAL);

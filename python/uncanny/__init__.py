@@ -1,0 +1,1 @@
+"""Uncanny's tools for custom operators."""

@@ -1,0 +1,1 @@
+"""msopgen: makes an operator project from a JSON file."""

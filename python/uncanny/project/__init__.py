@@ -1,0 +1,1 @@
+"""Builds operator projects: generated sources, kernel binaries and packages."""

@@ -1,0 +1,22 @@
+"""The installation that this package is part of."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+COMPILER = ROOT / "bin" / "bisheng"
+LIBRARY = ROOT / "lib64" / "libuncanny.so"
+
+# The chips of a series share an operator's binaries.
+ARCHITECTURES = {"ascend910b": "dav-c220", "ascend910_93": "dav-c220", "ascend310p": "dav-m200"}
+_SERIES = [*ARCHITECTURES, "ascend310b", "ascend910c", "ascend950"]
+
+
+def series_of(chip: str) -> str:
+    """Takes a chip, such as Ascend910B1, or a series. It need not be one that is modelled."""
+    name = chip.lower()
+    first_generation = ("ascend910a", "ascend910proa", "ascend910prob", "ascend910premiuma")
+    return "ascend910" if name in first_generation else next(filter(name.startswith, _SERIES), name)
+
+
+def installation_stamp() -> int:
+    return (ROOT / "libexec" / "uncanny" / "installed").stat().st_mtime_ns

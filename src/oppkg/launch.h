@@ -1,0 +1,12 @@
+#pragma once
+
+#include "oppkg/node.h"
+#include "primitives/plan.h"
+
+namespace uncanny::oppkg {
+
+// Tiles the node, and adds its kernel to the plan with any copies that it needs. The node's tensors are the plan's.
+// An operator whose outputs are all empty adds nothing.
+void plan_launch(Plan& plan, Node& node, bool deterministic);
+
+}  // namespace uncanny::oppkg
