@@ -56,8 +56,15 @@ def _definitions(job: Job) -> list[str]:
                 f"ORIG_DTYPE_{name}={DTYPES[dtype].enumerator}",
             ]
         if source.mentions(f"FORMAT_{name}"):
-            definitions += [f"FORMAT_{name}=FORMAT_{tensor_format}", *(f"FORMAT_{k}={v}" for k, v in FORMATS.items())]
+            definitions.append(f"FORMAT_{name}=FORMAT_{tensor_format}")
     return [f"-D{definition}" for definition in dict.fromkeys(definitions)]
+
+
+def _format_numbers(job: Job) -> str:
+    """An #if needs them as macros, which must follow the enum that has the same names."""
+    if not any(definition.startswith("-DFORMAT_") for definition in _definitions(job)):
+        return ""
+    return '#include "graph/types.h"\n' + "".join(f"#define FORMAT_{name} {value}\n" for name, value in FORMATS.items())
 
 
 def _options(job: Job, key: int, core: str = "") -> list[str]:
@@ -72,7 +79,10 @@ def _surveys(job: Job) -> list[_Run]:
         return []
     has_cube_code = job.source.mentions("CUBE__") and job.operator.series != "ascend310p"
     cores = ["-vec", "-cube"] if has_cube_code else ["-vec"]
-    return [_Run(job.source, ("-E", "-P", "-w", *_options(job, 0, core)), keys.PROLOGUE) for core in cores]
+    return [
+        _Run(job.source, ("-E", "-P", "-w", *_options(job, 0, core)), keys.PROLOGUE + _format_numbers(job))
+        for core in cores
+    ]
 
 
 def _compilation(job: Job, instance: keys.Instance) -> _Run:
@@ -82,7 +92,9 @@ def _compilation(job: Job, instance: keys.Instance) -> _Run:
     options += [f"--kernel-type={instance.kernel_type}"] if instance.kernel_type else []
     arguments = instance.template_arguments
     after = f"auto* uncanny_instance = &{entry}<{arguments}>;\n" if arguments else ""
-    return _Run(job.source, tuple(options), tiling_header.text(job.operator, instance.key), after)
+    return _Run(
+        job.source, tuple(options), tiling_header.text(job.operator, instance.key) + _format_numbers(job), after
+    )
 
 
 def _wanted(instances: list[keys.Instance], options: list[str]) -> list[keys.Instance]:

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.16)
+project(operators CXX)
+set(ASCEND_COMPUTE_UNIT ascend910b ascend310b)
+find_package(ASC REQUIRED)
+
+npu_op_package(tested TYPE RUN)
+npu_op_code_gen(SRC op_host/operators.cpp PACKAGE tested OUT_DIR ${ASCEND_AUTOGEN_PATH})
+file(GLOB generated ${ASCEND_AUTOGEN_PATH}/aclnn_*.cpp)
+npu_op_library(api ACLNN ${generated})
+npu_op_library(tiling TILING op_host/operators.cpp)
+target_compile_options(tiling PRIVATE -Wall -Wextra -Werror)
+
+npu_op_kernel_options(kernels Scale COMPUTE_UNIT Ascend910B1 OPTIONS -DOFFSET=100)
+npu_op_kernel_options(kernels Scale COMPUTE_UNIT Ascend310P3 OPTIONS -DOFFSET=wrong)
+npu_op_kernel_library(kernels SRC_BASE op_kernel TILING_LIBRARY tiling)
+npu_op_kernel_sources(kernels OP_TYPE Cumsum KERNEL_FILE running_total.cpp)
+npu_op_package_add(tested LIBRARY api tiling kernels)
