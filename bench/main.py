@@ -8,7 +8,7 @@ from pathlib import Path
 # PyTorch keeps its heap, since page faults would slow its temporaries several times over. Its workers spin between
 # its own calls, but not on into Uncanny's turn.
 PEER_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30), "KMP_BLOCKTIME": "5"}
-SUITES = ["kernels", "ops", "overheads", "check", "models"]
+SUITES = ["kernels", "ops", "overheads", "custom", "check", "models"]
 
 
 def two_sizes(text: str) -> tuple[int, int]:
@@ -43,6 +43,7 @@ def main() -> None:
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
     import checked
     import cube
+    import custom
     import high_level
     import kernels
     import ops.suite
@@ -52,6 +53,8 @@ def main() -> None:
     device = Device()
     if options.suite in (None, "overheads"):
         overheads.run(device)
+    if options.suite in (None, "custom"):
+        custom.run(device)
     if options.suite in (None, "ops"):
         ops.suite.run(device, options.only)
     if options.suite in (None, "kernels"):

@@ -103,3 +103,11 @@ def test_edits_reach_the_package_and_a_broken_one_leaves_it_alone(shell, monkeyp
             z = Tensor(np.zeros_like(x))
             operators.AddCustom(x, y, 0, z)
             np.testing.assert_array_equal(z.value(), x + y)
+
+
+def test_a_library_for_aclnn_alone_needs_no_installing(shell):
+    shell.write("op.json", described(input_desc=[X | {"type": "float"}], output_desc=[Y | {"type": "float"}]))
+    shell(f"{GENERATE} -f aclnn; bash New/build.sh; mv New/build_out/op_api .; rm -r New")
+    y = Tensor(np.ones(3, np.float32))
+    Package(shell.folder).MyOp(np.ones(3, np.float32), y)
+    assert y.value().tolist() == [0, 0, 0]

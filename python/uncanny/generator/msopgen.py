@@ -27,10 +27,13 @@ def _series(units: str) -> list[str]:
     return all_series
 
 
-def _project_files(all_series: list[str]) -> dict[str, str]:
-    paths = filter(Path.is_file, PROJECT.rglob("*"))
+def _project_files(all_series: list[str], framework: str) -> dict[str, str]:
+    package_type = "SHARED" if framework.lower() == "aclnn" else "RUN"
     return {
-        str(path.relative_to(PROJECT)): path.read_text().replace("@series@", ";".join(all_series)) for path in paths
+        str(path.relative_to(PROJECT)): path.read_text()
+        .replace("@series@", ";".join(all_series))
+        .replace("@type@", package_type)
+        for path in filter(Path.is_file, PROJECT.rglob("*"))
     }
 
 
@@ -60,7 +63,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("-op", "--operator", metavar="TYPE", help="only this one of the file's operators")
     parser.add_argument("-m", "--mode", choices=["0", "1"], default="0", help="1 adds to a project that exists")
     parser.add_argument("-lan", "--language", type=str.lower, choices=["cpp"], default="cpp")
-    parser.add_argument("-f", "--framework", help="has no effect")
+    parser.add_argument("-f", "--framework", default="", help="aclnn makes a library that needs no installing")
     return parser.parse_args(arguments)
 
 
@@ -70,7 +73,7 @@ def main(arguments: list[str]) -> None:
     operators = [each for each in specification.read(options.input) if options.operator in (None, each.type)]
     if not operators:
         raise Failure(f"{options.input} has no operator {options.operator}")
-    files = _project_files(all_series)
+    files = _project_files(all_series, options.framework)
     if options.mode == "1":
         if not (options.output / "op_host").is_dir():
             raise Failure(f"{options.output} is not an operator project")

@@ -39,18 +39,29 @@ def _installer(vendor: str, files: dict[Path, bytes]) -> bytes:
     return script.encode() + gzip.compress(archive.getvalue(), compresslevel=1, mtime=0)
 
 
+def _beside_library(path: Path) -> Path:
+    """Where a file goes in op_api, if nothing is to be installed. src/api/aclnn/custom.cpp looks there."""
+    return path.relative_to("op_api") if path.is_relative_to("op_api") else "lib" / Path("uncanny_package", path)
+
+
+def _lay_out(tree: Path, files: dict[Path, bytes]) -> None:
+    for path, data in files.items():
+        write_file(tree / path, data)
+    for stale in set(filter(Path.is_file, tree.rglob("*"))) - {tree / path for path in files}:
+        stale.unlink()
+
+
 def main(arguments: list[str]) -> None:
     manifest = Manifest(Path(arguments[0]))
     vendor, folder = manifest.one("vendor"), Path(manifest.one("folder"))
     if not re.fullmatch(r"\w[\w.+-]*", vendor):
         raise Failure(f'"{vendor}" cannot be the name of a package; use letters, digits and _')
     files = {path: source.read_bytes() for path, source in _contents(manifest).items()}
+    if manifest.one("type") == "SHARED":
+        _lay_out(folder / "op_api", {_beside_library(path): data for path, data in files.items()})
+        return
     # ASCEND_CUSTOM_OPP_PATH can name this folder, which spares installing.
-    tree = folder / "packages" / "vendors" / vendor
-    for path, data in files.items():
-        write_file(tree / path, data)
-    for stale in set(filter(Path.is_file, tree.rglob("*"))) - {tree / path for path in files}:
-        stale.unlink()
+    _lay_out(folder / "packages" / "vendors" / vendor, files)
     installer = folder / f"custom_opp_{_system_name()}.run"
     write_file(installer, _installer(vendor, files), executable=True)
     print(f"The package is {installer}")

@@ -1,4 +1,6 @@
 // The aclnn functions of custom operators.
+#include <dlfcn.h>
+
 #include "aclnn/custom_operator.h"
 #include "api/acl/settings.h"
 #include "api/aclnn/executor.h"
@@ -31,10 +33,20 @@ void require_same_forms(const UncannyOperatorSite& site, const Operator& op) {
           op.type());
 }
 
+// A library that needs no installing has its package beside it.
+std::string package_of(const UncannyOperatorSite* site) {
+  if (site->package != nullptr) return site->package;
+  Dl_info library{};
+  if (dladdr(site, &library) == 0) return {};
+  const auto beside = std::filesystem::absolute(library.dli_fname).replace_filename("uncanny_package");
+  return std::filesystem::exists(beside) ? beside : "";
+}
+
 const Operator& operator_of(UncannyOperatorSite* site) {
   const std::atomic_ref found(given("site", site).found);
   if (found.load(std::memory_order_acquire) == nullptr) {
-    const Operator& op = Operator::find(site->type, site->package);
+    const std::string package = package_of(site);
+    const Operator& op = Operator::find(site->type, package.empty() ? nullptr : package.c_str());
     require_same_forms(*site, op);
     found.store(&op, std::memory_order_release);
   }

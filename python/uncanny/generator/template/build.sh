@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds build_out/custom_opp_*.run, or the target that is named.
+# Builds the package in build_out, or the target that is named.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
