@@ -128,7 +128,8 @@ class Side:
         if device == "npu":
             importlib.import_module("torch_npu")
         hf.logging.set_verbosity_error()
-        Side.call = task(*placed(*built(model), dtype, device))
+        network, inputs = built(model)
+        Side.call = task(*placed(network, inputs, dtype, device))
         result = Side.call().float().cpu().flatten()[:4096].tolist()
         Side._time(device)  # an optimiser's second step is its first usual one
         return result
