@@ -53,8 +53,9 @@ def test_the_tools_make_a_package_that_runs(shell, monkeypatch):
     binaries = {"Scale": {"binaryList": [{"binPath": "Ascend910B1/Scale_a.o"}]}}
     shell.write(f"{TBE}/kernel/config/ascend910b/binary_info_config.json", json.dumps(binaries))
     monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(shell.folder / "package"))
+    operators = Package(shell.folder / "package")
     result = Tensor(np.zeros(3, np.float32))
-    Package(shell.folder / "package").Scale(np.ones(3, np.float32), None, 2.0, False, None, result)
+    operators.Scale(np.ones(3, np.float32), None, 2.0, False, None, result)
     assert result.value().tolist() == [10, 11, 12]
 
 
