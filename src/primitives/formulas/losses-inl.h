@@ -17,4 +17,4 @@ logit_entropy_slope,      // x, t, weight
 divergence,               // x, t: t (log t - x)
 divergence_slope,         // x, t: its derivative by t, which counts as 0 at 0
 log_divergence,           // x, t, SHIFT: exp(t) (t - x + SHIFT)
-    // clang-format on
+                     // clang-format on
