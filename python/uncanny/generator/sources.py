@@ -74,7 +74,7 @@ def _kernel_fields(operator: Operator) -> dict[str, str]:
         if tensor.kind != "required":
             continue
         tiles.append(f"const LocalTensor<{dtype}>& {name}, ")
-        arguments.append(f"{name}_tiles.Take(), ")
+        arguments.append(f"{name}_tiles.Take({'count' * is_output}), ")
         fields["streams"] += f"  {'Writer' if is_output else 'Reader'}<{dtype}> {name}_tiles(pipe, {name});\n"
         if is_output:
             fields["gives"] += f"    {name}_tiles.Write(first, count);\n"

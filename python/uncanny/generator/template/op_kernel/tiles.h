@@ -60,7 +60,15 @@ template <typename T>
 struct Writer : Tiles<T, AscendC::TPosition::VECOUT> {
   using Tiles<T, AscendC::TPosition::VECOUT>::Tiles;
 
-  __aicore__ const AscendC::LocalTensor<T>& Take() { return this->tile_ = this->queue_.template AllocTensor<T>(); }
+  __aicore__ const AscendC::LocalTensor<T>& Take([[maybe_unused]] uint32_t count) {
+    this->tile_ = this->queue_.template AllocTensor<T>();
+#if __CCE_AICORE__ < 220
+    // The whole of the last block will be stored.
+    const uint32_t block = InWholeBlocks<T>(1);
+    if (count % block != 0) Zero(this->tile_[count / block * block], block);
+#endif
+    return this->tile_;
+  }
 
   __aicore__ void Write(uint64_t first, uint32_t count) {
     this->queue_.EnQue(this->tile_);
