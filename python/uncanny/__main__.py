@@ -12,6 +12,7 @@ MODULES = {
     "op_package": "project.package",
     "opc": "project.opc",
     "test": "sweep.command",
+    "test_worker": "sweep.worker",
 }
 
 

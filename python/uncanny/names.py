@@ -1,5 +1,6 @@
 """How CANN spells the names that it derives from an operator's."""
 
+import keyword
 import re
 
 
@@ -10,3 +11,7 @@ def snake_case(operator_type: str) -> str:
 
 def camel_case(parameter: str) -> str:
     return re.sub(r"(?<=[^_])_+([^_])", lambda match: match[1].upper(), parameter)
+
+
+def python_name(parameter: str) -> str:
+    return parameter + "_" * keyword.iskeyword(parameter)

@@ -1,0 +1,1 @@
+"""`uncanny test`: sweeps an operator against a reference."""
