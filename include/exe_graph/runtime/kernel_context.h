@@ -26,7 +26,7 @@ class Chain {
   template <typename T>
   T& GetValue() {
     static_assert(sizeof(T) <= sizeof(void*), "use GetPointer for a larger type");
-    return *static_cast<T*>(static_cast<void*>(bytes_));
+    return *reinterpret_cast<T*>(bytes_);
   }
   template <typename T>
   const T& GetValue() const {

@@ -75,7 +75,7 @@ class TensorData {
   }
 
  private:
-  void swap(TensorData& other) {
+  void swap(TensorData& other) noexcept {
     std::swap(block_, other.block_);
     std::swap(manager_, other.manager_);
     std::swap(bytes_, other.bytes_);

@@ -14,7 +14,7 @@ namespace {
 using llvm::json::Array;
 using llvm::json::Object;
 
-Object message(std::string text) {
+Object message(const std::string& text) {
   return Object{{"text", llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text)}};
 }
 
