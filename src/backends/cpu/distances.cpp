@@ -21,41 +21,9 @@ using namespace float_rows;
 constexpr int64_t kRows = HWY_REGISTERS >= 32 ? 8 : 4, kVectors = 2, kColumns = kVectors * kLanes;
 constexpr int64_t kBlockRows = 8 * kRows;
 
-enum class Norm : uint8_t { zero, one, two, infinite, other };
-
-template <class Run>
-void with_norm(float p, const Run& run) {
-  if (p == 0) return run.template operator()<Norm::zero>();
-  if (p == 1) return run.template operator()<Norm::one>();
-  if (p == 2) return run.template operator()<Norm::two>();
-  std::isinf(p) ? run.template operator()<Norm::infinite>() : run.template operator()<Norm::other>();
-}
-
-HWY_NOINLINE Vector raised(Vector magnitude, float power) {
-  return lanes::exponential(hn::Mul(lanes::logarithm(magnitude), all(power)));
-}
-
-template <Norm norm>
-HWY_INLINE Vector add_difference(Vector sum, Vector difference, float p) {
-  const Vector magnitude = hn::Abs(difference);
-  if constexpr (norm == Norm::zero) return hn::Add(sum, lanes::smaller(all(1), hn::Ceil(magnitude)));
-  if constexpr (norm == Norm::one) return hn::Add(sum, magnitude);
-  if constexpr (norm == Norm::two) return hn::MulAdd(difference, difference, sum);
-  if constexpr (norm == Norm::infinite) return lanes::maximum(sum, magnitude);
-  return hn::Add(sum, raised(magnitude, p));
-}
-
-// In the 2-norm, the gradient has been divided by the distance.
-template <Norm norm>
-HWY_INLINE Vector add_slope(Vector sum, Vector difference, Vector distance, Vector gradient, float p) {
-  if constexpr (norm == Norm::zero) return sum;
-  if constexpr (norm == Norm::two) return hn::MulAdd(difference, gradient, sum);
-  Vector slope = all(1);
-  if constexpr (norm == Norm::infinite) slope = hn::IfThenElseZero(hn::Ge(hn::Abs(difference), distance), slope);
-  if constexpr (norm == Norm::other) slope = raised(hn::Div(hn::Abs(difference), distance), p - 1);
-  const auto is_flat = hn::Or(hn::Eq(difference, all(0)), hn::Eq(distance, all(0)));
-  return hn::MulAdd(hn::IfThenZeroElse(is_flat, hn::CopySign(slope, difference)), gradient, sum);
-}
+#define UNCANNY_LANE_FUNCTION HWY_INLINE
+#define UNCANNY_LANE_CALL HWY_NOINLINE
+#include "backends/formulas/rows/distances-inl.h"
 
 struct Grid {
   Grid(const Tensor& tensor, uint8_t* data)
@@ -103,8 +71,7 @@ HWY_NOINLINE void measure_tile(const Grid a, const Grid b, int64_t rows, int64_t
   }
   for (int64_t r = 0; r < kRows; ++r) {
     for (int64_t v = 0; v < kVectors; ++v) {
-      const Vector sum = sums[r][v];
-      store(norm == Norm::two ? hn::Sqrt(sum) : norm == Norm::other ? raised(sum, 1 / p) : sum, to[r] + v * kLanes);
+      store(distance_of<norm>(sums[r][v], p), to[r] + v * kLanes);
     }
   }
 }
@@ -146,9 +113,7 @@ HWY_NOINLINE void differentiate_tile(float p, Operands inputs, const Tensor& out
     HWY_UNROLL(1)
     for (int64_t i = 0; i < m; ++i) {
       const Vector distance = distances.lanes_at(i, column, n);
-      Vector gradient = gradients.lanes_at(i, column, n);
-      if constexpr (norm == Norm::two)
-        gradient = hn::IfThenZeroElse(hn::Eq(distance, all(0)), hn::Div(gradient, distance));
+      const Vector gradient = scaled_gradient<norm>(gradients.lanes_at(i, column, n), distance);
       for (int64_t r = 0; r < kRows; ++r) {
         sums[r] =
             add_slope<norm>(sums[r], hn::Sub(own[r], all(*a.at(i, std::min(row + r, last)))), distance, gradient, p);

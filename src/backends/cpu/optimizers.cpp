@@ -63,56 +63,25 @@ std::array<uint8_t*, count> addresses(Operands operands) {
   return all;
 }
 
-prim::Adam::Settings settings_of(const prim::Adam& adam, Operands numbers) {
-  if (numbers.size() != 1) {
-    return {number_in(numbers[0]), number_in(numbers[1]), number_in(numbers[2]), numbers[3] ? number_in(numbers[3]) : 0,
-            number_in(numbers[4]), number_in(numbers[5]), number_in(numbers[6])};
-  }
-  const double steps = number_in(numbers[0]);
-  prim::Adam::Settings settings = adam.settings;
-  settings.beta1_power = std::pow(settings.beta1, steps);
-  settings.beta2_power = std::pow(settings.beta2, steps);
-  return settings;
-}
-
-struct AdamUpdate {
-  AdamUpdate(const prim::Adam& adam, Operands inputs, Operands outputs)
-      : in(addresses<5>(inputs)), out(addresses<4>(outputs)), looks_ahead(adam.form == prim::Adam::Form::nesterov) {
-    const prim::Adam::Settings given = settings_of(adam, inputs.subspan(5));
-    const bool is_decoupled = adam.form == prim::Adam::Form::decoupled;
-    const double correction1 = 1 - given.beta1_power * (is_decoupled ? given.beta1 : 1);
-    const double correction2 = std::sqrt(1 - given.beta2_power * (is_decoupled ? given.beta2 : 1));
-    beta1 = static_cast<float>(given.beta1);
-    beta2 = static_cast<float>(given.beta2);
-    gain1 = static_cast<float>(adam.maximizes ? given.beta1 - 1 : 1 - given.beta1);
-    gain2 = static_cast<float>(1 - given.beta2);
-    kept = static_cast<float>(1 - given.rate * given.weight_decay);
-    rate = static_cast<float>(given.rate * correction2 / correction1);
-    epsilon = static_cast<float>(given.epsilon * (is_decoupled ? correction2 : 1));
-  }
-
-  HWY_INLINE void operator()(auto place) const {
-    const Vector weight = place.get(in[0]), gradient = place.get(in[4]);
-    const Vector push = hn::Mul(gradient, all(gain1));
-    const Vector first = hn::MulAdd(place.get(in[1]), all(beta1), push);
-    const Vector second = hn::MulAdd(place.get(in[2]), all(beta2), hn::Mul(hn::Mul(gradient, all(gain2)), gradient));
-    const Vector highest = in[3] != nullptr ? lanes::maximum(place.get(in[3]), second) : second;
-    const Vector direction = looks_ahead ? hn::MulAdd(first, all(beta1), push) : first;
-    const Vector step = hn::Div(hn::Mul(direction, all(rate)), hn::Add(hn::Sqrt(highest), all(epsilon)));
-    place.put(out[0], hn::MulSub(weight, all(kept), step));
-    place.put(out[1], first);
-    place.put(out[2], second);
-    if (out[3] != nullptr) place.put(out[3], highest);
-  }
-
-  std::array<uint8_t*, 5> in;
-  std::array<uint8_t*, 4> out;
-  bool looks_ahead;
-  float beta1, beta2, gain1, gain2, kept, rate, epsilon;
-};
+#define UNCANNY_LANE_FUNCTION HWY_INLINE
+#include "backends/formulas/rows/optimizers-inl.h"
 
 void update_by_adam(const prim::Adam& adam, Operands inputs, Operands outputs) {
-  update_all(outputs[0], 16, AdamUpdate(adam, inputs, outputs));
+  const auto in = addresses<5>(inputs);
+  const auto out = addresses<4>(outputs);
+  const Operands numbers = inputs.subspan(5);
+  const AdamUpdate update(
+      adam, settings_of(adam, numbers.size(), [&](int i) { return numbers[i] ? number_in(numbers[i]) : 0; }));
+  update_all(outputs[0], 16, [=](auto place) UNCANNY_IN_LOOP {
+    const bool has_highest = in[3] != nullptr;
+    const AdamState next =
+        update({place.get(in[0]), place.get(in[1]), place.get(in[2]), has_highest ? place.get(in[3]) : all(0)},
+               place.get(in[4]), has_highest);
+    place.put(out[0], next.weight);
+    place.put(out[1], next.first);
+    place.put(out[2], next.second);
+    if (out[3] != nullptr) place.put(out[3], next.highest);
+  });
 }
 
 void update_by_sgd(const prim::Sgd& sgd, Operands inputs, Operands outputs) {
@@ -121,17 +90,12 @@ void update_by_sgd(const prim::Sgd& sgd, Operands inputs, Operands outputs) {
   update_all(outputs[0], 10, [=](auto place) UNCANNY_IN_LOOP {
     const Vector weight = place.get(in[0]);
     const Vector gradient = out[2] != nullptr ? hn::Div(place.get(in[2]), all(divisor)) : place.get(in[2]);
-    Vector step = sgd.maximizes ? hn::Neg(gradient) : gradient;
-    if (sgd.weight_decay != 0) step = hn::MulAdd(weight, all(sgd.weight_decay), step);
-    if (out[1] != nullptr) {
-      const Vector momentum =
-          sgd.is_first_step ? step
-                            : hn::MulAdd(place.get(in[1]), all(sgd.momentum), hn::Mul(step, all(1 - sgd.dampening)));
-      step = sgd.nesterov ? hn::MulAdd(momentum, all(sgd.momentum), step) : momentum;
-      place.put(out[1], momentum);
-    }
+    const bool has_momentum = out[1] != nullptr;
+    const Vector momentum = has_momentum && !sgd.is_first_step ? place.get(in[1]) : all(0);
+    const SgdState next = descend(sgd, {weight, momentum}, gradient, has_momentum);
+    if (has_momentum) place.put(out[1], next.momentum);
     if (out[2] != nullptr) place.put(out[2], gradient);
-    place.put(out[0], hn::NegMulAdd(step, all(sgd.rate), weight));
+    place.put(out[0], next.weight);
   });
 }
 

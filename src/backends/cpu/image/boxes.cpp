@@ -5,7 +5,7 @@
 #include "backends/cpu/image/pixels.h"
 #include "backends/cpu/image/tiling.h"
 #include "backends/cpu/kernel.h"
-#include "primitives/sample.h"
+#include "backends/regions.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/image/boxes.cpp"
@@ -19,36 +19,20 @@ namespace {
 
 using namespace float_rows;
 
-constexpr float kMostSamples = 1 << 20;  // along a side of a box
-
 // Where one side of a box is read.
 class Samples {
  public:
-  struct Sample {
-    int64_t offsets[2];
-    float weights[2];
-  };
+  using Sample = prim::RoiSide::Sample;
 
   // `step` is the floats from one pixel to the next.
   void find(const prim::RoiAlign& align, float low, float high, int64_t bins, int64_t length, int64_t step) {
-    const float shift = align.aligned ? 0.5F : 0, start = low * align.scale - shift;
-    const float side = (high + (align.includes_end ? 1.0F : 0.0F)) * align.scale - shift - start;
-    const float bin = (align.aligned ? side : std::max(side, 1.0F)) / static_cast<float>(bins);
-    const float each = align.samples > 0 ? static_cast<float>(align.samples) : std::max(std::ceil(bin), 0.0F);
-    if (!std::isfinite(side) || each * static_cast<float>(bins) > kMostSamples)
-      fault("a box from {} to {} is not finite, or needs more than {} samples", low, high, kMostSamples);
-    each_ = static_cast<int64_t>(each);
+    const prim::RoiSide side(align, low, high, bins, length);
+    if (!side.is_valid)
+      fault("a box from {} to {} is not finite, or needs more than {} samples", low, high, prim::RoiSide::kMostSamples);
+    each_ = static_cast<int64_t>(side.each);
     samples_.clear();
     for (int64_t i = 0; i < bins; ++i) {
-      for (int64_t j = 0; j < each_; ++j) {
-        const float at = start + static_cast<float>(i) * bin + (static_cast<float>(j) + 0.5F) * bin / each;
-        const float inside = at < -1 || at > static_cast<float>(length) ? 0 : 1;
-        const float clamped = std::clamp(at, 0.0F, static_cast<float>(length - 1));
-        const int64_t below = std::min(static_cast<int64_t>(clamped), length - 1);
-        const float past = clamped - static_cast<float>(below);
-        samples_.push_back(
-            {{below * step, std::min(below + 1, length - 1) * step}, {inside * (1 - past), inside * past}});
-      }
+      for (int64_t j = 0; j < each_; ++j) samples_.push_back(side.sample(i, j, step));
     }
   }
 

@@ -15,62 +15,24 @@ namespace uncanny::cpu::HWY_NAMESPACE::grid {
 namespace {
 
 using namespace float_rows;
-using prim::GridSample;
 using Indices = hn::RebindToSigned<Floats>;
 using Few = hn::Full128<float>;
 
 constexpr int64_t kChunk = 128;  // positions
 constexpr int kMostCorners = 16;
 
-// Along one axis, and its derivative by the grid's coordinate.
-struct Varying {
-  Vector value, slope;
-};
-
-HWY_INLINE Varying within(const GridSample& sample, Varying at, float length) {
-  if (sample.border == GridSample::Border::zeros) return at;
-  if (sample.border == GridSample::Border::reflect && length > 1) {
-    const Vector low = all(sample.aligns_corners ? 0 : -0.5F), span = all(sample.aligns_corners ? length - 1 : length);
-    const Vector period = hn::Add(span, span), distance = hn::AbsDiff(at.value, low);
-    const Vector phase = hn::NegMulAdd(hn::Floor(hn::Div(distance, period)), period, distance);
-    const auto is_mirrored = hn::Xor(hn::Lt(at.value, low), hn::Gt(phase, span));
-    at = {hn::Add(hn::Min(phase, hn::Sub(period, phase)), low),
-          hn::IfThenElse(is_mirrored, hn::Neg(at.slope), at.slope)};
-  }
-  const auto is_above = hn::Gt(at.value, all(0));
-  return {hn::Min(hn::IfThenElseZero(is_above, at.value), all(length - 1)),
-          hn::IfThenElseZero(hn::And(is_above, hn::Lt(at.value, all(length - 1))), at.slope)};
-}
+#define UNCANNY_LANE_FUNCTION HWY_INLINE
+#include "backends/formulas/rows/grid-inl.h"
 
 struct AxisTaps {
   HWY_INLINE AxisTaps(const GridSample& sample, Vector coordinate, int64_t pixels) {
     const auto length = static_cast<float>(pixels);
-    const Vector factor = all((sample.aligns_corners ? length - 1 : length) / 2);
-    Varying at = {hn::MulAdd(hn::Add(coordinate, all(1)), factor, all(sample.aligns_corners ? 0 : -0.5F)), factor};
-    if (sample.counts_pixels) at = {coordinate, all(1)};
-    if (sample.mode != GridSample::Mode::cubic) at = within(sample, at, length);
-    const Vector below = hn::Floor(at.value), past = hn::Sub(at.value, below);
-    const auto add = [&](Vector place, Vector weight, Vector slope) UNCANNY_IN_LOOP {
+    list_taps(sample, coordinate, length, [&](Vector place, Varying weight) UNCANNY_IN_LOOP {
       const auto is_inside = hn::And(hn::Ge(place, all(0)), hn::Le(place, all(length - 1)));
       const auto whole = hn::ConvertTo(Indices(), hn::IfThenElse(is_inside, place, all(-1)));
       places[count] = hn::Min(whole, hn::Set(Indices(), static_cast<int32_t>(pixels - 1)));
-      weights[count++] = {weight, hn::Mul(slope, at.slope)};
-    };
-    if (sample.mode == GridSample::Mode::nearest) {
-      add(hn::Round(at.value), all(1), all(0));
-    } else if (sample.mode == GridSample::Mode::linear) {
-      add(below, hn::Sub(all(1), past), all(-1));
-      add(hn::Add(below, all(1)), past, all(1));
-    } else {
-      // Keys's kernel with a slope of -3/4, as a polynomial in `past` for each tap.
-      constexpr float kTerms[4][4] = {
-          {0, -0.75, 1.5, -0.75}, {1, 0, -2.25, 1.25}, {0, 0.75, 1.5, -1.25}, {0, 0, -0.75, 0.75}};
-      for (const auto& [a, b, c, d] : kTerms) {
-        add(within(sample, {hn::Add(below, all(static_cast<float>(count - 1))), factor}, length).value,
-            hn::MulAdd(hn::MulAdd(hn::MulAdd(all(d), past, all(c)), past, all(b)), past, all(a)),
-            hn::MulAdd(hn::MulAdd(all(3 * d), past, all(2 * c)), past, all(b)));
-      }
-    }
+      weights[count++] = weight;
+    });
   }
 
   int count = 0;
