@@ -3,6 +3,12 @@
 #include <bit>
 
 namespace uncanny::cuda::cudnn {
+
+struct ConvolutionNames {
+  cudnnBackendDescriptorType_t operation;
+  Descriptor::Name windows, x, weights, y, alpha, beta;
+};
+
 namespace {
 
 constexpr int64_t kWidestAccess = 16;
@@ -24,11 +30,6 @@ cudnnDataType_t type_of(Dtype dtype) {
   }
 }
 
-// A transposed convolution is what cuDNN calls the gradient of a convolution's input.
-struct ConvolutionNames {
-  cudnnBackendDescriptorType_t operation;
-  Descriptor::Name windows, x, weights, y, alpha, beta;
-};
 constexpr ConvolutionNames kForward = {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
                                        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
                                        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
@@ -36,6 +37,7 @@ constexpr ConvolutionNames kForward = {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWA
                                        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
                                        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
                                        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA};
+// A transposed convolution is what cuDNN calls the gradient of a convolution's input.
 constexpr ConvolutionNames kTransposed = {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
                                           CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
                                           CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
@@ -43,6 +45,13 @@ constexpr ConvolutionNames kTransposed = {CUDNN_BACKEND_OPERATION_CONVOLUTION_BA
                                           CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
                                           CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
                                           CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA};
+constexpr ConvolutionNames kWeightGradient = {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+                                              CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+                                              CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+                                              CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+                                              CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+                                              CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+                                              CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA};
 
 }  // namespace
 
@@ -133,10 +142,22 @@ Graph::Value Graph::multiply(const Value& a, const Value& b, const Value& result
 
 Graph::Value Graph::convolve(const prim::Convolution& convolution, const Value& x, const Value& weights,
                              const Value& result, bool accumulates) {
+  slide(convolution.transposed ? kTransposed : kForward, convolution.windows, x, weights, result, accumulates);
+  return result;
+}
+
+Graph::Value Graph::differentiate_weights(const prim::Convolution& convolution, const Value& x, const Value& dy,
+                                          const Value& result) {
+  slide(kWeightGradient, convolution.windows, x, result, dy, false);
+  return result;
+}
+
+void Graph::slide(const ConvolutionNames& names, const prim::Windows& given, const Value& x, const Value& weights,
+                  const Value& y, bool accumulates) {
   const int64_t dimensions = x.shape.size() - 2;
   const auto each = [&](int64_t prim::Window::* field) {
     Dims values;
-    for (const prim::Window& window : std::span(convolution.windows).last(dimensions)) values.push_back(window.*field);
+    for (const prim::Window& window : std::span(given).last(dimensions)) values.push_back(window.*field);
     return values;
   };
   Descriptor& windows = make(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
@@ -147,16 +168,14 @@ Graph::Value Graph::convolve(const prim::Convolution& convolution, const Value& 
                             .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, each(&prim::Window::after))
                             .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, each(&prim::Window::dilation))
                             .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, each(&prim::Window::stride));
-  const ConvolutionNames& names = convolution.transposed ? kTransposed : kForward;
   operations_.push_back(make(names.operation)
                             .set(names.windows, windows.finish())
                             .set(names.x, x.handle)
                             .set(names.weights, weights.handle)
-                            .set(names.y, result.handle)
+                            .set(names.y, y.handle)
                             .set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F)
                             .set(names.beta, CUDNN_TYPE_FLOAT, accumulates ? 1.0F : 0.0F)
                             .finish());
-  return result;
 }
 
 }  // namespace uncanny::cuda::cudnn

@@ -13,6 +13,8 @@ namespace uncanny::cuda::cudnn {
 // The greatest power of two, up to 16, that divides the tensor's address.
 int64_t alignment_of(const Tensor& tensor);
 
+struct ConvolutionNames;
+
 // An operation's result is a value made beforehand, which it returns.
 class Graph {
  public:
@@ -40,6 +42,9 @@ class Graph {
   // Adds to what the result holds, if `accumulates`. The values have as many of the windows as they need.
   Value convolve(const prim::Convolution& convolution, const Value& x, const Value& weights, const Value& result,
                  bool accumulates);
+  // For a convolution that is not transposed.
+  Value differentiate_weights(const prim::Convolution& convolution, const Value& x, const Value& dy,
+                              const Value& result);
 
   std::span<const Descriptor::Handle> operations() const { return operations_; }
   // The indices of the operands that the graph uses, which cuDNN knows them by.
@@ -50,6 +55,8 @@ class Graph {
   Descriptor& tensor(int64_t id, const Dims& shape, const Dims& strides, Dtype dtype, int64_t alignment);
   Descriptor& formula(cudnnPointwiseMode_t mode, Dtype computed_in);
   Value apply(Descriptor& formula, std::initializer_list<Value> inputs, const Value& result);
+  void slide(const ConvolutionNames& names, const prim::Windows& given, const Value& x, const Value& weights,
+             const Value& y, bool accumulates);
 
   std::span<const Tensor> operands_;
   std::vector<Value> values_;

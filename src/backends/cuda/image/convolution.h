@@ -17,4 +17,8 @@ void convolve_directly(Step& step, const Convolution& convolution);
 bool convolve_depthwise(Step& step, const Convolution& convolution);
 bool convolve_with_cudnn(Step& step, const Convolution& convolution);
 
+// Takes the operands of the primitive. False if cuDNN will not do it.
+bool find_weight_gradient_with_cudnn(Step& step, const prim::WeightGradient& gradient, const Tensor& x,
+                                     const Tensor& dy, const Tensor& out);
+
 }  // namespace uncanny::cuda::image

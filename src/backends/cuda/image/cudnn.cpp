@@ -36,6 +36,28 @@ class Convolver {
   }
 
   bool run() {
+    if (!lay_out_x()) return false;
+    weights_ = laid_out(given_.weights);
+    const Tensor y = room_for(given_.y);
+    if (!(given_.bias ? convolve_with_bias(y) : convolve(y))) return false;
+    if (y.data != given_.y.data) step_.run(prim::Copy{}, {y}, {given_.y});
+    return true;
+  }
+
+  // Here y is the output's gradient, and the weights take their own.
+  bool differentiate() {
+    if (!lay_out_x()) return false;
+    weights_ = room_for(given_.weights);
+    const auto describe = [&](Graph& graph) {
+      graph.differentiate_weights(even_, graph.operand(0), graph.operand(3), graph.operand(1));
+    };
+    if (!request("weight gradient", {}, laid_out(given_.y), false, std::ref(describe))) return false;
+    if (weights_.data != given_.weights.data) step_.run(prim::Copy{}, {weights_}, {given_.weights});
+    return true;
+  }
+
+ private:
+  bool lay_out_x() {
     const Tensor &slid = given_.transposed ? given_.y : given_.x, &counted = given_.transposed ? given_.x : given_.y;
     bool is_even = true;
     for (int axis = 0; axis < 3; ++axis) {
@@ -44,14 +66,9 @@ class Convolver {
     }
     if (!is_even && given_.transposed) return false;
     x_ = is_even ? laid_out(given_.x) : with_padding();
-    weights_ = laid_out(given_.weights);
-    const Tensor y = room_for(given_.y);
-    if (!(given_.bias ? convolve_with_bias(y) : convolve(y))) return false;
-    if (y.data != given_.y.data) step_.run(prim::Copy{}, {y}, {given_.y});
     return true;
   }
 
- private:
   Tensor temporary(const Dims& shape, Dtype dtype) const {
     return step_.temporary(shape, dtype).restrided(shape, strides_for(shape, channels_));
   }
@@ -95,6 +112,17 @@ class Convolver {
   }
 
   bool convolve(const Tensor& y, const Tensor& bias = {}, bool accumulates = false) const {
+    const auto describe = [&](Graph& graph) {
+      const Graph::Value result = graph.operand(3), sums = bias ? graph.inner(result) : result;
+      graph.convolve(even_, graph.operand(0), graph.operand(1), sums, accumulates);
+      if (bias) graph.map(CUDNN_POINTWISE_ADD, {sums, graph.operand(2)}, result);
+    };
+    return request("convolution", bias, y, accumulates, std::ref(describe));
+  }
+
+  // The graph's operands are x, the weights, the bias and y.
+  bool request(const char* name, const Tensor& bias, const Tensor& y, bool accumulates,
+               const std::function<void(Graph&)>& describe) const {
     const bool is_flat = x_.shape[2] == 1 && y.shape[2] == 1 && weights_.shape[2] == 1 && even_.windows[0].before == 0;
     std::array operands = {x_, weights_, bias, y};
     for (Tensor& each : operands) {
@@ -105,14 +133,9 @@ class Convolver {
     const auto& [deep, down, across] = even_.windows;
     const int64_t options[] = {even_.transposed, accumulates, deep.stride,   deep.dilation,   deep.before,  down.stride,
                                down.dilation,    down.before, across.stride, across.dilation, across.before};
-    const auto describe = [&](Graph& graph) {
-      const Graph::Value result = graph.operand(3), sums = bias ? graph.inner(result) : result;
-      graph.convolve(even_, graph.operand(0), graph.operand(1), sums, accumulates);
-      if (bias) graph.map(CUDNN_POINTWISE_ADD, {sums, graph.operand(2)}, result);
-    };
     // No precompiled kernel takes a bias of another dtype.
     const auto kernels = bias && bias.dtype != y.dtype ? cudnn::Kernels::compiled : cudnn::Kernels::precompiled;
-    return cudnn::run(step_, {"convolution", options, operands, std::ref(describe), kernels});
+    return cudnn::run(step_, {name, options, operands, describe, kernels});
   }
 
   Step& step_;
@@ -125,5 +148,19 @@ class Convolver {
 }  // namespace
 
 bool convolve_with_cudnn(Step& step, const Convolution& convolution) { return Convolver(step, convolution).run(); }
+
+bool find_weight_gradient_with_cudnn(Step& step, const prim::WeightGradient& gradient, const Tensor& x,
+                                     const Tensor& dy, const Tensor& out) {
+  if (x.dtype != out.dtype || dy.dtype != out.dtype) return false;
+  Convolution convolution = {{gradient.windows, gradient.groups}, x, out, {}, dy};
+  for (int axis = 0; axis < 3; ++axis) {
+    prim::Window& window = convolution.windows[axis];
+    const int64_t reach = (dy.shape[axis + 2] - 1) * window.stride + window.span();
+    const int64_t spare = window.before + x.shape[axis + 2] - reach;
+    if (window.before < 0 || spare >= window.stride) return false;  // cuDNN would count other windows
+    window.after = std::max<int64_t>(-spare, 0);
+  }
+  return Convolver(step, convolution).differentiate();
+}
 
 }  // namespace uncanny::cuda::image
