@@ -97,6 +97,8 @@ class OpAICoreConfig {
 
   // "opFile.value" and "opInterface.value" name the kernel's file and function.
   OpAICoreConfig& ExtendCfgInfo(const char* key, const char* value);
+  OpAICoreConfig& AsyncFlag(bool flag) { return set("async.flag", flag); }
+  OpAICoreConfig& RangeLimitValue(const char* value) { return ExtendCfgInfo("rangeLimit.value", value); }
   OpAICoreConfig& DynamicCompileStaticFlag(bool flag) { return set("dynamicCompileStatic.flag", flag); }
   OpAICoreConfig& DynamicFormatFlag(bool flag) { return set("dynamicFormat.flag", flag); }
   OpAICoreConfig& DynamicRankSupportFlag(bool flag) { return set("dynamicRankSupport.flag", flag); }
@@ -116,9 +118,16 @@ class OpAICoreDef {
   OpAICoreDef& SetTiling(gert::OpImplKernelRegistry::TilingKernelFunc function);
   OpAICoreDef& AddConfig(const char* chip, const OpAICoreConfig& config = OpAICoreConfig());
 
+  // The first is called only if the other two make an object for it to fill.
+  OpAICoreDef& SetTilingParse(gert::OpImplKernelRegistry::TilingParseFunc function);
+  OpAICoreDef& SetCompileInfoCreator(gert::OpImplKernelRegistry::CompileInfoCreatorFunc function);
+  OpAICoreDef& SetCompileInfoDeleter(gert::OpImplKernelRegistry::CompileInfoDeleterFunc function);
+
   // Only a graph compiler would call these.
   OpAICoreDef& SetCheckSupport(optiling::OP_CHECK_FUNC /*function*/) { return *this; }
   OpAICoreDef& SetOpSelectFormat(optiling::OP_CHECK_FUNC /*function*/) { return *this; }
+  OpAICoreDef& SetOpSupportInfo(optiling::OP_CHECK_FUNC /*function*/) { return *this; }
+  OpAICoreDef& SetOpSpecInfo(optiling::OP_CHECK_FUNC /*function*/) { return *this; }
 
  protected:
   OpAICoreDef() = default;

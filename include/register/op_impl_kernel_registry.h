@@ -6,6 +6,8 @@
 #include "exe_graph/runtime/infer_datatype_context.h"
 #include "exe_graph/runtime/infer_shape_context.h"
 #include "exe_graph/runtime/infer_shape_range_context.h"
+#include "exe_graph/runtime/op_execute_launch_context.h"
+#include "exe_graph/runtime/op_execute_prepare_context.h"
 #include "exe_graph/runtime/tiling_context.h"
 #include "exe_graph/runtime/tiling_parse_context.h"
 
@@ -35,10 +37,6 @@ static inline UINT32 guard(UINT32 (*function)(void*), void* context, void (*repo
 }  // namespace uncanny
 
 namespace gert {
-
-class OpExecuteContext;
-class OpExecutePrepareContext;
-class OpExecuteLaunchContext;
 
 // Where tiling may run. The model runs it on the host.
 enum TilingPlacement { TILING_ON_HOST = 0, TILING_ON_AICPU = 1 };

@@ -64,6 +64,10 @@ UNCANNY_OWN void list_fields(std::vector<Field>& fields, Place<last> place) {
   fields.push_back(T::uncanny_field(place));
 }
 
+// In a tiling function, has a struct copied to its place in the tiling data when the struct or the function ends.
+__attribute__((visibility("default"))) void mirror(const void* structure, size_t bytes, void* place);
+__attribute__((visibility("default"))) void end_mirror(const void* structure);
+
 // `name` is an operator's type, or that and a tiling key, as in "Add_1".
 __attribute__((visibility("default"))) int register_structure(const char* name, const Structure& structure);
 
@@ -86,15 +90,18 @@ class __attribute__((visibility("default"))) StructSizeInfoBase {
 }  // namespace optiling
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define BEGIN_TILING_DATA_DEF(Name)                                      \
-  struct Name {                                                          \
-    using UncannySelf = Name;                                            \
-    enum { kUncannyStart = __COUNTER__ };                                \
-    UNCANNY_OWN Name() {}                                                \
-    static const char* GetTilingClassName() { return #Name; }            \
-    UNCANNY_OWN size_t GetDataSize() const { return sizeof(Name); }      \
-    UNCANNY_OWN void SaveToBuffer(void* buffer, size_t capacity) const { \
-      ::uncanny::tiling::save(this, sizeof(Name), buffer, capacity);     \
+#define BEGIN_TILING_DATA_DEF(Name)                                                                    \
+  struct Name {                                                                                        \
+    using UncannySelf = Name;                                                                          \
+    enum { kUncannyStart = __COUNTER__ };                                                              \
+    UNCANNY_OWN explicit Name(void* place) { SetDataPtr(place); }                                      \
+    UNCANNY_OWN ~Name() { ::uncanny::tiling::end_mirror(this); }                                       \
+    UNCANNY_OWN void SetDataPtr(void* place) { ::uncanny::tiling::mirror(this, sizeof(Name), place); } \
+    UNCANNY_OWN Name() {}                                                                              \
+    static const char* GetTilingClassName() { return #Name; }                                          \
+    UNCANNY_OWN size_t GetDataSize() const { return sizeof(Name); }                                    \
+    UNCANNY_OWN void SaveToBuffer(void* buffer, size_t capacity) const {                               \
+      ::uncanny::tiling::save(this, sizeof(Name), buffer, capacity);                                   \
     }
 
 #define UNCANNY_NEXT_FIELD(...)                                                                                      \

@@ -5,6 +5,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 COMPILER = ROOT / "bin" / "bisheng"
 LIBRARY = ROOT / "lib64" / "libuncanny.so"
+OPERATORS = ROOT / "lib64" / "libopapi.so"
 
 # The chips of a series share an operator's binaries.
 ARCHITECTURES = {"ascend910b": "dav-c220", "ascend910_93": "dav-c220", "ascend310p": "dav-m200"}

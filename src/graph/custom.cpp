@@ -1,7 +1,5 @@
 #include "graph/custom.h"
 
-#include "oppkg/launch.h"
-
 namespace uncanny::graph {
 namespace {
 
@@ -30,7 +28,10 @@ void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameter
   }
 }
 
-// aclop keeps booleans as integers, and a real number as a double.
+}  // namespace
+
+bool is_custom(const char* type) { return oppkg::Operator::is_installed(type); }
+
 oppkg::AttributeValue converted(const oppkg::Attribute& wanted, const Attribute& given) {
   const auto convert = [&]<typename To, typename From>(const To&, const From& value) -> oppkg::AttributeValue {
     if constexpr (std::is_same_v<To, From> || (std::is_same_v<To, bool> && std::is_same_v<From, int64_t>) ||
@@ -45,25 +46,16 @@ oppkg::AttributeValue converted(const oppkg::Attribute& wanted, const Attribute&
   return std::visit(convert, wanted.value, given);
 }
 
-}  // namespace
-
-bool is_custom(const char* type) { return oppkg::Operator::is_installed(type); }
-
-const char* lower_custom(Plan& plan, const char* type, std::span<const Value> inputs, std::span<const Value> outputs,
-                         const Attributes& attributes, bool deterministic) {
-  const oppkg::Operator& op = oppkg::Operator::find(type);
-  const auto node = oppkg::Node::of(op);
-  add_values(node->inputs, op.signature().inputs, inputs);
-  add_values(node->outputs, op.signature().outputs, outputs);
-  for (const oppkg::Attribute& attribute : op.signature().attributes) {
+void fill_custom(oppkg::Node& node, std::span<const Value> inputs, std::span<const Value> outputs,
+                 const Attributes& attributes) {
+  const oppkg::Signature& signature = node.op().signature();
+  add_values(node.inputs, signature.inputs, inputs);
+  add_values(node.outputs, signature.outputs, outputs);
+  for (const oppkg::Attribute& attribute : signature.attributes) {
     const auto given = attributes.find(attribute.name);
     ops::require(given != attributes.end() || !attribute.is_required, "the attribute {} is missing", attribute.name);
-    node->attributes.add(given != attributes.end() ? converted(attribute, given->second) : attribute.value);
+    node.attributes.add(given != attributes.end() ? converted(attribute, given->second) : attribute.value);
   }
-  oppkg::plan_launch(plan, *node, deterministic);
-  return op.type().c_str();
-  ops::require_implemented(plan.shortenings().empty(), "an output whose shape is computed, through aclop,");
-  plan.finish();
 }
 
 }  // namespace uncanny::graph

@@ -1,15 +1,18 @@
 #pragma once
 
 #include "graph/node.h"
+#include "oppkg/node.h"
 
 namespace uncanny::graph {
 
 // Whether an installed package has the operator.
 bool is_custom(const char* type);
 
-// Adds a custom operator to the plan, and gives a name for it that lasts. Its inputs and outputs come in the order of
-// its definition; a list takes all that the others leave.
-const char* lower_custom(Plan& plan, const char* type, std::span<const Value> inputs, std::span<const Value> outputs,
-                         const Attributes& attributes, bool deterministic);
+// To the type that the definition wants. Throws if the value is of another kind.
+oppkg::AttributeValue converted(const oppkg::Attribute& wanted, const Attribute& given);
+
+// Inputs and outputs come in the order of the operator's definition; a list takes all that the others leave.
+void fill_custom(oppkg::Node& node, std::span<const Value> inputs, std::span<const Value> outputs,
+                 const Attributes& attributes);
 
 }  // namespace uncanny::graph

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "ops/formats.h"
+#include "ops/upload.h"
 #include "primitives/read_scalar.h"
 
 namespace uncanny::graph {
@@ -15,15 +16,6 @@ auto& all_types() {
 
 // One whose origin is private too has no plain form, and goes to the adapter as it is stored.
 bool is_packed(const Value& value) { return ops::is_private(value.stored.format) && !ops::is_private(value.format); }
-
-Tensor uploaded(Plan& plan, const Value& value) {
-  const int64_t bytes = value.stored.count() * bytes_of(value.stored.dtype);
-  std::vector<int64_t> words((bytes + 7) / 8);
-  std::copy_n(static_cast<const char*>(value.host), bytes, reinterpret_cast<char*>(words.data()));
-  Tensor tensor = value.stored;
-  tensor.buffer = plan.constant(words).buffer;
-  return tensor;
-}
 
 // A temporary for a packed value, and otherwise a view.
 Tensor plain_form(Plan& plan, const Value& value, const Tensor& stored) {
@@ -77,7 +69,7 @@ const Tensor& Node::optional(int index) {
   const Value& value = inputs_[index];
   Tensor& plain = plain_inputs_[index];
   if (plain) return plain;
-  const Tensor stored = value.stored ? value.stored : uploaded(plan, value);
+  const Tensor stored = value.stored ? value.stored : ops::uploaded(plan, value.stored, value.host);
   plain = plain_form(plan, value, stored);
   if (is_packed(value)) ops::unpack(plan, stored, plain);
   return plain;

@@ -97,6 +97,19 @@ OpAICoreDef& OpAICoreDef::SetTiling(gert::OpImplKernelRegistry::TilingKernelFunc
   static_cast<Definition*>(this)->functions.tiling = function;
   return *this;
 }
+OpAICoreDef& OpAICoreDef::SetTilingParse(gert::OpImplKernelRegistry::TilingParseFunc function) {
+  static_cast<Definition*>(this)->functions.tiling_parse =
+      reinterpret_cast<gert::OpImplKernelRegistry::KernelFunc>(function);
+  return *this;
+}
+OpAICoreDef& OpAICoreDef::SetCompileInfoCreator(gert::OpImplKernelRegistry::CompileInfoCreatorFunc function) {
+  static_cast<Definition*>(this)->functions.compile_info_creator = function;
+  return *this;
+}
+OpAICoreDef& OpAICoreDef::SetCompileInfoDeleter(gert::OpImplKernelRegistry::CompileInfoDeleterFunc function) {
+  static_cast<Definition*>(this)->functions.compile_info_deleter = function;
+  return *this;
+}
 OpAICoreDef& OpAICoreDef::AddConfig(const char* chip, const OpAICoreConfig& config) {
   static_cast<Definition*>(this)->chips[uncanny::oppkg::lower_case(text_of(chip))] = *config.settings_;
   return *this;

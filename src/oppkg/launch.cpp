@@ -197,7 +197,7 @@ Tensor computed_shapes(Plan& plan, Node& node) {
 
 }  // namespace
 
-void plan_launch(Plan& plan, Node& node, bool deterministic) {
+void plan_launch(Plan& plan, Node& node, bool deterministic, Tensor workspace) {
   const Operator& op = node.op();
   const Signature& signature = op.signature();
   const size_t variant = node.variant();
@@ -233,7 +233,8 @@ void plan_launch(Plan& plan, Node& node, bool deterministic) {
   }
   if (shapes) builder.pass(shapes);
   const auto workspace_bytes = static_cast<int64_t>(tiling.workspace_bytes);
-  workspace_bytes != 0 ? builder.pass(plan.temporary({workspace_bytes}, Dtype::u8)) : builder.pass_nothing();
+  if (!workspace && workspace_bytes != 0) workspace = plan.temporary({workspace_bytes}, Dtype::u8);
+  workspace ? builder.pass(workspace) : builder.pass_nothing();
   builder.pass_bytes(tiling.data, kernel.tiling_bytes);
   builder.add_to(plan, *kernel.code.kernel, tiling.blocks);
   for (const auto& [output, copy] : copies) plan.copy(copy, output);

@@ -1,6 +1,7 @@
 #include "oppkg/node.h"
 
 #include "base/chip.h"
+#include "oppkg/mirrors.h"
 #include "oppkg/statuses.h"
 #include "oppkg/types.h"
 #include "ops/formats.h"
@@ -11,7 +12,6 @@ namespace {
 
 // CANN's is the size of the kernel's struct, which the host cannot know of a plain one.
 constexpr size_t kTilingCapacity = 64 << 10;
-constexpr size_t kMostWorkspaces = 16;
 
 using SpareNodes = std::vector<std::unique_ptr<Node>>;
 
@@ -191,15 +191,12 @@ Node::Tiling Node::tile(bool deterministic) {
   std::fill_n(tiling_data_.begin(), std::exchange(used_tiling_bytes_, capacity), std::byte{});
   gert::TilingData data;
   data.Init(capacity, tiling_data_.data());
-  struct {
-    gert::ContinuousVector list;
-    size_t sizes[kMostWorkspaces];
-  } workspaces{};
-  workspaces.list.Init(kMostWorkspaces);
+  WorkspaceList<size_t> workspaces;
 
   gert::Chain values[Context::kInputNum + size_t{Context::kOutputNum}];
   gert::Chain* const results = values + Context::kInputNum;
-  if (functions.tiling_parse != nullptr) {
+  if (functions.tiling_parse != nullptr && functions.compile_info_creator != nullptr &&
+      functions.compile_info_deleter != nullptr) {
     values[Context::kInputCompileInfo].Set(op_->compile_info([&] { return make_compile_info(); }), nullptr);
   }
   values[Context::kInputPlatformInfo].Set(platform(), nullptr);
@@ -212,6 +209,7 @@ Node::Tiling Node::tile(bool deterministic) {
             data.wanted_size(), capacity);
   };
   try {
+    const Mirrors mirrors(std::span(tiling_data_).first(capacity));
     op_->call(functions.tiling, &tiling, kTilingFailed, "tiling");
   } catch (const Error&) {
     require_room();  // the likelier cause
@@ -224,7 +222,7 @@ Node::Tiling Node::tile(bool deterministic) {
                 results[Context::kOutputBlockDim].GetValue<uint32_t>(), 0,
                 std::span(tiling_data_).first(data.GetDataSize())};
   require(result.blocks != 0, kTilingFailed, "the tiling function of {} set no blocks; call SetBlockDim", type);
-  for (const size_t bytes : std::span(workspaces.sizes, workspaces.list.GetSize())) {
+  for (const size_t bytes : workspaces.used()) {
     require(bytes <= current_chip().memory_bytes, kTilingFailed, "the tiling of {} asks for a workspace of {} bytes",
             type, bytes);
     result.workspace_bytes += bytes;

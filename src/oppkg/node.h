@@ -1,9 +1,22 @@
 #pragma once
 
+#include "exe_graph/runtime/op_execute_context.h"
 #include "oppkg/operator.h"
-#include "primitives/tensor.h"
+#include "primitives/plan.h"
 
 namespace uncanny::oppkg {
+
+inline constexpr size_t kMostWorkspaces = 16;
+
+// An entry for each of an operator's workspaces, as host functions read it.
+template <typename T>
+struct WorkspaceList {
+  WorkspaceList() { list.Init(kMostWorkspaces); }
+  std::span<T> used() { return {entries, list.GetSize()}; }
+
+  gert::ContinuousVector list;
+  T entries[kMostWorkspaces] = {};
+};
 
 // One call of an operator, as its host functions see it. Nodes are reused, so that a call allocates nothing.
 class Node {
@@ -61,6 +74,8 @@ class Node {
   Tiling tile(bool deterministic);
   // Sets the outputs' dtypes and shapes, of which a computed one is its largest.
   void infer();
+  // Calls the operator's own functions, which queue its work. The buffers are those of its tensors.
+  void execute(std::span<const Plan::Buffer> buffers, void* stream, const gert::OpExecuteOptions& options);
 
   Side inputs, outputs;
   AttributeBlock attributes;

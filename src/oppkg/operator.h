@@ -32,6 +32,11 @@ class Operator {
   const Functions& functions() const { return registered_.functions; }
   const std::vector<AttributeValue>& private_attributes() const { return registered_.private_attributes; }
 
+  // Whether it has host functions that run it in place of its kernel, where it is called by its type.
+  bool executes_itself() const {
+    return functions().op_execute_func != nullptr || functions().op_execute_prepare_func != nullptr;
+  }
+
   // Runs a host function. Throws `status` if that fails or throws; `what` names it, as in "tiling".
   template <typename Context>
   void call(UINT32 (*function)(Context*), void* context, Status status, const char* what) const {

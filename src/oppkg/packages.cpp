@@ -1,6 +1,8 @@
 #include "oppkg/packages.h"
 
 #include <dlfcn.h>
+
+#include <dlfcn.h>
 #include <sys/utsname.h>
 
 #include <fstream>
@@ -142,6 +144,13 @@ std::vector<Package> installed_packages() {
     for (const std::string& name : split(line.substr(key + kKey.size()), ',')) packages.emplace_back(vendors / name);
   }
   return packages;
+}
+
+std::string package_beside(const void* address) {
+  Dl_info library{};
+  if (dladdr(address, &library) == 0) return {};
+  const auto beside = std::filesystem::absolute(library.dli_fname).replace_filename("uncanny_package");
+  return std::filesystem::exists(beside) ? beside : "";
 }
 
 std::string current_series() { return lower_case(tiling::series_of(current_chip())); }

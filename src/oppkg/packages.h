@@ -49,6 +49,10 @@ class Package {
 // Those of ASCEND_CUSTOM_OPP_PATH, and then those that opp/vendors/config.ini lists.
 std::vector<Package> installed_packages();
 
+// A library that needs no installing has its package beside it. This is the folder for the library that holds the
+// address, or else empty.
+std::string package_beside(const void* address);
+
 // That of the chip which the process runs as.
 std::string current_series();
 

@@ -58,6 +58,7 @@ def test_links_with_the_system_compiler(tmp_path, compiler, flags):
 @pytest.mark.parametrize(("compiler", "language"), [("gcc", "-xc -std=c99"), ("g++", "-xc++ -std=c++11")])
 def test_each_aclnn_header_compiles_alone_and_with_the_rest(tmp_path, compiler, language):
     headers = sorted(TOOLKIT.glob("include/aclnn*/**/*.h"))
+    headers = [header for header in headers if not {"opdev", "aclnn_kernels"} & set(header.relative_to(TOOLKIT).parts)]
     assert TOOLKIT / "include/aclnnop/aclnn_copy.h" in headers
     sources = {tmp_path / f"{index}.c": [header] for index, header in enumerate(headers)} | {
         tmp_path / "all.c": headers
@@ -87,7 +88,7 @@ def test_exports_what_the_headers_declare_and_no_dependency():
     symbols = exported("libuncanny.so") + exported("libopapi.so")
     headers = "".join(header.read_text() for header in TOOLKIT.glob("include/acl*/**/*.h"))
     declared = set(re.findall(r"^(?:ACL_FUNC_VISIBILITY|ACLNN_API) [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
-    assert declared == {symbol for symbol in symbols if symbol.startswith("acl")} - set(UNSUPPORTED)
+    assert declared == {symbol for symbol in symbols if re.fullmatch(r"acl\w+", symbol)} - set(UNSUPPORTED)
     assert [symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::", symbol.split("(")[0])] == []
     assert [symbol for symbol in symbols if re.search(r"\b(fmt|nlohmann|__cxx11)::|abi:cxx11", symbol)] == []
 

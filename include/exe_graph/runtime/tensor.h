@@ -8,6 +8,8 @@
 
 namespace gert {
 
+using ConstTensorAddress = void* const;
+
 class Tensor : public CompileTimeTensorDesc {
  public:
   Tensor() = default;
@@ -16,9 +18,9 @@ class Tensor : public CompileTimeTensorDesc {
     SetDataType(dtype);
   }
   Tensor(const StorageShape& shape, const StorageFormat& format, TensorPlacement placement, ge::DataType dtype,
-         TensorAddress address)
+         TensorAddress address, TensorAddrManager manager = nullptr)
       : Tensor(shape, format, dtype) {
-    data_ = TensorData(address, nullptr, static_cast<size_t>(ge::GetSizeInBytes(GetShapeSize(), dtype)), placement);
+    data_ = TensorData(address, manager, static_cast<size_t>(ge::GetSizeInBytes(GetShapeSize(), dtype)), placement);
   }
 
   // A Tensor and its elements in one block. Null if that would be too large.

@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
         "-std=c++17",
         "-fPIC",
         "-w",
-        f"-isystem{toolkit.ROOT / 'include'}",
+        *(f"-isystem{toolkit.ROOT / 'include' / part}" for part in ("", "op_common", "op_common/op_host")),
         *filter(None, manifest.all("options")[0]),
     ]
 
@@ -57,7 +57,7 @@ def main(arguments: list[str]) -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         objects = list(pool.map(compiled, range(len(sources))))
     library = folder / "libascend_all_ops.so"
-    _run(compiler, "-shared", *objects, toolkit.LIBRARY, "-o", library)
+    _run(compiler, "-shared", *objects, toolkit.LIBRARY, "-Wl,--as-needed", toolkit.OPERATORS, "-o", library)
     op_build.main([str(library), str(folder)])
     inputs = {path for each in objects for path in _inputs(each.with_suffix(".d"))}
     write_file(folder / "definitions.inputs", ";".join(sorted(inputs)))

@@ -13,12 +13,12 @@ from uncanny.project.manifest import Manifest
 
 
 def _contents(manifest: Manifest) -> dict[Path, Path]:
-    """Each file of the package, with the one that it is a copy of."""
-    files = {Path(folder, Path(source).name): Path(source) for folder, source in manifest.all("file")}
+    """Each file of the package, with the one that it is a copy of. A project's own header replaces a generated one."""
+    files: dict[Path, Path] = {}
     for folder, tree, pattern in manifest.all("tree"):
         found = sorted(filter(Path.is_file, Path(tree).glob(pattern)))
         files |= {Path(folder, path.relative_to(tree)): path for path in found}
-    return files
+    return files | {Path(folder, Path(source).name): Path(source) for folder, source in manifest.all("file")}
 
 
 def _system_name() -> str:
@@ -40,7 +40,7 @@ def _installer(vendor: str, files: dict[Path, bytes]) -> bytes:
 
 
 def _beside_library(path: Path) -> Path:
-    """Where a file goes in op_api, if nothing is to be installed. src/api/aclnn/custom.cpp looks there."""
+    """Where a file goes in op_api, if nothing is to be installed. src/oppkg/packages.cpp looks there."""
     return path.relative_to("op_api") if path.is_relative_to("op_api") else "lib" / Path("uncanny_package", path)
 
 

@@ -49,14 +49,19 @@ int64_t system_option(runtime::Handle context, aclSysParamOpt option, int64_t ot
   return found != settings().system.end() ? found->second : otherwise;
 }
 
-std::string compile_option(aclCompileOpt option) {
-  const std::scoped_lock lock(settings().mutex);
-  const auto found = settings().compiler.find(option);
-  require(found != settings().compiler.end(), Status::unsupported, "option {} is not set", fmt::underlying(option));
-  return found->second;
+std::string required_option(aclCompileOpt option) {
+  const std::optional<std::string> value = api::compile_option(option);
+  require(value.has_value(), Status::unsupported, "option {} is not set", fmt::underlying(option));
+  return *value;
 }
 
 }  // namespace
+
+std::optional<std::string> api::compile_option(aclCompileOpt option) {
+  const std::scoped_lock lock(settings().mutex);
+  const auto found = settings().compiler.find(option);
+  return found != settings().compiler.end() ? std::optional(found->second) : std::nullopt;
+}
 
 bool api::is_deterministic() {
   if (!was_ever_deterministic.load(std::memory_order_relaxed)) return false;
@@ -90,13 +95,13 @@ aclError aclSetCompileopt(aclCompileOpt opt, const char* value) {
 
 size_t aclGetCompileoptSize(aclCompileOpt opt) {
   size_t size = 0;
-  guarded([&] { size = compile_option(opt).size() + 1; });
+  guarded([&] { size = required_option(opt).size() + 1; });
   return size;
 }
 
 aclError aclGetCompileopt(aclCompileOpt opt, char* value, size_t length) {
   return guarded([&] {
-    const std::string text = compile_option(opt);
+    const std::string text = required_option(opt);
     require(length > text.size(), Status::invalid_parameter, "length is {}; the value needs {}", length,
             text.size() + 1);
     value[text.copy(not_null(value, "value"), text.size())] = '\0';

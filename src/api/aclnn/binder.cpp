@@ -13,28 +13,34 @@ bool is_plain(aclFormat format) {
 
 }  // namespace
 
-Tensor Binder::bind(const char* name, const aclTensor* handle, Role role, Layout layout) {
-  Tensor tensor = given(name, handle).view;
+Tensor Binder::checked(const char* name, const aclTensor* handle, Role role, Layout layout) {
+  const TensorObject& object = object_of(name, handle);
+  Tensor tensor = object.view;
   ops::require(tensor.rank() <= kMostDimensions, "{} has {} dimensions; the limit is {}", name, tensor.rank(),
                kMostDimensions);
   ops::require(bits_of(tensor.dtype) != 0, "{} has the data type {}, which no operator takes", name,
-               fmt::underlying(handle->dtype));
+               fmt::underlying(object.dtype));
   const bool is_storage = layout == Layout::as_stored && ops::is_private(tensor.format);
   if (is_storage) {
-    const Dims& shape = handle->storage_shape;
+    const Dims& shape = object.storage_shape;
     ops::require(tensor.is_contiguous() && std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }),
                  "{} has a private format, so it must be contiguous and have its storage's shape", name);
     tensor = tensor.restrided(shape, dense_strides(shape));
   }
-  ops::require(is_plain(handle->format) || is_storage ||
-                   (layout == Layout::may_be_packed && handle->format == ACL_FORMAT_FRACTAL_NZ),
-               "{} has the format {}, which this operator does not take", name, fmt::underlying(handle->format));
+  ops::require(is_plain(object.format) || is_storage ||
+                   (layout == Layout::may_be_packed && object.format == ACL_FORMAT_FRACTAL_NZ),
+               "{} has the format {}, which this operator does not take", name, fmt::underlying(object.format));
   for (int axis = 0; role == Role::output && axis < tensor.rank(); ++axis) {
     ops::require(tensor.strides[axis] != 0 || tensor.shape[axis] <= 1 || tensor.is_empty(),
                  "{} has the strides {}, so its elements share memory and cannot be written", name, tensor.strides);
   }
   tensor.name = name;
-  tensor.buffer = plan.add_argument(role, name, handle->address);
+  return tensor;
+}
+
+Tensor Binder::bind(const char* name, const aclTensor* handle, Role role, Layout layout) {
+  Tensor tensor = checked(name, handle, role, layout);
+  tensor.buffer = plan.add_argument(role, name, object_of(name, handle).address);
   return tensor;
 }
 
@@ -64,7 +70,7 @@ ops::InOut Binder::both(const char* name, const aclTensor* handle, Layout layout
 }
 
 std::vector<Tensor> Binder::list(const char* name, const aclTensorList* handle, Role role) {
-  const std::vector<const aclTensor*>& handles = given(name, handle).tensors;
+  const std::span<const aclTensor* const> handles = given(name, handle);
   std::vector<Tensor> members;
   members.reserve(handles.size());
   ++parameter_;
@@ -103,7 +109,7 @@ ops::InOut Binder::optional_in_out(const char* name, const aclTensor* handle) {
   return {absent, absent};
 }
 ops::InOut Binder::packed_in_out(const char* name, const aclTensor* handle) {
-  to_be_packed_ = const_cast<aclTensor*>(handle);
+  to_be_packed_ = handle;
   return both(name, handle, Layout::may_be_packed);
 }
 
@@ -111,18 +117,20 @@ std::vector<Tensor> Binder::tensors(const char* name, const aclTensorList* handl
   return list(name, handle, Role::input);
 }
 std::vector<Tensor> Binder::optional_tensors(const char* name, const aclTensorList* handle) {
-  const aclTensorList none;
-  return list(name, handle != nullptr ? handle : &none, Role::input);
+  if (handle != nullptr) return tensors(name, handle);
+  optional(name, nullptr);  // the list still has its index
+  return {};
 }
 std::vector<Tensor> Binder::out_tensors(const char* name, const aclTensorList* handle) {
   return list(name, handle, Role::output);
 }
 std::vector<Tensor> Binder::optional_out_tensors(const char* name, const aclTensorList* handle) {
-  const aclTensorList none;
-  return list(name, handle != nullptr ? handle : &none, Role::output);
+  if (handle != nullptr) return out_tensors(name, handle);
+  optional_out(name, nullptr);
+  return {};
 }
 std::vector<ops::InOut> Binder::in_out_tensors(const char* name, const aclTensorList* handle) {
-  const std::vector<const aclTensor*>& handles = given(name, handle).tensors;
+  const std::span<const aclTensor* const> handles = given(name, handle);
   std::vector<ops::InOut> members;
   if (handles.empty()) {
     optional_in_out(name, nullptr);  // the list still has its index
@@ -138,35 +146,31 @@ void Binder::finish() {
   plan.finish();
   for (const Plan::Shortening& shortening : plan.shortenings()) {
     const auto argument = std::ranges::find(arguments_, shortening.output, &Executor::Argument::output);
-    shortened_.push_back(TensorLink::to(*const_cast<aclTensor*>(argument->handle)));
+    shortened_.push_back(TensorLink::to(object_of("an output", argument->handle)));
   }
   // Callers pass the same handle on to a matrix product.
-  if (to_be_packed_ == nullptr) return;
-  to_be_packed_->format = ACL_FORMAT_FRACTAL_NZ;
-  to_be_packed_->view.format = Format::fractal_nz;
+  if (to_be_packed_ != nullptr) object_of("the weight", to_be_packed_).set_format(ACL_FORMAT_FRACTAL_NZ);
 }
 
-Scalar Binder::scalar(const char* name, const aclScalar* handle) { return given(name, handle).value; }
+Scalar Binder::scalar(const char* name, const aclScalar* handle) { return object_of(name, handle).value; }
 
-ops::OptionalScalar Binder::optional_scalar(const char* /*name*/, const aclScalar* handle) {
-  return handle != nullptr ? std::optional(handle->value) : std::nullopt;
+ops::OptionalScalar Binder::optional_scalar(const char* name, const aclScalar* handle) {
+  return handle != nullptr ? std::optional(scalar(name, handle)) : std::nullopt;
 }
 
 std::vector<Scalar> Binder::scalars(const char* name, const aclScalarList* handle) {
   std::vector<Scalar> members;
-  members.reserve(given(name, handle).scalars.size());
-  for (const aclScalar* each : handle->scalars) members.push_back(scalar(name, each));
+  members.reserve(given(name, handle).Size());
+  for (const aclScalar* each : *handle) members.push_back(scalar(name, each));
   return members;
 }
 
-ops::Ints Binder::ints(const char* name, const aclIntArray* handle) { return given(name, handle).values; }
+ops::Ints Binder::ints(const char* name, const aclIntArray* handle) { return given(name, handle); }
 ops::Ints Binder::optional_ints(const char* name, const aclIntArray* handle) {
   return handle != nullptr ? ints(name, handle) : ops::Ints{};
 }
-ops::Floats Binder::floats(const char* name, const aclFloatArray* handle) { return given(name, handle).values; }
-ops::Bools Binder::bools(const char* name, const aclBoolArray* handle) {
-  return {given(name, handle).values.get(), handle->size};
-}
+ops::Floats Binder::floats(const char* name, const aclFloatArray* handle) { return given(name, handle); }
+ops::Bools Binder::bools(const char* name, const aclBoolArray* handle) { return given(name, handle); }
 ops::Bools Binder::optional_bools(const char* name, const aclBoolArray* handle) {
   return handle != nullptr ? bools(name, handle) : ops::Bools{};
 }

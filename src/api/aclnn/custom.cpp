@@ -1,6 +1,4 @@
 // The aclnn functions of custom operators.
-#include <dlfcn.h>
-
 #include "aclnn/custom_operator.h"
 #include "api/acl/settings.h"
 #include "api/aclnn/executor.h"
@@ -13,6 +11,7 @@
 
 using namespace uncanny;
 using api::given;
+using api::object_of;
 using oppkg::Node;
 using oppkg::Operator;
 using oppkg::Parameter;
@@ -33,19 +32,10 @@ void require_same_forms(const UncannyOperatorSite& site, const Operator& op) {
           op.type());
 }
 
-// A library that needs no installing has its package beside it.
-std::string package_of(const UncannyOperatorSite* site) {
-  if (site->package != nullptr) return site->package;
-  Dl_info library{};
-  if (dladdr(site, &library) == 0) return {};
-  const auto beside = std::filesystem::absolute(library.dli_fname).replace_filename("uncanny_package");
-  return std::filesystem::exists(beside) ? beside : "";
-}
-
 const Operator& operator_of(UncannyOperatorSite* site) {
   const std::atomic_ref found(given("site", site).found);
   if (found.load(std::memory_order_acquire) == nullptr) {
-    const std::string package = package_of(site);
+    const std::string package = site->package != nullptr ? site->package : oppkg::package_beside(site);
     const Operator& op = Operator::find(site->type, package.empty() ? nullptr : package.c_str());
     require_same_forms(*site, op);
     found.store(&op, std::memory_order_release);
@@ -154,7 +144,7 @@ class Reader {
   }
 
   static void add(Node::Side& side, size_t parameter, const Tensor& tensor, const aclTensor* handle) {
-    side.add(parameter, tensor, handle->view.shape);
+    side.add(parameter, tensor, object_of(tensor.name, handle).view.shape);
   }
 
   static void add_all(Node::Side& side, size_t parameter, const std::vector<Tensor>& tensors) {
@@ -173,9 +163,10 @@ class Reader {
   Dtype dtype_on_host(const Parameter& input, Dtype own) const {
     if (input.host_dtype) return static_cast<Dtype>(*input.host_dtype);
     if (const int other = signature_.input_named(input.host_dtype_of); other >= 0 && arguments_[other] != nullptr) {
-      if (forms_[other] == 't') return argument<aclTensor>(other)->view.dtype;
-      if (forms_[other] == 'l' && !argument<aclTensorList>(other)->tensors.empty()) {
-        return given(input.host_dtype_of.c_str(), argument<aclTensorList>(other)->tensors[0]).view.dtype;
+      const char* name = input.host_dtype_of.c_str();
+      if (forms_[other] == 't') return object_of(name, argument<aclTensor>(other)).view.dtype;
+      if (forms_[other] == 'l' && argument<aclTensorList>(other)->Size() != 0) {
+        return object_of(name, (*argument<aclTensorList>(other))[0]).view.dtype;
       }
     }
     const bool is_listed = std::ranges::count(input.dtypes, static_cast<ge::DataType>(own)) != 0;
@@ -205,11 +196,9 @@ class Reader {
 };
 
 void describe_as(const aclTensor* handle, const Node::Operand& inferred) {
-  auto& tensor = *const_cast<aclTensor*>(handle);
-  tensor.view = tensor.view.restrided(inferred.shape, dense_strides(inferred.shape));
-  tensor.view.dtype = inferred.tensor.dtype;
-  tensor.dtype = static_cast<aclDataType>(inferred.tensor.dtype);
-  tensor.storage_shape = inferred.shape;
+  api::TensorObject& tensor = object_of("an output", handle);
+  tensor.set_dense(inferred.shape);
+  tensor.set_dtype(static_cast<aclDataType>(inferred.tensor.dtype));
 }
 
 struct Description {
@@ -247,7 +236,7 @@ aclnnStatus uncanny_infer_operator(UncannyOperatorSite* site, const void* const*
       const void* argument = arguments[first + i];
       for (size_t member = 0; const Node::Operand& output : node->outputs.of(i)) {
         if (form == 't') describe_as(static_cast<const aclTensor*>(argument), output);
-        if (form == 'l') describe_as(static_cast<const aclTensorList*>(argument)->tensors[member++], output);
+        if (form == 'l') describe_as((*static_cast<const aclTensorList*>(argument))[member++], output);
       }
     }
   };

@@ -40,6 +40,11 @@ class Binder {
   static Dtype dtype(const char* name, aclDataType value);
   static ops::Text text(const char* name, const char* value);
 
+  // As `stored` and `stored_out` give it, but with no buffer.
+  static Tensor unbound(const char* name, const aclTensor* handle, Plan::Buffer::Role role) {
+    return checked(name, handle, role, Layout::as_stored);
+  }
+
   // Once the operator has accepted its arguments.
   void finish();
 
@@ -49,6 +54,7 @@ class Binder {
   using Role = Plan::Buffer::Role;
   enum class Layout : uint8_t { plain, may_be_packed, as_stored };
 
+  static Tensor checked(const char* name, const aclTensor* handle, Role role, Layout layout);
   Tensor bind(const char* name, const aclTensor* handle, Role role, Layout layout);
   Tensor member(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
   Tensor single(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
@@ -59,7 +65,7 @@ class Binder {
   std::vector<Executor::Argument>& arguments_;
   std::vector<std::shared_ptr<TensorLink>>& shortened_;
   int32_t parameter_ = -1;
-  aclTensor* to_be_packed_ = nullptr;
+  const aclTensor* to_be_packed_ = nullptr;
 };
 
 template <typename Operator>

@@ -59,6 +59,8 @@ struct Spares {
 
 void ReturnExecutor::operator()(Executor* executor) const {
   executor->is_repeatable = false;
+  executor->why_not_repeatable = nullptr;
+  executor->draft.reset();
   executor->arguments.clear();
   executor->plan.clear();
   executor->shortened.clear();

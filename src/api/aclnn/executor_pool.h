@@ -8,6 +8,10 @@
 #include "api/aclnn/tensor_link.h"
 #include "primitives/plan.h"
 
+namespace uncanny::opdev {
+class Draft;
+}
+
 namespace uncanny::api {
 
 // It holds all that it needs of the arguments, and belongs to no thread. Executors are reused and never freed, but no
@@ -25,9 +29,11 @@ struct Executor {
   uintptr_t last_handle;
   const char* name = nullptr;  // of its operator
   bool is_repeatable = false;
+  const char* why_not_repeatable = nullptr;
   std::vector<Argument> arguments;
   Plan plan;
   std::vector<std::shared_ptr<TensorLink>> shortened;  // for each of the plan's shortenings
+  std::shared_ptr<opdev::Draft> draft;                 // if its operator is hand-written
 };
 
 struct ReturnExecutor {

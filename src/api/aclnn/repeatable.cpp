@@ -30,7 +30,7 @@ void move(Executor& executor, const Executor::Argument& argument, const aclTenso
   for (const int32_t buffer : {argument.input, argument.output}) {
     if (buffer != Tensor::kAbsent) executor.plan.buffers()[buffer].address = static_cast<uint8_t*>(address);
   }
-  const_cast<aclTensor*>(tensor)->address = address;
+  api::object_of("tensor", tensor).address = address;
 }
 
 // Each member of a list has an index of its own.
@@ -47,14 +47,13 @@ void set_address(aclOpExecutor* handle, Among among, size_t index, aclTensor* te
 void set_member_address(aclOpExecutor* handle, Among among, size_t index, size_t member, aclTensorList* list,
                         void* address) {
   Executor& executor = repeatable(handle, list);
-  ops::require(member < list->tensors.size(), "relativeIndex is {}, but the list has {} tensors", member,
-               list->tensors.size());
+  ops::require(member < list->Size(), "relativeIndex is {}, but the list has {} tensors", member, list->Size());
   size_t parameters = 0, members = 0;
   int32_t last = -1;
   for (const Executor::Argument& argument : executor.arguments) {
     if (!counts(among, argument)) continue;
     if (std::exchange(last, argument.parameter) != argument.parameter) ++parameters;
-    if (parameters == index + 1 && members++ == member) return move(executor, argument, list->tensors[member], address);
+    if (parameters == index + 1 && members++ == member) return move(executor, argument, (*list)[member], address);
   }
   fail(Status::op_invalid_parameter, "{} has no tensor {} in a list with the irIndex {}", executor.name, member, index);
 }
@@ -62,7 +61,13 @@ void set_member_address(aclOpExecutor* handle, Among among, size_t index, size_t
 }  // namespace
 
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
-  return guarded([&] { api::find_executor(executor).is_repeatable = true; });
+  return guarded([&] {
+    Executor& found = api::find_executor(executor);
+    if (found.why_not_repeatable != nullptr) {
+      fail(Status::op_internal, "the executor of {} cannot be repeated: {}", found.name, found.why_not_repeatable);
+    }
+    found.is_repeatable = true;
+  });
 }
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {

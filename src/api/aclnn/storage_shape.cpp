@@ -10,7 +10,7 @@ using api::given;
 aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor* srcTensor, int dstFormat, int additionalDtype,
                                                      int64_t** dstShape, uint64_t* dstShapeSize, int* actualFormat) {
   return api::guarded([&] {
-    const Tensor& source = given("srcTensor", srcTensor).view;
+    const Tensor& source = api::object_of("srcTensor", srcTensor).view;
     const Dtype dtype = additionalDtype == ACL_DT_UNDEFINED
                             ? source.dtype
                             : api::Binder::dtype("additionalDtype", static_cast<aclDataType>(additionalDtype));

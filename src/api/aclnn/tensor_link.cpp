@@ -4,16 +4,14 @@
 
 namespace uncanny::api {
 
-std::shared_ptr<TensorLink> TensorLink::to(aclTensor& tensor) {
+std::shared_ptr<TensorLink> TensorLink::to(TensorObject& tensor) {
   if (tensor.link.link_ == nullptr) tensor.link.link_ = std::make_shared<TensorLink>(tensor);
   return tensor.link.link_;
 }
 
 void TensorLink::reshape(const Dims& shape) {
   const std::scoped_lock lock(mutex_);
-  if (tensor_ == nullptr) return;
-  tensor_->view = tensor_->view.restrided(shape, dense_strides(shape));
-  tensor_->storage_shape = shape;
+  if (tensor_ != nullptr) tensor_->set_dense(shape);
 }
 
 void TensorLink::forget() {

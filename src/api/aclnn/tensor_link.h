@@ -4,10 +4,11 @@
 #include <mutex>
 #include <utility>
 
-#include "aclnn/acl_meta.h"
 #include "primitives/dims.h"
 
 namespace uncanny::api {
+
+struct TensorObject;
 
 // Lets a launch give an output's handle the shape that the data have shown, though any thread may destroy the handle.
 class TensorLink {
@@ -33,9 +34,9 @@ class TensorLink {
     std::shared_ptr<TensorLink> link_;
   };
 
-  explicit TensorLink(aclTensor& tensor) : tensor_(&tensor) {}
+  explicit TensorLink(TensorObject& tensor) : tensor_(&tensor) {}
 
-  static std::shared_ptr<TensorLink> to(aclTensor& tensor);
+  static std::shared_ptr<TensorLink> to(TensorObject& tensor);
 
   // Does nothing once the link is cut.
   void reshape(const Dims& shape);
@@ -44,7 +45,7 @@ class TensorLink {
   void forget();
 
   std::mutex mutex_;
-  aclTensor* tensor_;
+  TensorObject* tensor_;
 };
 
 }  // namespace uncanny::api

@@ -1,9 +1,11 @@
+#include "acl/acl.h"
 #include "acl/acl_op_compiler.h"
 #include "api/acl/data.h"
 #include "api/acl/settings.h"
 #include "api/aclop/objects.h"
 #include "api/status.h"
 #include "graph/custom.h"
+#include "oppkg/launch.h"
 #include "runtime/accelerator.h"
 #include "runtime/context.h"
 #include "runtime/memory.h"
@@ -49,18 +51,18 @@ const char* name_of(Role role, int index) {
 graph::Value value_of(Plan& plan, Role role, const char* name, const aclTensorDesc& desc, api::DataBuffer buffer) {
   if (desc.dtype == ACL_DT_UNDEFINED) return {};
   const auto dtype = static_cast<Dtype>(desc.dtype);
-  ops::require(desc.dtype < 32 && bytes_of(dtype) != 0, "{} has the data type {}, which no operator takes", name,
-               fmt::underlying(desc.dtype));
+  uncanny::ops::require(desc.dtype < 32 && bytes_of(dtype) != 0, "{} has the data type {}, which no operator takes",
+                        name, fmt::underlying(desc.dtype));
   for (const Dims& shape : {desc.shape, desc.storage_shape}) {
-    ops::require(std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }), "{} has the shape {}", name,
-                 shape);
+    uncanny::ops::require(std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }), "{} has the shape {}",
+                          name, shape);
   }
-  ops::require(desc.shape.size() <= kMostDimensions, "{} has {} dimensions; the limit is {}", name, desc.shape.size(),
-               kMostDimensions);
+  uncanny::ops::require(desc.shape.size() <= kMostDimensions, "{} has {} dimensions; the limit is {}", name,
+                        desc.shape.size(), kMostDimensions);
   if (!desc.constant.empty()) buffer = {const_cast<char*>(desc.constant.data()), desc.constant.size()};
   const int64_t count = desc.storage_shape.product();
-  ops::require(std::cmp_less_equal(count, buffer.bytes / bytes_of(dtype)), "{} of shape {} does not fit its {} bytes",
-               name, desc.storage_shape, buffer.bytes);
+  uncanny::ops::require(std::cmp_less_equal(count, buffer.bytes / bytes_of(dtype)),
+                        "{} of shape {} does not fit its {} bytes", name, desc.storage_shape, buffer.bytes);
   graph::Value value{.stored = {.shape = desc.storage_shape,
                                 .strides = dense_strides(desc.storage_shape),
                                 .name = name,
@@ -71,7 +73,7 @@ graph::Value value_of(Plan& plan, Role role, const char* name, const aclTensorDe
   if (desc.placement == ACL_MEMTYPE_DEVICE && desc.constant.empty()) {
     value.stored.buffer = plan.add_argument(role, name, buffer.data);
   } else {
-    ops::require(role == Role::input, "{} is on the host", name);
+    uncanny::ops::require(role == Role::input, "{} is on the host", name);
     value.host = count == 0 ? "" : not_null(buffer.data, name);
   }
   return value;
@@ -94,9 +96,39 @@ struct Arguments {
   }
 };
 
+gert::OpExecuteOptions execute_options() {
+  gert::OpExecuteOptions options{};
+  options.deterministic = api::is_deterministic() || api::compile_option(ACL_OP_DETERMINISTIC) == "1" ? 1 : 0;
+  const std::string mode =
+      api::compile_option(ACL_PRECISION_MODE_V2).value_or(api::compile_option(ACL_PRECISION_MODE).value_or("origin"));
+  options.precision_mode = mode == "origin" || mode == "must_keep_origin_dtype" || mode == "force_fp32" ? 0 : 1;
+  const std::string hf32 = api::compile_option(ACL_ALLOW_HF32).value_or("10");
+  const std::string digits = hf32 == "true" ? "11" : hf32 == "false" ? "00" : hf32;
+  uncanny::ops::require(digits.size() == 2 && digits.find_first_not_of("01") == std::string::npos,
+                        "ACL_ALLOW_HF32 is \"{}\"; it must be true, false, or two digits that are 0 or 1", hf32);
+  digits.copy(options.allow_hf32, 2);
+  return options;
+}
+
+void run_custom(oppkg::Node& node, Plan plan, aclrtStream stream) {
+  if (node.op().executes_itself()) {
+    aclGetRecentErrMsg();
+    try {
+      return node.execute(plan.buffers(), stream, execute_options());
+    } catch (const Error& error) {
+      const char* cause = aclGetRecentErrMsg();  // of a call that the function made
+      fail(error.status(), "{}{}{}", error.what(), cause != nullptr ? " after " : "", cause != nullptr ? cause : "");
+    }
+  }
+  oppkg::plan_launch(plan, node, api::is_deterministic());
+  uncanny::ops::require_implemented(plan.shortenings().empty(), "an output whose shape is computed, through aclop,");
+  plan.finish();
+  runtime::own_stream(stream).enqueue(Launch(node.op().type().c_str(), std::move(plan)));
+}
+
 void execute(const char* name, Arguments inputs, Arguments outputs, const aclopAttr* attr, aclopCompileType compile,
              aclrtStream stream) {
-  ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
+  uncanny::ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
   runtime::Stream& queue = runtime::own_stream(stream);
   const bool is_custom = graph::is_custom(not_null(name, "opType"));
   const graph::OpType* built_in = is_custom ? nullptr : &graph::find_type(name);
@@ -106,8 +138,9 @@ void execute(const char* name, Arguments inputs, Arguments outputs, const aclopA
     Plan plan;
     std::vector<graph::Value> ins = inputs.bound(plan, Role::input), outs = outputs.bound(plan, Role::output);
     if (is_custom) {
-      const char* lasting_name = graph::lower_custom(plan, name, ins, outs, attributes, api::is_deterministic());
-      queue.enqueue(Launch(lasting_name, std::move(plan)));
+      const auto node = oppkg::Node::of(oppkg::Operator::find(name));
+      graph::fill_custom(*node, ins, outs, attributes);
+      run_custom(*node, std::move(plan), stream);
     } else {
       graph::Node(plan, std::move(ins), std::move(outs), attributes).lower(*built_in);
       queue.run_or_enqueue(Launch(built_in->name, std::move(plan)));

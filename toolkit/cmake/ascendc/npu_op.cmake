@@ -110,9 +110,11 @@ function(npu_op_library target kind)
   add_library(${target} SHARED ${ARGN})
   target_compile_definitions(${target} PRIVATE ${definition})
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/../op_kernel")
-  target_include_directories(${target} SYSTEM PRIVATE "${UNCANNY_ROOT}/include")
+  target_include_directories(${target} SYSTEM PRIVATE "${UNCANNY_ROOT}/include" "${UNCANNY_ROOT}/include/op_common"
+                             "${UNCANNY_ROOT}/include/op_common/op_host")
   # With no rpath, the package runs on whichever toolkit is on the LD_LIBRARY_PATH.
-  target_link_libraries(${target} PRIVATE "${UNCANNY_ROOT}/lib64/libuncanny.so")
+  target_link_libraries(${target} PRIVATE "${UNCANNY_ROOT}/lib64/libuncanny.so"
+                        -Wl,--push-state,--as-needed "${UNCANNY_ROOT}/lib64/libopapi.so" -Wl,--pop-state)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SKIP_BUILD_RPATH ON CXX_VISIBILITY_PRESET hidden
                         VISIBILITY_INLINES_HIDDEN ON UNCANNY_PACKAGED "file\t${folder}\t$<TARGET_FILE:${target}>")
   target_compile_features(${target} PRIVATE cxx_std_17)

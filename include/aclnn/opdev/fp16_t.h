@@ -1,0 +1,7 @@
+#pragma once
+
+#include "aclnn/opdev/numbers.h"
+
+namespace op {
+using fp16_t = uncanny::opdev::NarrowFloat<ge::DT_FLOAT16>;
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+namespace opcommon {
+enum ViewErrorCode { VECTOR_INNER_ERROR = 89999 };
+}

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.16)
+project(operators CXX)
+set(ASCEND_COMPUTE_UNIT ascend910b)
+find_package(ASC REQUIRED)
+add_compile_options(-Wall -Wextra -Werror)
+
+npu_op_package(written TYPE RUN)
+npu_op_code_gen(SRC op_host/operators.cpp PACKAGE written OUT_DIR ${ASCEND_AUTOGEN_PATH})
+npu_op_library(api ACLNN op_api/aclnn_blend.cpp op_api/functions.cpp)
+npu_op_library(tiling TILING op_host/operators.cpp op_host/execute.cpp)
+npu_op_kernel_library(kernels SRC_BASE op_kernel TILING_LIBRARY tiling)
+npu_op_package_add(written LIBRARY api tiling kernels)
+npu_op_package_add(written FILES op_api/aclnn_blend.h PACKAGE_PATH op_api/include)
