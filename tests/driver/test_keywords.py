@@ -16,6 +16,21 @@ def test_each_core_has_its_own_block_local_variable(shop):
     assert shop.output_of("a.asc", "-fverify-intermediate-code") == "100 101 102 103\n"
 
 
+def test_a_kernel_may_have_the_name_of_a_c_function(shop):
+    kernels = """extern "C" __global__ __aicore__ void hypot(__gm__ int64_t* out) { out[0] = hypot(out[0] * 0 + 3., 4.); }
+        extern "C" {
+        __global__ __aicore__ void div(__gm__ int64_t* out) { out[1] = 7; }
+        }
+        int main() {
+          Device device;
+          hypot<<<1, nullptr, device.stream>>>(device.out);
+          div<<<1, nullptr, device.stream>>>(device.out);
+          device.print(2);
+        }"""
+    shop.write("a.asc", HEADERS + kernels)
+    assert shop.output_of("a.asc") == "5 7\n"
+
+
 def test_older_keywords_and_headers(shop):
     kernel = """#include "ascendc/basic_api/kernel_operator.h"
         #include "kernel_common.h"

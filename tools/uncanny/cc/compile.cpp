@@ -178,7 +178,8 @@ Result compile_ascend_c(const Options& options, const std::string& path, const s
       stop("{} is not supported for Ascend C", flag);
     }
   }
-  Sources sources(scratch);
+  // A card's compiler reads no host code in an operator's file, so public ones hold launches that could not compile.
+  Sources sources(scratch, /*keeps_launches=*/options.operator_entry.empty());
   const bool parses = options.stage >= Stage::syntax;
   sources.examine({path}, parses);
   while (true) {

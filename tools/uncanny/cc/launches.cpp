@@ -129,6 +129,17 @@ std::string rewrite_launches(std::string_view source, std::span<const Launch> la
   return text;
 }
 
+void drop_launches(std::string_view source, Tokens tokens, std::span<const Launch> launches, std::string& text) {
+  for (const auto [kernel, open, close] : launches) {
+    const auto next = std::ranges::lower_bound(tokens, source.data() + close + kChevrons, {}, &Token::begin);
+    // A macro may leave the arguments to its user.
+    if (next == tokens.end() || next->text != "(" || next->directive != next[-1].directive) continue;
+    text.replace(kernel + 1, kDroppedLaunch.size(), kDroppedLaunch);
+    text[close + kChevrons - (open - kernel) - 1] = ',';
+    text[next->begin() - source.data()] = ',';
+  }
+}
+
 size_t original_offset(size_t offset, std::span<const Launch> launches) {
   for (const auto [kernel, open, close] : launches) {
     if (offset < kernel || offset >= close + kChevrons) continue;

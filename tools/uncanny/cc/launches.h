@@ -20,6 +20,11 @@ std::vector<Launch> find_launches(std::string_view source, std::span<const Token
 
 std::string rewrite_launches(std::string_view source, std::span<const Launch> launches);
 
+// In the rewritten text, makes all of each launch the arguments of this macro.
+inline constexpr std::string_view kDroppedLaunch = "_N_";
+void drop_launches(std::string_view source, std::span<const Token> tokens, std::span<const Launch> launches,
+                   std::string& text);
+
 // Where the character at this offset of the rewritten text came from.
 size_t original_offset(size_t offset, std::span<const Launch> launches);
 

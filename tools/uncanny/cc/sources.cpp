@@ -1,5 +1,7 @@
 #include "cc/sources.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
@@ -16,7 +18,8 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kDeviceMacros = {"__CCE_AICORE__", "__NPU_ARCH__", "__CCE_IS_AICORE__"};
 constexpr std::array<std::string_view, 2> kHostMacros = {"__NPU_HOST__", "__ASC_NPU_HOST__"};
-constexpr std::array<std::string_view, 4> kRewrittenWords = {"<<<", "[aicore", "aicore]", "aicore ]"};
+constexpr std::array<std::string_view, 5> kRewrittenWords = {"<<<", "__global__", "[aicore", "aicore]", "aicore ]"};
+constexpr std::string_view kOverloadedKernel = "_Xglobal__";
 
 // A condition's tokens, without parentheses and with every device macro spelt DEVICE and every host macro HOST.
 std::string normal_form(std::span<const Token> directive) {
@@ -68,6 +71,12 @@ bool tests_dtypes(std::span<const Token> tokens) {
   return false;
 }
 
+void blank(std::string_view source, std::span<const Token> tokens, std::string& text) {
+  for (const Token& token : tokens) {
+    text.replace(token.begin() - source.data(), token.text.size(), token.text.size(), ' ');
+  }
+}
+
 // `[aicore]` and `[host, aicore]` are the older spellings of `__aicore__`, and like it they mean nothing here.
 void blank_core_marks(std::string_view source, std::span<const Token> tokens, std::string& text) {
   for (size_t open = 0; open < tokens.size(); ++open) {
@@ -79,8 +88,25 @@ void blank_core_marks(std::string_view source, std::span<const Token> tokens, st
     // A subscript is followed by an operator, and a mark by a word or the end of its macro.
     const bool ends = close + 1 == tokens.size() || tokens[close + 1].directive != mark[0].directive;
     if ((!ends && !tokens[close + 1].is_word()) || std::ranges::count(mark, "aicore", &Token::text) == 0) continue;
-    for (const Token& token : mark)
-      text.replace(token.begin() - source.data(), token.text.size(), token.text.size(), ' ');
+    blank(source, mark, text);
+  }
+}
+
+bool is_in_c_library(std::string_view name) {
+  static void* const library = dlopen(LIBM_SO, RTLD_LAZY);  // which needs libc
+  return dlsym(library, std::string(name).c_str()) != nullptr;
+}
+
+// A card has no C library, so a kernel may be an extern "C" `hypot`. With C++ linkage that is an overload.
+void overload_c_functions(std::string_view source, std::span<const Token> tokens, std::string& text) {
+  for (size_t index = 1; index < tokens.size(); ++index) {
+    const Token &token = tokens[index], &before = tokens[index - 1];
+    if (token.text != "__global__") continue;
+    if (before.directive == token.directive && !llvm::is_contained({"\"C\"", "{", "}", ";"}, before.text)) continue;
+    const auto type = std::ranges::find(tokens.subspan(index), "void", &Token::text);
+    if (tokens.end() - type < 3 || type[2].text != "(" || !is_in_c_library(type[1].text)) continue;
+    text.replace(token.begin() - source.data(), token.text.size(), kOverloadedKernel);
+    if (index > 1 && before.text == "\"C\"") blank(source, tokens.subspan(index - 2, 2), text);
   }
 }
 
@@ -111,8 +137,10 @@ bool Sources::examine(const Arguments& paths, bool rewrite) {
     needs_dtype_macros_ = needs_dtype_macros_ || tests_dtypes(tokens);
     const std::vector<Launch> launches = find_launches(text, tokens);
     std::string changed = rewrite_launches(text, launches);
+    if (!keeps_launches_) drop_launches(text, tokens, launches, changed);
     rewrite_arrays(text, tokens, changed);
     blank_core_marks(text, tokens, changed);
+    overload_c_functions(text, tokens, changed);
     if (!may_change || changed == text) continue;
     rewritten_.push_back({path, text, changed, launches, scratch_.path("source")});
     write_file(rewritten_.back().copy, rewritten_.back().rewritten);
@@ -121,7 +149,12 @@ bool Sources::examine(const Arguments& paths, bool rewrite) {
 }
 
 Arguments Sources::clang_flags() const {
-  Arguments flags = rewritten_.empty() ? Arguments() : array_macros();
+  Arguments flags;
+  if (!rewritten_.empty()) {
+    flags = array_macros();
+    append(flags, {fmt::format("-D{}=extern \"C++\" __global__", kOverloadedKernel),
+                   fmt::format("-D{}(...)=(void)0", kDroppedLaunch)});
+  }
   if (needs_dtype_macros_) flags.emplace_back("-DUNCANNY_DTYPE_MACROS");
   if (needs_intrinsics_) append(flags, {"-include", toolkit_path("include/ascendc/cce/intrinsics.h")});
   for (const RewrittenFile& file : rewritten_) {

@@ -19,7 +19,7 @@ struct RewrittenFile {
 
 class Sources {
  public:
-  explicit Sources(Scratch& scratch) : scratch_(scratch) {}
+  Sources(Scratch& scratch, bool keeps_launches) : scratch_(scratch), keeps_launches_(keeps_launches) {}
 
   // Reads the files that are new. Returns whether they change how the source has to be compiled.
   bool examine(const Arguments& paths, bool rewrite);
@@ -34,6 +34,7 @@ class Sources {
 
  private:
   Scratch& scratch_;
+  bool keeps_launches_;
   std::set<std::string> examined_;
   std::vector<RewrittenFile> rewritten_;
   bool have_host_only_code_ = false;
