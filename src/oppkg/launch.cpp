@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kShapeWords = 1 + kMostDimensions;
 // Kernels copy whole blocks of what they are given.
 constexpr size_t kBlockWords = 4;
+// In no allocation, but not null: public kernels return at once if their workspace is, though they ask for none.
+constexpr uint64_t kEmptyWorkspace = 512;
 
 // A launch's data are this, its links, and then its image: the kernel's arguments, followed by what they point to
 // that is not a tensor's own memory.
@@ -87,7 +89,7 @@ class Builder {
     arguments_ = 0;
   }
 
-  void pass_nothing() { ++arguments_; }
+  void pass_address(uint64_t address) { image_[arguments_++] = address; }
   void pass(const Tensor& tensor) { link_operand(arguments_++, tensor); }
 
   void pass_bytes(std::span<const std::byte> bytes, size_t least_bytes = 0) {
@@ -153,7 +155,7 @@ bool needs_copy(const Parameter& parameter, const Tensor& tensor) {
 
 void pass_parameter(Builder& builder, const Parameter& parameter, std::span<const Node::Operand> operands) {
   if (parameter.is_list()) return builder.pass_list(operands);
-  if (operands.empty()) return builder.pass_nothing();
+  if (operands.empty()) return builder.pass_address(0);
   operands[0].is_on_host ? builder.pass_bytes(operands[0].host) : builder.pass(operands[0].tensor);
 }
 
@@ -234,7 +236,7 @@ void plan_launch(Plan& plan, Node& node, bool deterministic, Tensor workspace) {
   if (shapes) builder.pass(shapes);
   const auto workspace_bytes = static_cast<int64_t>(tiling.workspace_bytes);
   if (!workspace && workspace_bytes != 0) workspace = plan.temporary({workspace_bytes}, Dtype::u8);
-  workspace ? builder.pass(workspace) : builder.pass_nothing();
+  workspace ? builder.pass(workspace) : builder.pass_address(kEmptyWorkspace);
   builder.pass_bytes(tiling.data, kernel.tiling_bytes);
   builder.add_to(plan, *kernel.code.kernel, tiling.blocks);
   for (const auto& [output, copy] : copies) plan.copy(copy, output);

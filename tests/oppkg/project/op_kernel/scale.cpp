@@ -4,6 +4,7 @@
 
 extern "C" __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR bias, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE(WITH_BIAS, KERNEL_TYPE_AIV_ONLY);
+  if (workspace == nullptr) return;  // its tiling asks for none
   GET_TILING_DATA(data, tiling);
   for (int64_t i = AscendC::GetBlockIdx(); i < data.extent.count; i += AscendC::GetBlockNum()) {
     float value = ((__gm__ DTYPE_X*)x)[i] * data.factor + data.steps[i % 3];
@@ -18,3 +19,6 @@ extern "C" __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR bias, GM_ADDR y, 
     ((__gm__ DTYPE_Y*)y)[i] = data.negates ? -value : value;
   }
 }
+
+// Left over from a direct launch, and no longer true to the kernel.
+void scale_do(uint32_t blocks, void* stream, uint8_t* x) { scale<<<blocks, nullptr, stream>>>(x, (undeclared)); }
