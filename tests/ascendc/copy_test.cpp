@@ -189,3 +189,6 @@ using Elements = ForTypes<int8_t, uint8_t, int16_t, uint16_t, half, bfloat16_t, 
 TEST(Copy, WholeBlocks) { Elements::blocks(); }
 TEST(Copy, WithPadding) { Elements::padded(); }
 TEST(Copy, Atomically) { ForTypes<int8_t, int16_t, int32_t, half, bfloat16_t, float>::atomics(); }
+
+// Public kernels set only the length.
+static_assert(AscendC::DataCopyParams().blockCount == 1 && AscendC::DataCopyExtParams().blockCount == 1);

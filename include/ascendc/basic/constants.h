@@ -7,6 +7,7 @@ namespace AscendC {
 using int4b_t = ::int4b_t;
 using uint2b_t = ::uint2b_t;
 
+inline constexpr int32_t TWO = 2;  // not in the manual, but public kernels use it
 inline constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
 inline constexpr uint16_t ONE_BLK_SIZE = 32;
 inline constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;

@@ -13,7 +13,7 @@ struct DataCopyParams {
   constexpr DataCopyParams(uint16_t bursts, uint16_t length, uint16_t src_gap, uint16_t dst_gap)
       : blockCount(bursts), blockLen(length), srcStride(src_gap), dstStride(dst_gap) {}
 
-  uint16_t blockCount = 0;
+  uint16_t blockCount = 1;
   uint16_t blockLen = 0;
   union {
     uint16_t srcStride;
@@ -30,7 +30,7 @@ struct DataCopyExtParams {
   constexpr DataCopyExtParams(uint16_t bursts, uint32_t bytes, uint32_t src_gap, uint32_t dst_gap, uint32_t reserved)
       : blockCount(bursts), blockLen(bytes), srcStride(src_gap), dstStride(dst_gap), rsv(reserved) {}
 
-  uint16_t blockCount = 0;
+  uint16_t blockCount = 1;
   uint32_t blockLen = 0;
   uint32_t srcStride = 0;
   uint32_t dstStride = 0;
