@@ -5,7 +5,8 @@
 namespace uncanny::prim {
 
 // Sorts along the last axis, and keeps as many from the front as the outputs have room for. Equal elements keep their
-// order, the two zeros are equal, and NaN is above everything.
+// order, the two zeros are equal, and NaN is above everything. But a negative f32 NaN with any of kIntegerBits is below
+// everything: clients sort an integer's bits as floats, and count on a card putting -1 first.
 //
 // Input: f32, f16, bf16, f64, i32 or i64, with contiguous rows.
 // Outputs, contiguous: values (optional), of the input's dtype; indices, i64.
@@ -13,6 +14,8 @@ struct Sort {
   static constexpr const char* kName = "sort";
   static constexpr bool kWorksInPlace = false;
   static constexpr int64_t kLongestRow = UINT32_MAX;
+  // Neither arithmetic nor a widened short float sets these in a NaN.
+  static constexpr uint32_t kIntegerBits = 0x1FFF;
 
   bool descending;
 };

@@ -34,6 +34,15 @@ def test_sorts_are_stable_and_put_nan_last(npu, cases):
         assert_close(values, wanted.values, ulps=0)
 
 
+def test_minus_one_seen_as_a_float_comes_first(npu, cases):
+    bits = cases.values([3000], torch.int32).clamp(min=-1)
+    x, order = bits.view(torch.float32).clone(), torch.zeros(3000, dtype=torch.int64)
+    x[5], x[9], bits[5], bits[9] = -math.nan, math.nan, 999, 999
+    for descending in (False, True):
+        npu.Argsort(x, 0, descending, order)
+        assert_close(order, bits.argsort(descending=descending, stable=True))
+
+
 def test_top_k(npu, cases):
     for _ in range(100):
         x, axis, largest = some_case(cases, [*FLOATS, torch.float64, *INTEGERS])

@@ -7,6 +7,7 @@
 #endif
 
 #include "backends/cpu/folds/lines-inl.h"
+#include "primitives/sort.h"
 #include "simd/rank.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,8 +24,14 @@ HWY_INLINE auto order_of(V x, bool descending) {
   auto order = hn::BitCast(di, x);
   if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
     const auto magnitude = hn::BitCast(di, hn::Abs(x));
+    auto is_last = hn::RebindMask(di, hn::IsNaN(x));
+    if constexpr (sizeof(hn::TFromV<V>) == 4) {
+      constexpr int32_t kSignAndLow = INT32_MIN | int32_t{prim::Sort::kIntegerBits};
+      const auto marks = hn::Sub(hn::And(order, hn::Set(di, kSignAndLow)), hn::Set(di, 1));
+      is_last = hn::And(is_last, hn::Gt(marks, hn::Set(di, -2)));  // a sign alone has wrapped round
+    }
     order = hn::IfNegativeThenElse(order, hn::Neg(magnitude), magnitude);
-    order = hn::IfThenElse(hn::RebindMask(di, hn::IsNaN(x)), hn::Not(hn::SignBit(di)), order);
+    order = hn::IfThenElse(is_last, hn::Not(hn::SignBit(di)), order);
   }
   const auto flipped = descending ? hn::Not(hn::SignBit(di)) : hn::SignBit(di);
   return hn::BitCast(hn::RebindToUnsigned<decltype(di)>(), hn::Xor(order, flipped));

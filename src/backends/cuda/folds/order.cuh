@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cuda/folds/lines.cuh"
+#include "primitives/sort.h"
 
 namespace uncanny::cuda::folds {
 
@@ -30,9 +31,9 @@ class Order {
     constexpr Key kAll = Limits<Bits>::max(), kHighest = kAll / 2;
     const Key bits = element, negative = bits >> (8 * sizeof(Bits) - 1) & has_sign_bit_;
     const Key twos_complement = (bits ^ (-negative & kHighest)) + negative;
-    return (((bits & kHighest) > static_cast<Key>(infinity_) ? kHighest : twos_complement) ^
-            static_cast<Key>(flipped_)) &
-           kAll;
+    const bool is_integer = sizeof(Bits) == 4 && negative != 0 && (bits & prim::Sort::kIntegerBits) != 0;
+    const bool is_last = (bits & kHighest) > static_cast<Key>(infinity_) && !is_integer;
+    return ((is_last ? kHighest : twos_complement) ^ static_cast<Key>(flipped_)) & kAll;
   }
 
  private:
