@@ -246,12 +246,12 @@ def test_a_sweep_takes_a_reference_in_pytorch(tmp_path):
     )
 
 
-def test_the_manuals_five_commands_and_then_edits(tmp_path):
+def test_the_readmes_five_commands_and_then_edits(tmp_path):
     folder = tmp_path / "my 算子"
     shutil.copytree(ROOT / "examples/operator", folder / "examples/operator")
     (folder / "build").mkdir()
     (folder / "build/toolkit").symlink_to(os.environ["ASCEND_HOME_PATH"])
-    commands = re.search(r"```sh\n(.*?)```", (ROOT / "docs/extensions.md").read_text(), re.DOTALL)[1]
+    commands = re.search(r"## A custom operator.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     assert len(commands.splitlines()) == 5
     variables = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "HOME": str(tmp_path)}
     variables |= {name: os.environ[name] for name in {"UNCANNY_CACHE"} & os.environ.keys()}
