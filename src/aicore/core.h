@@ -88,6 +88,7 @@ class Core : public isa::CoreState {
   void poll();
   // Whether the core did anything between its last two polls.
   bool polled_in_vain() const { return polled_in_vain_; }
+  void allow_reads(int32_t count) { patience_ = std::max(patience_, count); }
 
   // Makes earlier stores visible to other cores before any later one.
   void publish_stores() {

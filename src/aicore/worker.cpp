@@ -17,6 +17,11 @@ using namespace std::chrono_literals;
 // have had the time to wake.
 constexpr auto kWakingTime = 300us;
 
+constexpr uint32_t kTurnsBeforeSleeping = 4096;
+// Work in registers and through raw pointers is unseen, so a loop that also reads one value again and again looks like
+// polling. It must get far between two sleeps.
+constexpr int32_t kReadsBetweenSleeps = 1 << 16;
+
 }  // namespace
 
 Worker& Worker::of_this_thread() { return runtime::per_thread<Worker>(); }
@@ -168,8 +173,9 @@ bool Worker::resume_released_core() {
 bool Worker::resume_pollers() {
   bool progresses = false;
   for (size_t i = live_.size(); i-- > 0 && !run_->has_failed();) {
-    const Core& core = *live_[i];
+    Core& core = *live_[i];
     if (core.status != Core::Status::polling) continue;
+    if (idle_turns_ >= kTurnsBeforeSleeping) core.allow_reads(kReadsBetweenSleeps / std::ssize(live_));
     enter(i);
     progresses |= core.status != Core::Status::polling || !core.polled_in_vain();
   }
@@ -187,7 +193,7 @@ void Worker::idle(uint32_t round) {
     if (polls) runtime::refresh_mirror();
     report_deadlock(run_->report_idle(round, reported_round_, polls));
   }
-  if (idle_turns_ < 4096) {
+  if (idle_turns_ < kTurnsBeforeSleeping) {
     std::this_thread::yield();
   } else {
     std::this_thread::sleep_for(50us);

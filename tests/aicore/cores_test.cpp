@@ -137,6 +137,19 @@ TEST_F(Cores, CrossCoreFlagsPassTurnsWithinEachBlock) {
   EXPECT_THAT(values(cells), Each(1110));
 }
 
+TEST_F(Cores, ALongLoopThatReadsOneValueIsNoDeadlock) {
+  constexpr int32_t kTurns = 10'000'000;
+  const auto values = zeros<int32_t>(16);
+  values.GetPhyAddr()[0] = 3;
+  const auto sum_up = [&] {
+    int32_t sum = 0;
+    for (int32_t turn = 0; turn < kTurns; ++turn) sum += values.GetValue(0);
+    values.GetPhyAddr()[8] = sum;
+  };
+  EXPECT_THAT(run(1, sum_up), Succeeds());
+  EXPECT_EQ(values.GetPhyAddr()[8], 3 * kTurns);
+}
+
 TEST_F(Cores, PollingLetsTheOtherCoresRun) {
   // The first core waits for the last, and so on down, by each way of reading a flag.
   const auto flags = zeros<int32_t>(41 * 8);

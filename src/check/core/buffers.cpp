@@ -49,7 +49,8 @@ void Buffers::create(Site site, const isa::Buffer& buffer) {
 void Buffers::step(Site site, BufferStep step, const isa::Buffer& buffer) {
   if (step == BufferStep::settle || (step != BufferStep::overflow && pass_step(site, step, buffer))) return;
   Known& known = lay(buffer);
-  if (known.freer != nullptr && step != BufferStep::allocate)
+  // Empty buffers share an address, so one cannot be told from another.
+  if (known.freer != nullptr && known.begin != known.end && step != BufferStep::allocate)
     report_freed(site, step == BufferStep::free ? "FreeTensor" : "EnQue", known);
   known.freer = step == BufferStep::free ? site : nullptr;
   if (step != BufferStep::overflow) return;
