@@ -38,6 +38,18 @@ def test_sources_from_other_editors(shop, encoding, newline):
     assert shop.output_of(source) == "7\n"
 
 
+@pytest.mark.parametrize(("opening", "closing"), [("<< <", ">> >"), ("< < <", "> > >"), ("<< <", ">>>")])
+def test_chevrons_that_a_formatter_split(shop, opening, closing):
+    text = f"""{HEADERS}{PUT}struct Box {{}};
+        template <typename T> int operator<<(Box, T value) {{ return value; }}
+        int main() {{
+          Device device;
+          put {opening}1, nullptr, device.stream {closing} (device.out, operator<< <int>(Box(), 7));
+          device.print();
+        }}"""
+    assert shop.output_of(shop.write("a.asc", text)) == "7\n"
+
+
 SCALARS = ["bool", "int8_t", "uint16_t", "int32_t", "uint64_t", "float", "double", "half", "bfloat16_t", "Colour"]
 
 

@@ -18,9 +18,12 @@ bool is_any_of(const Token& token, std::initializer_list<std::string_view> texts
 
 bool is_name(const Token& token) { return token.is_word() && !is_any_of(token, {"return", "else", "do", "operator"}); }
 
+// Formatters that do not know launches write `<< <` and `>> >`.
 bool starts_with_chevrons(Tokens tokens, std::string_view chevron) {
-  return tokens.size() >= kChevrons && tokens[2].begin() == tokens[0].begin() + 2 &&
-         llvm::all_of(tokens.first(kChevrons), [&](const Token& token) { return token.text == chevron; });
+  return tokens.size() >= kChevrons &&
+         llvm::all_of(tokens.first(kChevrons), [&](const Token& token) { return token.text == chevron; }) &&
+         std::all_of(tokens[0].begin(), tokens[2].begin(),
+                     [&](char each) { return each == chevron[0] || each == ' '; });
 }
 
 // The tokens that may be part of the same expression as this one, up to it. A macro's name and parameters are not.
@@ -113,16 +116,21 @@ std::vector<Launch> find_launches(std::string_view source, Tokens tokens) {
     // What does not look like a launch is left for clang to judge.
     if (kernel == nullptr || close == nullptr) continue;
     if (!launches.empty() && offset(*kernel) < launches.back().close + kChevrons) continue;
-    launches.push_back({offset(*kernel), offset(tokens[index]), offset(*close)});
+    launches.push_back({.kernel = offset(*kernel),
+                        .open = offset(tokens[index]),
+                        .begin = offset(tokens[index + 2]) + 1,
+                        .end = offset(*close),
+                        .close = offset(close[2]) + 1 - kChevrons});
   }
   return launches;
 }
 
 std::string rewrite_launches(std::string_view source, std::span<const Launch> launches) {
   std::string text(source);
-  for (const auto [kernel, open, close] : launches) {
+  for (const auto [kernel, open, begin, end, close] : launches) {
     std::string call(kOpening);
-    call.append(source.substr(open + kChevrons, close - open - kChevrons)).append(")");
+    call.append(begin - open - kChevrons, ' ').append(source.substr(begin, end - begin));
+    call.append(close - end, ' ').append(")");
     call.append(source.substr(kernel, open - kernel));
     text.replace(kernel, call.size(), call);
   }
@@ -141,7 +149,7 @@ void drop_launches(std::string_view source, Tokens tokens, std::span<const Launc
 }
 
 size_t original_offset(size_t offset, std::span<const Launch> launches) {
-  for (const auto [kernel, open, close] : launches) {
+  for (const auto [kernel, open, begin, end, close] : launches) {
     if (offset < kernel || offset >= close + kChevrons) continue;
     const size_t configuration = kernel + kOpening.size();
     const size_t moved_kernel = close + kChevrons - (open - kernel);

@@ -12,8 +12,9 @@ namespace uncanny::tool {
 // Offsets in the source.
 struct Launch {
   size_t kernel;
-  size_t open;   // of `<<<`
-  size_t close;  // of `>>>`
+  size_t open;        // of `<<<`
+  size_t begin, end;  // of the configuration
+  size_t close;       // of `>>>`, if any spaces in it came first
 };
 
 std::vector<Launch> find_launches(std::string_view source, std::span<const Token> tokens);

@@ -18,7 +18,8 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kDeviceMacros = {"__CCE_AICORE__", "__NPU_ARCH__", "__CCE_IS_AICORE__"};
 constexpr std::array<std::string_view, 2> kHostMacros = {"__NPU_HOST__", "__ASC_NPU_HOST__"};
-constexpr std::array<std::string_view, 5> kRewrittenWords = {"<<<", "__global__", "[aicore", "aicore]", "aicore ]"};
+constexpr std::array<std::string_view, 7> kRewrittenWords = {"<<<",     "<< <",    "< < <",   "__global__",
+                                                             "[aicore", "aicore]", "aicore ]"};
 constexpr std::string_view kOverloadedKernel = "_Xglobal__";
 
 // A condition's tokens, without parentheses and with every device macro spelt DEVICE and every host macro HOST.
