@@ -2,12 +2,14 @@
 
 import contextlib
 import math
+import os
 import random
 
 import pytest
 import torch
 from client import StatusError
 
+ON_CUDA = os.environ.get("UNCANNY_BACKEND") == "cuda"
 FLOATS = [torch.float32, torch.float16, torch.bfloat16]
 INTEGERS = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
 NULL_PARAMETER, INVALID_PARAMETER, FAULT, NOT_IMPLEMENTED = 161001, 161002, 507035, 561000
@@ -79,6 +81,13 @@ def assert_close(got, wanted, ulps=2, scale=0.0):
     wanted = torch.where(wanted.to(got.dtype).isinf(), wanted.to(got.dtype).double(), wanted.double())
     absolute = ulps * info.eps * max(float(scale), info.smallest_normal)
     return torch.testing.assert_close(got.double(), wanted, rtol=ulps * info.eps, atol=absolute, equal_nan=True)
+
+
+def scale_of_early_rounding(bias):
+    """cuBLASLt and cuDNN may round a sum before they add its bias. Where the two cancel, that is half an ulp of the bias."""
+    return (
+        float(bias.nan_to_num(0, 0, 0).abs().max()) / 4 if ON_CUDA and torch.is_tensor(bias) and bias.numel() else 0.0
+    )
 
 
 @contextlib.contextmanager

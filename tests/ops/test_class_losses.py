@@ -31,7 +31,7 @@ def test_negative_log_likelihood(npu, cases, reduction):
         if reduction != 0:
             check(total, wanted_total)
         npu.run(f"{name}Backward", dy, x, given, weight, reduction, IGNORED, total, dx)
-        assert_close(dx, backward(dy.double(), x.double(), targets, *rest, total.double()))
+        assert_close(dx, backward(dy.double(), x.double().contiguous(), targets, *rest, total.double()))
 
 
 @pytest.mark.parametrize("reduction", [0, 1, 2])

@@ -188,17 +188,17 @@ def test_clamps_and_thresholds(npu, cases):
         x = cases.tensor(cases.shape(), cases.choice(NUMBERS), special=True)
         low, high = cases.choice([(-0.5, 0.25), (-math.inf, 1), (0, math.nan)]) if x.is_floating_point() else (3, 50)
         out = cases.tensor(x.shape, x.dtype)
+        below = x.minimum(torch.tensor(high, dtype=x.dtype))  # clamp ignores a lone NaN in some versions of PyTorch
         for name, bounds, wanted in [
             ("Clamp", [low, high], x.clamp(low, high)),
-            ("Clamp", [None, high], x.clamp(None, high)),
+            ("Clamp", [None, high], below),
             ("Clamp", [low, None], x.clamp(low, None)),
             ("ClampMin", [low], x.clamp(low, None)),
         ]:
             npu.run(name, x, *bounds, out)
             assert_close(out, wanted, ulps=0)
-        wanted = x.clamp(None, high)
         assert_close(
-            run_either(npu, cases, ["ClampMax", "InplaceClampMax"], x, [high], x.shape, x.dtype), wanted, ulps=0
+            run_either(npu, cases, ["ClampMax", "InplaceClampMax"], x, [high], x.shape, x.dtype), below, ulps=0
         )
         if x.dtype != torch.float64:
             wanted = torch.threshold(x, low, 9)

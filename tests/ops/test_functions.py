@@ -153,7 +153,8 @@ def test_closeness(npu, cases):
     for dtype in [torch.float32, torch.float64, torch.int32] * 4:
         a, b, shape = operands(cases, [dtype])
         options = [0.25, 0.5, cases.random() < 0.5]
-        assert_close(run(npu, cases, "IsClose", a, [b, *options], shape, torch.bool), a.isclose(b, *options))
+        wanted = a.expand(shape).isclose(b, *options)  # PyTorch 2.11 cannot broadcast a with equal_nan
+        assert_close(run(npu, cases, "IsClose", a, [b, *options], shape, torch.bool), wanted)
 
 
 def test_choices_among_tensors(npu, cases):

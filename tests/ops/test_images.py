@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from cases import FLOATS, NOT_IMPLEMENTED, assert_close, refused
+from cases import FLOATS, NOT_IMPLEMENTED, assert_close, refused, scale_of_early_rounding
 from client import NHWC, Described
 from torch.nn import functional
 
@@ -17,7 +17,7 @@ def check_convolution(npu, cases, dtype, x, weight, stride, padding, dilation, t
     npu.Convolution(x, weight, bias, *options, out, 0)
     # Sums are kept in fp32, and rounded once.
     scale = (16 + weight.numel() / outputs) * torch.finfo(torch.float32).eps / torch.finfo(dtype).eps
-    assert_close(out, wanted, scale=scale)
+    assert_close(out, wanted, scale=scale + scale_of_early_rounding(bias))
 
 
 @pytest.mark.parametrize("transposed", [False, True])

@@ -2,11 +2,10 @@
 
 import ctypes
 import math
-import os
 
 import pytest
 import torch
-from cases import FAULT, FLOATS, INTEGERS, NOT_IMPLEMENTED, assert_close, refused
+from cases import FAULT, FLOATS, INTEGERS, NOT_IMPLEMENTED, ON_CUDA, assert_close, refused, scale_of_early_rounding
 from client import DTYPES, FRACTAL_NZ, INT4, Call, Described
 
 
@@ -26,7 +25,8 @@ def assert_product(got, left, right, addend=0.0):
     wanted = left @ right + addend
     magnitude = (left.abs() @ right.abs() + abs(addend)).nan_to_num(0, 0)
     scale = float(magnitude.max()) if magnitude.numel() else 0.0
-    assert_close(got, wanted, ulps=2, scale=2 * scale * torch.finfo(torch.float32).eps / torch.finfo(got.dtype).eps)
+    scale *= 2 * torch.finfo(torch.float32).eps / torch.finfo(got.dtype).eps
+    assert_close(got, wanted, ulps=2, scale=scale + scale_of_early_rounding(addend))
 
 
 def matrix(cases, shape, dtype, special=False):
@@ -260,7 +260,7 @@ def stored_weight(cases, weight, bits, transposed):
 
 def rounds_weights(rows):
     """For many rows, a GPU expands quantised weights to the rows' type."""
-    return rows > 128 and os.environ.get("UNCANNY_BACKEND") == "cuda"
+    return rows > 128 and ON_CUDA
 
 
 def error_of(got, wanted):
