@@ -138,7 +138,7 @@ std::string rewrite_launches(std::string_view source, std::span<const Launch> la
 }
 
 void drop_launches(std::string_view source, Tokens tokens, std::span<const Launch> launches, std::string& text) {
-  for (const auto [kernel, open, close] : launches) {
+  for (const auto [kernel, open, begin, end, close] : launches) {
     const auto next = std::ranges::lower_bound(tokens, source.data() + close + kChevrons, {}, &Token::begin);
     // A macro may leave the arguments to its user.
     if (next == tokens.end() || next->text != "(" || next->directive != next[-1].directive) continue;
