@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 from cases import FLOATS, NOT_IMPLEMENTED, NULL_PARAMETER, assert_close, refused
+from torch.nn.functional import scaled_dot_product_attention
 
 HALVES = [torch.float16, torch.bfloat16]
 FAR = 2**31 - 1
@@ -296,6 +297,16 @@ def test_large_training(npu, cases, has_bias):
     highest = p.scores.amax(-1, keepdim=True)
     assert_close(peak, highest.expand(peak.shape), 16, 1)
     assert_close(total, (p.scores - highest).exp().nansum(-1, keepdim=True).expand(total.shape), 128)
+
+
+def test_large_prefills_of_growing_length(npu, cases):
+    """A kernel that was compiled for one length must not serve another."""
+    for length in (520, 1400, 700):
+        query, out = (cases.values([1, 8, length, 128], torch.bfloat16) for _ in range(2))
+        key, value = (cases.values([1, 2, length, 128], torch.bfloat16) for _ in range(2))
+        infer(npu, query, [key], [value], out, 8, scaleValue=0.1, numKeyValueHeads=2, sparseMode=2, attenMask=TRIANGLE)
+        wide = (each.float() for each in (query, key, value))
+        assert_close(out, scaled_dot_product_attention(*wide, is_causal=True, scale=0.1, enable_gqa=True), 1, 1)
 
 
 def test_inference_refuses(npu):

@@ -100,6 +100,7 @@ def test_large_dense_convolution(npu, cases, dtype, layout):
             out = torch.empty(sums.shape, dtype=dtype, memory_format=layout)
             npu.Convolution(x, weight, bias, [stride] * 2, padding, [1, 1], transposed, None, 1, out, 0)
             scale = 5e-6 * sums.abs().max() / torch.finfo(dtype).eps  # Winograd's error goes with the largest value
+            scale += scale_of_early_rounding(bias) * (size == 1)
             assert_close(out, sums if bias is None else sums + bias[:, None, None], scale=scale)
 
 

@@ -209,13 +209,11 @@ bool attend_with_cudnn(Step& step, const Problem& problem, const Tensors& tensor
   if (band->before) operands[reach_before] = number(window);
 
   const bool scales_bias = tensors.bias && problem.bias_scale != 1;
-  const int64_t options[] = {band->after.has_value(), band->follows_lengths, scales_bias,  problem.key_width,
-                             problem.value_width,     problem.key_heads,     problem.group};
+  const int64_t options[] = {band->after.has_value(), band->follows_lengths, scales_bias};
   const auto describe = [&](Graph& graph) {
     Describer(graph, tensors.query.shape.with(3, problem.keys)).describe(problem.dtype, *band, scales_bias);
   };
-  if (!cudnn::run(step, {"attention", options, operands, std::ref(describe), cudnn::Kernels::compiled_for_any_shape}))
-    return false;
+  if (!cudnn::run(step, {"attention", options, operands, std::ref(describe), cudnn::Kernels::compiled})) return false;
   if (!operands[bias] && !tensors.lengths) return true;
 
   // To cuDNN, a bias of -inf does not hide a key that holds NaN, and values past a length count as 0 times themselves.

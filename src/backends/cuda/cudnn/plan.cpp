@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 
 namespace uncanny::cuda::cudnn {
 namespace {
@@ -22,13 +21,14 @@ bool is_acceptable(const Descriptor& candidate, const Request& request) {
   }
   const bool is_fp32 = request.operands[0].dtype == Dtype::f32;
   cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
-  return std::ranges::all_of(
-      engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, notes),
-      [&](cudnnBackendNumericalNote_t note) {
-        // On tensor cores, FLOAT loses 13 bits.
-        return note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP ||
-               note == (is_fp32 ? CUDNN_NUMERICAL_NOTE_WINOGRAD : CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
-      });
+  const auto found =
+      engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, notes);
+  if (request.needs_tensor_cores && std::ranges::count(found, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) == 0) return false;
+  return std::ranges::all_of(found, [&](cudnnBackendNumericalNote_t note) {
+    // On tensor cores, FLOAT loses 13 bits.
+    return note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP || (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && !is_fp32) ||
+           (note == CUDNN_NUMERICAL_NOTE_WINOGRAD && request.allows_winograd);
+  });
 }
 
 // The best come first.
@@ -54,21 +54,12 @@ std::vector<Descriptor> candidates_for(Descriptor::Handle graph, cudnnBackendHeu
 
 class Plan {
  public:
-  // Throws Refusal. Plans that differ only in lengths may share their kernels, in a cache that the first one makes.
-  Plan(cudnnHandle_t library, const Request& request, std::optional<Descriptor>* shared) : graph_(request.operands) {
+  // Throws Refusal.
+  Plan(cudnnHandle_t library, const Request& request) : graph_(request.operands) {
     request.describe(graph_);
     operations_.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, library)
         .set_all(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, graph_.operations())
-        .set(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, CUDNN_TYPE_BOOLEAN, shared != nullptr)
         .finish();
-    if (shared != nullptr) {
-      if (!*shared) {
-        Descriptor cache(CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR);
-        cache.set(CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH, operations_.handle()).finish();
-        *shared = std::move(cache);
-      }
-      kernel_cache_ = (*shared)->handle();
-    }
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       for (Descriptor& candidate : candidates_for(operations_.handle(), mode)) {
         if (adopt(library, candidate, request)) return;
@@ -95,7 +86,6 @@ class Plan {
     try {
       if (!is_acceptable(candidate, request)) return false;
       plan_ = Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-      if (kernel_cache_ != nullptr) plan_.set(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, kernel_cache_);
       plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, library)
           .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate.handle())
           .finish();
@@ -111,24 +101,21 @@ class Plan {
   Descriptor operations_{CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR};
   Descriptor choice_{CUDNN_BACKEND_ENGINECFG_DESCRIPTOR};
   Descriptor plan_{CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR};
-  Descriptor::Handle kernel_cache_ = nullptr;
   int64_t workspace_bytes_ = 0;
   std::vector<void*> addresses_;
 };
 
 using Key = std::vector<int64_t>;
 
-void write_key(Key& key, const Request& request, bool with_lengths) {
+void write_key(Key& key, const Request& request) {
   key.assign({reinterpret_cast<intptr_t>(request.name), static_cast<int64_t>(request.kernels)});
   key.insert(key.end(), request.options.begin(), request.options.end());
   for (const Tensor& operand : request.operands) {
     key.push_back(operand ? static_cast<int64_t>(operand.dtype) : -1);
     if (!operand) continue;
     key.insert(key.end(), {operand.rank(), operand.rank() == 0 ? 0 : alignment_of(operand)});
-    for (int axis = 0; axis < operand.rank(); ++axis) {
-      key.push_back(with_lengths ? operand.shape[axis] : std::min<int64_t>(operand.shape[axis], 2));
-      if (with_lengths) key.push_back(operand.strides[axis]);
-    }
+    key.insert(key.end(), operand.shape.begin(), operand.shape.end());
+    key.insert(key.end(), operand.strides.begin(), operand.strides.end());
   }
 }
 
@@ -155,21 +142,15 @@ class Library {
   };
 
   Entry& entry_for(const Request& request) {
-    write_key(key_, request, /*with_lengths=*/true);
+    write_key(key_, request);
     if (const auto found = entries_.find(key_); found != entries_.end()) return found->second;
 
     if (entries_.size() >= kMostPlans) {
       const auto oldest = std::ranges::min_element(entries_, {}, [](const auto& each) { return each.second.last_use; });
       if (oldest->second.last_use != kForever) entries_.erase(oldest);
     }
-    std::optional<Descriptor>* kernel_cache = nullptr;
-    if (request.kernels == Kernels::compiled_for_any_shape) {
-      Key form;
-      write_key(form, request, /*with_lengths=*/false);
-      kernel_cache = &kernel_caches_[form];
-    }
     try {
-      auto plan = std::make_unique<Plan>(handle_, request, kernel_cache);
+      auto plan = std::make_unique<Plan>(handle_, request);
       return entries_[key_] = {.plan = std::move(plan)};
     } catch (const Refusal&) {
       return entries_[key_];
@@ -179,7 +160,6 @@ class Library {
   std::mutex mutex_;
   cudnnHandle_t handle_ = nullptr;
   std::map<Key, Entry> entries_;
-  std::map<Key, std::optional<Descriptor>> kernel_caches_;  // there are few forms
   Key key_;
   int64_t uses_ = 0;
 };

@@ -8,8 +8,9 @@
 
 namespace uncanny::cuda::cudnn {
 
-// Compiling a kernel takes about 300 ms.
-enum class Kernels : uint8_t { precompiled, compiled, compiled_for_any_shape };
+// Compiling a kernel takes about 300 ms. Each shape gets its own: attentions that shared one through cuDNN's kernel
+// cache gave wrong results.
+enum class Kernels : uint8_t { precompiled, compiled };
 
 // Two requests share a plan if they differ only in their operands' addresses and values.
 struct Request {
@@ -18,6 +19,8 @@ struct Request {
   std::span<const Tensor> operands;
   std::function<void(Graph&)> describe;
   Kernels kernels;
+  bool allows_winograd = false;
+  bool needs_tensor_cores = false;
 };
 
 // False, with nothing done, if cuDNN has no way to do it that keeps the precision and always gives the same result.

@@ -47,6 +47,7 @@ class Convolver {
   // Here y is the output's gradient, and the weights take their own.
   bool differentiate() {
     if (!lay_out_x()) return false;
+    finds_weights_ = true;
     weights_ = room_for(given_.weights);
     const auto describe = [&](Graph& graph) {
       graph.differentiate_weights(even_, graph.operand(0), graph.operand(3), graph.operand(1));
@@ -135,7 +136,11 @@ class Convolver {
                                down.dilation,    down.before, across.stride, across.dilation, across.before};
     // No precompiled kernel takes a bias of another dtype.
     const auto kernels = bias && bias.dtype != y.dtype ? cudnn::Kernels::compiled : cudnn::Kernels::precompiled;
-    return cudnn::run(step_, {name, options, operands, describe, kernels});
+    const bool is_fp32 = x_.dtype == Dtype::f32;
+    // By Winograd's method, one infinity in x makes NaNs of all its channel's weight gradients. Off the tensor cores,
+    // a transposed convolution may keep its sums in the output's type.
+    return cudnn::run(
+        step_, {name, options, operands, describe, kernels, is_fp32 && !finds_weights_, even_.transposed && !is_fp32});
   }
 
   Step& step_;
@@ -143,6 +148,7 @@ class Convolver {
   prim::Convolution even_;  // with the same padding at both ends
   Channels channels_;
   Tensor x_, weights_;
+  bool finds_weights_ = false;
 };
 
 }  // namespace
