@@ -109,6 +109,39 @@ UNCANNY_INLINE void store(const Bursts& fields, uint32_t /*key*/) {
   copy(uint8_t());
 }
 
+// The usual copy is one burst of whole pieces of the widest sort. Every warp would repeat the general case's sums.
+struct Stretch {
+  uint32_t local, bytes;
+  uint64_t global;
+};
+
+struct StretchLoad {
+  Stretch stretch;
+  uint64_t ahead;
+};
+
+UNCANNY_INLINE void load_stretch(const StretchLoad& fields, uint32_t /*key*/) {
+  const auto [local, bytes, global] = fields.stretch;
+  const uint64_t ahead = fields.ahead;
+#pragma nounroll
+  for (uint32_t at = worker() * kWidest; at < bytes; at += kWorkers * kWidest) {
+    uncanny_gpu_begin_copy(ub(local + at), global + at, kWidest);
+  }
+  if (worker() == 0 && ahead != 0) uncanny_gpu_prefetch((global + ahead) & -uint64_t{kWidest}, bytes);
+}
+
+UNCANNY_INLINE void store_stretch(const Stretch& fields, uint32_t /*key*/) {
+  const auto [local, bytes, global] = fields;
+#pragma nounroll
+  for (uint32_t at = worker() * kWidest; at < bytes; at += kWorkers * kWidest) {
+    in_global<Words4>(global + at) = in_ub<Words4>(local + at);
+  }
+}
+
+UNCANNY_INLINE bool is_stretch(const isa::Move& move, const isa::Move::Side& global) {
+  return move.bursts == 1 && (global.address | move.burst_bytes) % kWidest == 0;
+}
+
 struct Update {
   Bursts bursts;
   isa::Atomic mode;
@@ -211,6 +244,9 @@ UNCANNY_INLINE void issue_load(const Core& core, const isa::Move& move) {
   const uint64_t ahead = trail.window.covers(move.src.address + lead, span) ? lead : 0;
   const bool pads = padding.left_bytes + padding.right_bytes != 0;
   const auto begin = static_cast<uint32_t>(move.dst.address);
+  if (!rarely(!is_stretch(move, move.src) || padded != move.burst_bytes)) {
+    return post_load<load_stretch>(StretchLoad{{begin, padded, move.src.address}, ahead}, begin, begin + padded);
+  }
   post_bursts(move, move.dst, move.src, padded, [&](const Bursts& bursts) {
     post_load<load>(Load{bursts, ahead, padding.left_bytes, padded,
                          pads ? aicore::pattern_of(padding.value, padding.element_bytes) : 0,
@@ -222,6 +258,9 @@ UNCANNY_INLINE void issue_load(const Core& core, const isa::Move& move) {
 UNCANNY_INLINE void issue_store(const Core& core, const isa::Move& move) {
   admit(core, Use::write, move.dst.address, span_of(move, move.dst, move.burst_bytes));
   check_in_ub(core, "a copy", "src", Use::read, move.src.address, span_of(move, move.src, move.burst_bytes));
+  if (!rarely(!is_stretch(move, move.dst) || move.atomic != isa::Atomic::none)) {
+    return post<store_stretch>(Stretch{static_cast<uint32_t>(move.src.address), move.burst_bytes, move.dst.address});
+  }
   post_bursts(move, move.src, move.dst, move.burst_bytes, [&](const Bursts& bursts) {
     if (move.atomic == isa::Atomic::none) return post<store>(bursts);
     const uint32_t element_bytes = isa::bits_of(move.atomic_type) / 8;

@@ -48,13 +48,14 @@ HWY_INLINE Vec128<T, n> each_lane(const Compute& compute) {
 UNCANNY_REAL(float)
 UNCANNY_REAL(double)
 
+// A tag that was rebound to a narrower type does not name its number of lanes.
 #define UNCANNY_SHORT_FLOAT(T, Builtin)                                                                         \
   template <size_t n, int shift>                                                                                \
   HWY_API Vec128<float, n> PromoteTo(Simd<float, n, shift> /*d*/, Vec128<T, n> a) {                             \
     return each_lane<float, n>([&](size_t i) { return static_cast<float>(std::bit_cast<Builtin>(a.raw[i])); }); \
   }                                                                                                             \
-  template <size_t n, int shift>                                                                                \
-  HWY_API Vec128<T, n> DemoteTo(Simd<T, n, shift> /*d*/, Vec128<float, n> a) {                                  \
+  template <size_t n, size_t most, int shift>                                                                   \
+  HWY_API Vec128<T, n> DemoteTo(Simd<T, most, shift> /*d*/, Vec128<float, n> a) {                                  \
     return each_lane<T, n>([&](size_t i) { return std::bit_cast<T>(static_cast<Builtin>(a.raw[i])); });         \
   }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <new>
+#include <utility>
 
 #include "gpucore/machine.h"
 
@@ -73,17 +74,31 @@ UNCANNY_SELDOM uint32_t await_slot(uint32_t turn);
 uint32_t await_workers(uint32_t turn, bool loads);
 
 template <typename Fields>
-UNCANNY_INLINE void fill_slot(uint32_t job, const Fields& fields) {
-  static_assert(sizeof fields <= sizeof(Slot::fields));
+UNCANNY_INLINE Fields* open_slot(uint32_t job) {
+  static_assert(sizeof(Fields) <= sizeof(Slot::fields));
   Issuer& issuer = uncanny_gpu_issuer;
-  const uint32_t turn = issuer.turn++;
+  const uint32_t turn = issuer.turn;
   if (turn - issuer.begun >= kSlots) issuer.begun = await_slot(turn);
   Slot& slot = mailbox().slots[turn % kSlots];
   slot.job = job;
   slot.turn = turn;
-  new (slot.fields) Fields(fields);
-  uncanny_gpu_arrive(turn % kSlots, kSlotThreads);
+  return reinterpret_cast<Fields*>(slot.fields);
+}
+
+UNCANNY_INLINE void close_slot() {
+  Issuer& issuer = uncanny_gpu_issuer;
+  uncanny_gpu_arrive(issuer.turn++ % kSlots, kSlotThreads);
   issuer.is_ahead = true;
+}
+
+template <typename Fields>
+UNCANNY_INLINE void fill_slot(uint32_t job, const Fields& fields) {
+  new (open_slot<Fields>(job)) Fields(fields);
+  close_slot();
+}
+
+UNCANNY_INLINE uint32_t after_loads(uint32_t job) {
+  return std::exchange(uncanny_gpu_issuer.loads_end, 0) != 0 ? job | kAfterLoads : job;
 }
 
 // `body` takes the fields and the key, and then the key's piece if it has a parameter for that.
@@ -103,9 +118,7 @@ UNCANNY_INLINE uint32_t job_of(uint32_t key) {
 
 template <auto body, typename Fields>
 UNCANNY_INLINE void post(const Fields& fields, uint32_t key = 0) {
-  const uint32_t wait = uncanny_gpu_issuer.loads_end != 0 ? kAfterLoads : 0;
-  uncanny_gpu_issuer.loads_end = 0;
-  fill_slot(job_of<body, Fields>(key) | wait, fields);
+  fill_slot(after_loads(job_of<body, Fields>(key)), fields);
 }
 
 // For a job that begins copies into this part of UB. Several may be under way at once.

@@ -1,29 +1,11 @@
 // Lanewise arithmetic, casts and formulas. The lanes themselves are src/simd's.
 #include "aicore/forms/formula.h"
 #include "aicore/forms/map.h"
+#include "gpucore/run.h"
 #include "gpucore/sweep.h"
-#include "simd/gpu_piece.h"
 
 namespace uncanny::gpucore {
 namespace {
-
-// What a piece's key says.
-struct Operation {
-  UNCANNY_INLINE explicit Operation(uint32_t key) {
-    const isa::Opcode code{static_cast<uint16_t>(key), 0};
-    const bool is_formula = key >= isa::Opcode::kCount;
-    dst_bits = isa::bits_of(code.dst());
-    src_bits = isa::bits_of(code.src());
-    sources = is_formula ? isa::sources_of(simd::function_of_key(key)) : isa::sources_of(code.op());
-    reads_dst = !is_formula && isa::reads_dst(code.op());
-    counts_lanes = !is_formula && code.op() == isa::Op::iota;
-  }
-
-  UNCANNY_INLINE uint32_t width() const { return 8 * isa::kRepeatBytes / std::max(dst_bits, src_bits); }
-
-  uint32_t dst_bits, src_bits, sources;
-  bool reads_dst, counts_lanes;
-};
 
 struct Operands {
   UNCANNY_INLINE Operands(const Operation& operation, uint32_t dst_at, uint32_t a_at, uint32_t b_at) {
@@ -105,6 +87,14 @@ UNCANNY_INLINE void post_consecutive(uint32_t key, uint32_t dst, uint32_t a, uin
   post<map_consecutive>(Consecutive{dst, a, b, count, scalar, fenced_quads}, key);
 }
 
+UNCANNY_INLINE void map_run(const Run& fields, uint32_t /*key*/, Piece piece) {
+  const uint32_t quads = fields.count / kQuadLanes;
+#pragma nounroll
+  for (uint32_t quad = worker(); quad < quads; quad += kWorkers) {
+    piece(ub(0), reinterpret_cast<const uint8_t*>(&fields), nullptr, quad, kQuadLanes);
+  }
+}
+
 struct Strided {
   Layout dst, a, b;
   Order order;
@@ -164,20 +154,27 @@ using namespace uncanny::gpucore;
 
 void uncanny_aiv_map_count(isa::Local dst, isa::Local a, isa::Local b, uint64_t scalar, isa::Counted counted,
                            isa::CoreState* /*state*/) {
-  const Core core;
-  const auto [count, code] = counted;
-  const Operation operation(code.index);
   reset_mask();
-  if (count == 0) return;
-  bool is_wrong = is_amiss(dst.offset, count, operation.dst_bits);
-  if (operation.sources >= 1) is_wrong |= is_amiss(a.offset, count, operation.src_bits);
-  if (operation.sources == 2) is_wrong |= is_amiss(b.offset, count, operation.src_bits);
-  if (rarely(is_wrong)) {
-    refuse_consecutive(core.site, aicore::name_of(code.op()), dst.offset, a.offset, b.offset, count, operation.dst_bits,
-                       operation.src_bits);
-  }
-  post_consecutive(code.index, dst.offset, a.offset, b.offset, scalar, count);
+  uncanny_gpu_map(counted.code.index, dst.offset, a.offset, b.offset, scalar, counted.count, uncanny_gpu_site());
 }
+
+[[gnu::noinline]] void uncanny_gpu_map(uint32_t key, uint32_t dst, uint32_t a, uint32_t b, uint64_t scalar,
+                                       uint32_t count, uint32_t site) {
+  const Operation operation(key);
+  if (count == 0) return;
+  bool is_wrong = is_amiss(dst, count, operation.dst_bits);
+  if (operation.sources >= 1) is_wrong |= is_amiss(a, count, operation.src_bits);
+  if (operation.sources == 2) is_wrong |= is_amiss(b, count, operation.src_bits);
+  if (rarely(is_wrong)) {
+    refuse_consecutive(site, aicore::name_of(isa::Opcode{static_cast<uint16_t>(key), 0}.op()), dst, a, b, count,
+                       operation.dst_bits, operation.src_bits);
+  }
+  post_consecutive(key, dst, a, b, scalar, count);
+}
+
+Run* uncanny_gpu_begin_run(uint32_t key) { return open_slot<Run>(after_loads(job_of<map_run, Run>(key))); }
+
+void uncanny_gpu_end_run() { close_slot(); }
 
 void uncanny_aiv_map(const isa::Map* map) {
   const auto [dst, a, b] = checked_operands<aicore::MapForm>(Core(), *map);

@@ -51,7 +51,7 @@ void Guards::mark_buffers() {
   MDBuilder builder(program_.getContext());
   MDNode* type = builder.createTBAAScalarTypeNode("buffer", builder.createTBAARoot("uncanny"));
   buffer_mark_ = builder.createTBAAStructTagNode(type, type, 0);
-  const auto is_in_buffer = [](const Value* pointer) {
+  const auto points_into_buffer = [](const Value* pointer) {
     for (; llvm::isa<GEPOperator>(pointer); pointer = cast<GEPOperator>(pointer)->getPointerOperand()) {
       const auto* object = dyn_cast<StructType>(cast<GEPOperator>(pointer)->getSourceElementType());
       if (object != nullptr && object->hasName() &&
@@ -65,9 +65,13 @@ void Guards::mark_buffers() {
       // The other side of such a copy is a local variable.
       const auto* copy = dyn_cast<MemCpyInst>(&instruction);
       const Value* pointer = copy != nullptr ? copy->getRawSource() : getLoadStorePointerOperand(&instruction);
-      if (pointer != nullptr && is_in_buffer(pointer)) instruction.setMetadata(LLVMContext::MD_tbaa, buffer_mark_);
+      if (pointer != nullptr && points_into_buffer(pointer)) instruction.setMetadata(LLVMContext::MD_tbaa, buffer_mark_);
     }
   }
+}
+
+bool Guards::is_in_buffer(const Instruction& access) const {
+  return llvm::isa<LoadInst, StoreInst>(access) && access.getMetadata(LLVMContext::MD_tbaa) == buffer_mark_;
 }
 
 // With no branch. If the pointer has been spoilt, the access goes to the wrong place in the frame.
@@ -104,7 +108,7 @@ void Guards::guard_accesses(Instruction& instruction) {
     return ConstantInt::get(Type::getInt64Ty(value->getContext()),
                             program_.getDataLayout().getTypeStoreSize(value->getType()));
   };
-  if (llvm::isa<LoadInst, StoreInst>(instruction) && instruction.getMetadata(LLVMContext::MD_tbaa) == buffer_mark_) {
+  if (is_in_buffer(instruction)) {
     confine(instruction);
   } else if (auto* load = dyn_cast<LoadInst>(&instruction)) {
     guard(*load, load->getPointerOperand(), size_of(load), load->getAlign(), false);

@@ -29,6 +29,7 @@ class Guards {
   // Marks each access to a queue's isa::Buffer, while types still show. These are always in the frame, and are most of
   // a kernel's accesses through pointers that cannot be followed.
   void mark_buffers();
+  bool is_in_buffer(const llvm::Instruction& access) const;
 
   Sites& sites() { return sites_; }
 

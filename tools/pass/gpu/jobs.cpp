@@ -6,6 +6,7 @@
 
 #include "../device_code.h"
 #include "gpucore/mailbox.h"
+#include "gpucore/run.h"
 
 namespace uncanny::pass::gpu {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using namespace llvm;
 
 // Gives the piece a name by which the module can ask for it.
-Constant* declare_piece(Workshop& workshop, Module& pieces, uint64_t key, const Instruction& asker) {
+Function* declare_piece(Workshop& workshop, Module& pieces, uint64_t key, const Instruction& asker) {
   const std::string name = "uncanny.piece." + std::to_string(key);
   if (Function* declared = workshop.module().getFunction(name)) return declared;
   // The function's name with its first template argument, as they are mangled.
@@ -27,7 +28,7 @@ Constant* declare_piece(Workshop& workshop, Module& pieces, uint64_t key, const 
 
 }  // namespace
 
-void define_jobs(Workshop& workshop) {
+void define_jobs(Workshop& workshop, const Runs& runs) {
   Module& module = workshop.module();
   IRBuilder<> builder(module.getContext());
   Function* run = module.getFunction("uncanny_gpu_run");
@@ -45,9 +46,12 @@ void define_jobs(Workshop& workshop) {
     ConstantInt*& number = numbers[{job, key}];
     if (number == nullptr) {
       number = builder.getInt32(gpucore::kFirstJob + choice->getNumCases());
-      Constant* piece = cast<ConstantInt>(call->getArgOperand(2))->isOne()
-                            ? declare_piece(workshop, *pieces, key->getZExtValue(), *call)
-                            : ConstantPointerNull::get(builder.getPtrTy());
+      const auto piece_of = [&](uint32_t piece_key) { return declare_piece(workshop, *pieces, piece_key, *call); };
+      Constant* piece = ConstantPointerNull::get(builder.getPtrTy());
+      if (cast<ConstantInt>(call->getArgOperand(2))->isOne()) {
+        const uint32_t value = key->getZExtValue();
+        piece = value >= gpucore::Run::kFirstKey ? runs.define_piece(value, piece_of) : piece_of(value);
+      }
       builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", run));
       builder.CreateCall(job, {run->getArg(1), key, piece});
       builder.CreateBr(last);

@@ -18,7 +18,7 @@ namespace {
 using namespace llvm;
 
 // What the pass calls once the program has been optimised.
-constexpr std::array kLateCalls = {"uncanny_gpu_main", "uncanny_gpu_guard", "uncanny_gpu_tick", "uncanny_gpu_trap"};
+constexpr std::array kLateCalls = {"uncanny_gpu_main", "uncanny_gpu_guard", "uncanny_gpu_tick", "uncanny_gpu_trap", "uncanny_gpu_map", "uncanny_gpu_begin_run", "uncanny_gpu_end_run"};
 
 // The code generator makes a loop over bytes of a longer memset or memcpy.
 constexpr uint64_t kLongestInlineCopy = 64;
@@ -193,7 +193,7 @@ void split_long_copies(Function& program) {
 
 }  // namespace
 
-std::string prepare_program(Workshop& workshop, Function& entry) {
+std::string prepare_program(Workshop& workshop, Function& entry, Runs& runs) {
   Module& module = workshop.module();
   forget_host_variables(workshop, reached_from(&entry));
   workshop.keep_only(&entry);
@@ -223,7 +223,10 @@ std::string prepare_program(Workshop& workshop, Function& entry) {
     job->addFnAttr(Attribute::NoInline);
     job->addFnAttr(Attribute::OptimizeNone);
   }
+  runs.hide_maps();
   workshop.optimize();
+  runs.fuse(entry, guards);
+  workshop.inline_everything();
   workshop.require_definitions(entry);
 
   move_variables_to_frame(workshop, entry);

@@ -75,8 +75,9 @@ Code make_code(Workshop& workshop, const Entry& entry) {
     workshop.refuse("its arguments have more than " + Twine(gpucore::kMostArgumentBytes) + " bytes");
   }
   const std::string entry_name = entry.function->getSubprogram()->getName().str();
-  const std::string sites = prepare_program(workshop, *entry.function);
-  define_jobs(workshop);
+  Runs runs(workshop);
+  const std::string sites = prepare_program(workshop, *entry.function, runs);
+  define_jobs(workshop, runs);
   Function* kernel = make_kernel(module, entry.argument_bytes);
   if (!save_option.empty()) save(module, entry_name);
   workshop.link(workshop.load("machine"));
