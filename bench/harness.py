@@ -90,10 +90,9 @@ class Device:
         return lambda: function(argument)
 
 
-def require_close(name: str, got: torch.Tensor, want: torch.Tensor) -> None:
+def require_close(name: str, got: torch.Tensor, want: torch.Tensor, step: int = 1 << 22) -> None:
     """A peer may round short floats after each step, so the two differ by a few units of the largest term.
     Long sums of floats differ by more."""
-    step = 1 << 22
     tolerance = max(8 * torch.finfo(got.dtype).eps, 1e-5) if got.is_floating_point() else 0
     for ours, theirs in zip(got.flatten().split(step), want.flatten().split(step), strict=True):
         if not (ours.float() - theirs.float()).abs().max() <= tolerance * theirs.abs().max():

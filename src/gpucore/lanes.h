@@ -20,6 +20,14 @@ HWY_INLINE Vec128<T, n> each_lane(const Compute& compute) {
   return result;
 }
 
+// The GPU rounds two floats at once, several times as fast as it rounds one.
+template <typename Short>
+HWY_INLINE Short rounded_in_pair(const float* lanes, size_t i) {
+  using Floats2 = float __attribute__((ext_vector_type(2)));
+  using Shorts2 = Short __attribute__((ext_vector_type(2)));
+  return __builtin_convertvector((Floats2{lanes[i / 2 * 2], lanes[i | 1]}), Shorts2)[i % 2];
+}
+
 // NOLINTBEGIN(readability-identifier-naming): Highway's names
 #define UNCANNY_LANEWISE(T, signature, ...)                        \
   template <size_t n>                                              \
@@ -56,7 +64,7 @@ UNCANNY_REAL(double)
   }                                                                                                             \
   template <size_t n, size_t most, int shift>                                                                   \
   HWY_API Vec128<T, n> DemoteTo(Simd<T, most, shift> /*d*/, Vec128<float, n> a) {                                  \
-    return each_lane<T, n>([&](size_t i) { return std::bit_cast<T>(static_cast<Builtin>(a.raw[i])); });         \
+    return each_lane<T, n>([&](size_t i) { return std::bit_cast<T>(rounded_in_pair<Builtin>(a.raw, i)); });     \
   }
 
 UNCANNY_SHORT_FLOAT(float16_t, _Float16)

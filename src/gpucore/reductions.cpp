@@ -146,15 +146,15 @@ UNCANNY_INLINE void reduce_consecutive(const Counted& fields, uint32_t key) {
   const auto fold_quads = [&](uint32_t first, uint32_t low_lanes, uint32_t high_lanes) {
     const uint32_t low = first + worker();
     const uint32_t high = low + kWorkers;
-    float values[] = {folding.combine(folding.pairs_at(src + low * (folding.bits() / 2), low_lanes)),
-                      folding.combine(folding.pairs_at(src + high * (folding.bits() / 2), high_lanes))};
+    const float of_low = folding.combine(folding.pairs_at(src + low * (folding.bits() / 2), low_lanes));
+    const float of_high = folding.combine(folding.pairs_at(src + high * (folding.bits() / 2), high_lanes));
     if (folding.fold != Fold::sum) {
-      best = folding.combine(best, folding.combine(values[0], values[1]));
+      best = folding.combine(best, folding.combine(of_low, of_high));
       return;
     }
     // After one step each pair of workers has the same two sums, and each carries one of them on.
     const bool is_odd = worker() % 2 != 0;
-    float sum = folding.combine(values[is_odd ? 1 : 0], exchange(values[is_odd ? 0 : 1], 1));
+    float sum = folding.combine(is_odd ? of_high : of_low, exchange(is_odd ? of_low : of_high, 1));
 #pragma unroll
     for (uint32_t bit = 2; bit < kWarpThreads; bit *= 2) {
       if (bit < folding.quads()) sum = folding.combine(sum, exchange(sum, bit));

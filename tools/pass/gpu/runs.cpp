@@ -192,7 +192,8 @@ Function* Runs::define_piece(uint32_t key, function_ref<Function*(uint32_t)> pie
   };
   const auto new_quad = [&] {
     constexpr uint32_t kMostWords = 8;
-    AllocaInst* quad = builder.CreateAlloca(ArrayType::get(word, kMostWords));
+    BasicBlock& entry = piece->getEntryBlock();  // at its start, where inlining leaves them static
+    AllocaInst* quad = IRBuilder<>(&entry, entry.begin()).CreateAlloca(ArrayType::get(word, kMostWords));
     quad->setAlignment(Align(16));
     builder.CreateStore(Constant::getNullValue(quad->getAllocatedType()), quad);
     return quad;
