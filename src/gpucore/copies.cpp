@@ -51,6 +51,12 @@ struct Load {
   uint32_t element_bytes;  // if the padding is the first element
 };
 
+// To what a load is likely to want later, or 0.
+UNCANNY_INLINE uint64_t distance_ahead(const Trail& trail, uint64_t address, uint64_t span) {
+  const uint64_t lead = kLead * (address - trail.last);
+  return trail.window.covers(address + lead, span) ? lead : 0;
+}
+
 UNCANNY_INLINE void prefetch(const Bursts& bursts, uint64_t ahead) {
   // A warp begins one at a time, so neighbouring bursts go to different warps.
   constexpr uint32_t kWarps = kWorkers / kWarpThreads;
@@ -117,17 +123,18 @@ struct Stretch {
 
 struct StretchLoad {
   Stretch stretch;
-  uint64_t ahead;
+  Trail trail;  // the scalar thread is spared finding what to prefetch
 };
 
 UNCANNY_INLINE void load_stretch(const StretchLoad& fields, uint32_t /*key*/) {
   const auto [local, bytes, global] = fields.stretch;
-  const uint64_t ahead = fields.ahead;
 #pragma nounroll
   for (uint32_t at = worker() * kWidest; at < bytes; at += kWorkers * kWidest) {
     uncanny_gpu_begin_copy(ub(local + at), global + at, kWidest);
   }
-  if (worker() == 0 && ahead != 0) uncanny_gpu_prefetch((global + ahead) & -uint64_t{kWidest}, bytes);
+  if (worker() != 0) return;
+  const uint64_t ahead = distance_ahead(fields.trail, global, bytes);
+  if (ahead != 0) uncanny_gpu_prefetch((global + ahead) & -uint64_t{kWidest}, bytes);
 }
 
 UNCANNY_INLINE void store_stretch(const Stretch& fields, uint32_t /*key*/) {
@@ -240,13 +247,13 @@ UNCANNY_INLINE void issue_load(const Core& core, const isa::Move& move) {
   const uint64_t span = span_of(move, move.src, move.burst_bytes);
   check_in_ub(core, "a copy", "dst", Use::write, move.dst.address, local_span);
   Trail& trail = admit(core, Use::read, move.src.address, span);
-  const uint64_t lead = kLead * (move.src.address - std::exchange(trail.last, move.src.address));
-  const uint64_t ahead = trail.window.covers(move.src.address + lead, span) ? lead : 0;
+  const Trail before{trail.window, std::exchange(trail.last, move.src.address)};
   const bool pads = padding.left_bytes + padding.right_bytes != 0;
   const auto begin = static_cast<uint32_t>(move.dst.address);
   if (!rarely(!is_stretch(move, move.src) || padded != move.burst_bytes)) {
-    return post_load<load_stretch>(StretchLoad{{begin, padded, move.src.address}, ahead}, begin, begin + padded);
+    return post_load<load_stretch>(StretchLoad{{begin, padded, move.src.address}, before}, begin, begin + padded);
   }
+  const uint64_t ahead = distance_ahead(before, move.src.address, span);
   post_bursts(move, move.dst, move.src, padded, [&](const Bursts& bursts) {
     post_load<load>(Load{bursts, ahead, padding.left_bytes, padded,
                          pads ? aicore::pattern_of(padding.value, padding.element_bytes) : 0,

@@ -63,7 +63,7 @@ UNCANNY_REAL(double)
     return each_lane<float, n>([&](size_t i) { return static_cast<float>(std::bit_cast<Builtin>(a.raw[i])); }); \
   }                                                                                                             \
   template <size_t n, size_t most, int shift>                                                                   \
-  HWY_API Vec128<T, n> DemoteTo(Simd<T, most, shift> /*d*/, Vec128<float, n> a) {                                  \
+  HWY_API Vec128<T, n> DemoteTo(Simd<T, most, shift> /*d*/, Vec128<float, n> a) {                               \
     return each_lane<T, n>([&](size_t i) { return std::bit_cast<T>(rounded_in_pair<Builtin>(a.raw, i)); });     \
   }
 

@@ -87,14 +87,6 @@ UNCANNY_INLINE void post_consecutive(uint32_t key, uint32_t dst, uint32_t a, uin
   post<map_consecutive>(Consecutive{dst, a, b, count, scalar, fenced_quads}, key);
 }
 
-UNCANNY_INLINE void map_run(const Run& fields, uint32_t /*key*/, Piece piece) {
-  const uint32_t quads = fields.count / kQuadLanes;
-#pragma nounroll
-  for (uint32_t quad = worker(); quad < quads; quad += kWorkers) {
-    piece(ub(0), reinterpret_cast<const uint8_t*>(&fields), nullptr, quad, kQuadLanes);
-  }
-}
-
 struct Strided {
   Layout dst, a, b;
   Order order;

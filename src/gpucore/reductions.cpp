@@ -184,6 +184,12 @@ UNCANNY_INLINE void reduce_consecutive(const Counted& fields, uint32_t key) {
   folding.store_value(dst, best);
 }
 
+// Each worker reduces the quads that it has just mapped, so none waits in between.
+UNCANNY_INLINE void reduce_run(const Run& fields, uint32_t key, Piece piece) {
+  map_run(fields, key, piece);
+  reduce_consecutive({fields.reduced_dst, fields.reduced_src, fields.count}, key % Run::kKeyStep);
+}
+
 struct Grouped {
   Layout dst, src;
   Order order;
@@ -351,14 +357,26 @@ void uncanny_aiv_reduce_all(const isa::ReduceAll* reduce) {
 
 void uncanny_aiv_reduce_count(isa::Local dst, isa::Local src, isa::Local work, uint32_t count, isa::Fold fold,
                               isa::Type type) {
-  if (count == 0) return;
-  const Core core;
   const uint32_t key = Folding::key_of(type, fold);
-  const uint32_t bits = Folding(key).bits();
-  const uint32_t partials = fold == Fold::sum ? 1 : (count - 1) / Folding(key).width() + 1;
-  bool is_wrong = is_amiss(src.offset, count, bits);
-  is_wrong |= is_amiss(dst.offset, 1, bits, bits / 8);
-  is_wrong |= is_amiss(work.offset, partials, bits, bits / 8);
-  if (rarely(is_wrong)) refuse_counted(core.site, type, fold, dst.offset, src.offset, work.offset, count);
-  post<reduce_consecutive>(Counted{dst.offset, src.offset, count}, key);
+  uncanny_gpu_reduce(key, dst.offset, src.offset, work.offset, Folding(key).bits(), count, uncanny_gpu_site());
 }
+
+bool uncanny_gpu_can_reduce(uint32_t key, uint32_t dst, uint32_t src, uint32_t work, uint32_t bits, uint32_t count) {
+  const Folding folding(key);
+  const uint32_t partials = folding.fold == Fold::sum ? 1 : (count - 1) / folding.width() + 1;
+  bool is_wrong = is_amiss(src, count, bits);
+  is_wrong |= is_amiss(dst, 1, bits, bits / 8);
+  is_wrong |= is_amiss(work, partials, bits, bits / 8);
+  return !is_wrong;
+}
+
+[[gnu::noinline]] void uncanny_gpu_reduce(uint32_t key, uint32_t dst, uint32_t src, uint32_t work, uint32_t bits,
+                                          uint32_t count, uint32_t site) {
+  if (count == 0) return;
+  if (rarely(!uncanny_gpu_can_reduce(key, dst, src, work, bits, count))) {
+    refuse_counted(site, Folding(key).type, Folding(key).fold, dst, src, work, count);
+  }
+  post<reduce_consecutive>(Counted{dst, src, count}, key);
+}
+
+Run* uncanny_gpu_begin_reduced_run(uint32_t key) { return open_slot<Run>(after_loads(job_of<reduce_run, Run>(key))); }

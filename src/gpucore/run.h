@@ -28,12 +28,14 @@ struct Operation {
 
 // A run's piece takes UB as `dst`, this as `a`, and a quad's number as `scalar`.
 struct Run {
-  static constexpr uint32_t kFirstKey = 1U << 24;
+  // A run's key is a multiple of this, plus the key of the reduction that ends it, if one does.
+  static constexpr uint32_t kKeyStep = 1U << 17;
   static constexpr uint32_t kMostOperands = 15;
-  static constexpr uint32_t kMostSteps = 14;
+  static constexpr uint32_t kMostSteps = 13;
 
   uint32_t count;  // of whole quads' lanes
   uint32_t offsets[kMostOperands];
+  uint32_t reduced_dst, reduced_src;
   uint64_t scalars[kMostSteps];
 };
 
@@ -41,11 +43,16 @@ struct Run {
 
 extern "C" {
 
-// Checks and posts one map. The pass inlines it only once it has found the runs.
+// These check and post one instruction. The pass inlines them only once it has found the runs.
 void uncanny_gpu_map(uint32_t key, uint32_t dst, uint32_t a, uint32_t b, uint64_t scalar, uint32_t count,
                      uint32_t site);
 
-// The pass fills in the run between these.
+void uncanny_gpu_reduce(uint32_t key, uint32_t dst, uint32_t src, uint32_t work, uint32_t bits, uint32_t count,
+                        uint32_t site);
+bool uncanny_gpu_can_reduce(uint32_t key, uint32_t dst, uint32_t src, uint32_t work, uint32_t bits, uint32_t count);
+
+// The pass fills in the run between its beginning and its end.
 uncanny::gpucore::Run* uncanny_gpu_begin_run(uint32_t key);
+uncanny::gpucore::Run* uncanny_gpu_begin_reduced_run(uint32_t key);
 void uncanny_gpu_end_run();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpucore/checks.h"
+#include "gpucore/run.h"
 
 namespace uncanny::gpucore {
 
@@ -106,6 +107,14 @@ UNCANNY_INLINE uint32_t bits_from(isa::Type type, float value) {
 UNCANNY_INLINE uint32_t leading(uint32_t lanes, uint32_t quad) {
   const uint32_t first = quad * kQuadLanes;
   return lanes >= first + kQuadLanes ? kWholeQuad : lanes > first ? (1U << (lanes - first)) - 1 : 0;
+}
+
+UNCANNY_INLINE void map_run(const Run& fields, uint32_t /*key*/, Piece piece) {
+  const uint32_t quads = fields.count / kQuadLanes;
+#pragma nounroll
+  for (uint32_t quad = worker(); quad < quads; quad += kWorkers) {
+    piece(ub(0), reinterpret_cast<const uint8_t*>(&fields), nullptr, quad, kQuadLanes);
+  }
 }
 
 // An operand that is known to be in bounds.

@@ -65,7 +65,8 @@ void Guards::mark_buffers() {
       // The other side of such a copy is a local variable.
       const auto* copy = dyn_cast<MemCpyInst>(&instruction);
       const Value* pointer = copy != nullptr ? copy->getRawSource() : getLoadStorePointerOperand(&instruction);
-      if (pointer != nullptr && points_into_buffer(pointer)) instruction.setMetadata(LLVMContext::MD_tbaa, buffer_mark_);
+      if (pointer != nullptr && points_into_buffer(pointer))
+        instruction.setMetadata(LLVMContext::MD_tbaa, buffer_mark_);
     }
   }
 }

@@ -50,7 +50,7 @@ void define_jobs(Workshop& workshop, const Runs& runs) {
       Constant* piece = ConstantPointerNull::get(builder.getPtrTy());
       if (cast<ConstantInt>(call->getArgOperand(2))->isOne()) {
         const uint32_t value = key->getZExtValue();
-        piece = value >= gpucore::Run::kFirstKey ? runs.define_piece(value, piece_of) : piece_of(value);
+        piece = value >= gpucore::Run::kKeyStep ? runs.define_piece(value, piece_of) : piece_of(value);
       }
       builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", run));
       builder.CreateCall(job, {run->getArg(1), key, piece});

@@ -18,7 +18,10 @@ namespace {
 using namespace llvm;
 
 // What the pass calls once the program has been optimised.
-constexpr std::array kLateCalls = {"uncanny_gpu_main", "uncanny_gpu_guard", "uncanny_gpu_tick", "uncanny_gpu_trap", "uncanny_gpu_map", "uncanny_gpu_begin_run", "uncanny_gpu_end_run"};
+constexpr std::array kLateCalls = {
+    "uncanny_gpu_main",      "uncanny_gpu_guard",  "uncanny_gpu_tick",       "uncanny_gpu_trap",
+    "uncanny_gpu_map",       "uncanny_gpu_reduce", "uncanny_gpu_can_reduce", "uncanny_gpu_begin_reduced_run",
+    "uncanny_gpu_begin_run", "uncanny_gpu_end_run"};
 
 // The code generator makes a loop over bytes of a longer memset or memcpy.
 constexpr uint64_t kLongestInlineCopy = 64;
@@ -223,7 +226,7 @@ std::string prepare_program(Workshop& workshop, Function& entry, Runs& runs) {
     job->addFnAttr(Attribute::NoInline);
     job->addFnAttr(Attribute::OptimizeNone);
   }
-  runs.hide_maps();
+  runs.hide_instructions();
   workshop.optimize();
   runs.fuse(entry, guards);
   workshop.inline_everything();

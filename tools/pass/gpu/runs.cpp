@@ -17,12 +17,15 @@ using gpucore::Operation;
 using gpucore::Run;
 
 constexpr char kMap[] = "uncanny_gpu_map";
-constexpr char kHiddenMap[] = "uncanny.map";
+constexpr char kReduce[] = "uncanny_gpu_reduce";
+constexpr char kHidden[] = ".hidden";
 
-// Of uncanny_gpu_map.
+// Of those two.
 constexpr unsigned kKeyArgument = 0;
 constexpr unsigned kDstArgument = 1;
-constexpr unsigned kScalarArgument = 4;
+constexpr unsigned kSrcArgument = 2;
+constexpr unsigned kScalarArgument = 4;  // of a map
+constexpr unsigned kBitsArgument = 4;    // of a reduction
 constexpr unsigned kCountArgument = 5;
 
 constexpr uint32_t kLanesInQuad = 4;
@@ -34,6 +37,39 @@ bool lets_maps_pass(const Instruction& instruction, const Guards& guards) {
   }
   return instruction.isLifetimeStartOrEnd() ||
          (!instruction.mayReadOrWriteMemory() && !instruction.mayHaveSideEffects());
+}
+
+SmallVector<Value*> arguments_for(const Function& callee, CallInst& call) {
+  return {call.arg_begin(), call.arg_begin() + callee.arg_size()};
+}
+
+// The hidden call is given all that it touches, so that the kernel's own variables keep their values across it.
+void hide_calls(Module& module, StringRef name) {
+  for (CallInst* call : calls_of(module, name)) {
+    SmallVector<Value*> arguments(call->args());
+    for (const char* touched : {"uncanny_gpu_ub", "uncanny_gpu_mailbox", "uncanny_gpu_issuer"}) {
+      arguments.push_back(module.getOrInsertGlobal(touched, Type::getInt8Ty(module.getContext())));
+    }
+    const auto types = map_to_vector(arguments, [](const Value* value) { return value->getType(); });
+    CallInst* hidden = IRBuilder<>(call).CreateCall(
+        module.getOrInsertFunction((name + kHidden).str(), FunctionType::get(call->getType(), types, false)),
+        arguments);
+    hidden->setOnlyAccessesInaccessibleMemOrArgMem();
+    hidden->setDoesNotThrow();
+    hidden->setConvergent();
+    hidden->setCannotMerge();
+    call->eraseFromParent();
+  }
+}
+
+Function* reveal_calls(Module& module, StringRef name) {
+  Function* function = module.getFunction(name);
+  function->removeFnAttr(Attribute::NoInline);
+  for (CallInst* hidden : calls_of(module, (name + kHidden).str())) {
+    IRBuilder<>(hidden).CreateCall(function, arguments_for(*function, *hidden));
+    hidden->eraseFromParent();
+  }
+  return function;
 }
 
 Value* field_at(IRBuilder<>& builder, Value* fields, uint64_t offset) {
@@ -56,7 +92,8 @@ struct Runs::Draft {
     const auto* key = dyn_cast<ConstantInt>(call.getArgOperand(kKeyArgument));
     if (key == nullptr || calls.size() == Run::kMostSteps) return false;
     if (!calls.empty() && call.getArgOperand(kCountArgument) != count()) return false;
-    Step step{static_cast<uint32_t>(key->getZExtValue()), {}, dyn_cast<ConstantInt>(call.getArgOperand(kScalarArgument))};
+    Step step{
+        static_cast<uint32_t>(key->getZExtValue()), {}, dyn_cast<ConstantInt>(call.getArgOperand(kScalarArgument))};
     const Operation operation(step.key);
     if (operation.counts_lanes) return false;
     Draft longer = *this;
@@ -76,6 +113,16 @@ struct Runs::Draft {
     longer.calls.push_back(&call);
     *this = longer;
     return true;
+  }
+
+  // It must read one of the operands, whole.
+  void end_with(CallInst& reduce) {
+    const auto* bits = dyn_cast<ConstantInt>(reduce.getArgOperand(kBitsArgument));
+    const size_t number = find(offsets, reduce.getArgOperand(kSrcArgument)) - offsets.begin();
+    if (number < offsets.size() && bits != nullptr && bits->equalsInt(plan.operands[number].bits) &&
+        reduce.getArgOperand(kCountArgument) == count() && llvm::isa<ConstantInt>(reduce.getArgOperand(kKeyArgument))) {
+      reduction = &reduce;
+    }
   }
 
   // Whole quads, in bounds and aligned, and nothing that is written overlaps another operand.
@@ -98,41 +145,26 @@ struct Runs::Draft {
       }
     }
     require(builder.CreateIsNull(builder.CreateAnd(all_bits, isa::kBlockBytes - 1)));
+    if (reduction != nullptr) {
+      Function* can_reduce = reduction->getModule()->getFunction("uncanny_gpu_can_reduce");
+      require(builder.CreateCall(can_reduce, arguments_for(*can_reduce, *reduction)));
+    }
     return holds;
   }
 
   Plan plan;
   SmallVector<CallInst*> calls;
   SmallVector<Value*> offsets;
+  CallInst* reduction = nullptr;
 };
 
-// The hidden call is given all that a map touches, so that the kernel's own variables keep their values across it.
-void Runs::hide_maps() {
-  Module& module = workshop_.module();
-  for (CallInst* call : calls_of(module, kMap)) {
-    SmallVector<Value*> arguments(call->args());
-    for (const char* name : {"uncanny_gpu_ub", "uncanny_gpu_mailbox", "uncanny_gpu_issuer"}) {
-      arguments.push_back(module.getOrInsertGlobal(name, Type::getInt8Ty(module.getContext())));
-    }
-    const auto types = map_to_vector(arguments, [](const Value* value) { return value->getType(); });
-    CallInst* hidden = IRBuilder<>(call).CreateCall(
-        module.getOrInsertFunction(kHiddenMap, FunctionType::get(call->getType(), types, false)), arguments);
-    hidden->setOnlyAccessesInaccessibleMemOrArgMem();
-    hidden->setDoesNotThrow();
-    hidden->setConvergent();
-    hidden->setCannotMerge();
-    call->eraseFromParent();
-  }
+void Runs::hide_instructions() {
+  for (const char* name : {kMap, kReduce}) hide_calls(workshop_.module(), name);
 }
 
 void Runs::fuse(Function& program, const Guards& guards) {
-  Module& module = workshop_.module();
-  Function* map = module.getFunction(kMap);
-  map->removeFnAttr(Attribute::NoInline);
-  for (CallInst* hidden : calls_of(module, kHiddenMap)) {
-    IRBuilder<>(hidden).CreateCall(map, SmallVector<Value*>(hidden->arg_begin(), hidden->arg_begin() + map->arg_size()));
-    hidden->eraseFromParent();
-  }
+  const Function* map = reveal_calls(workshop_.module(), kMap);
+  const Function* reduce = reveal_calls(workshop_.module(), kReduce);
   std::vector<Draft> drafts(1);
   for (BasicBlock& block : program) {
     for (Instruction& instruction : block) {
@@ -141,18 +173,20 @@ void Runs::fuse(Function& program, const Guards& guards) {
       if (is_map ? drafts.back().add(*call) : !instruction.isTerminator() && lets_maps_pass(instruction, guards)) {
         continue;
       }
+      if (call != nullptr && call->getCalledFunction() == reduce) drafts.back().end_with(*call);
       if (!drafts.back().calls.empty()) drafts.emplace_back();
       if (is_map) drafts.back().add(*call);
     }
   }
   for (const Draft& draft : drafts) {
-    if (draft.calls.size() > 1) post(draft);
+    if (draft.calls.size() > 1 || draft.reduction != nullptr) post(draft);
   }
 }
 
 void Runs::post(const Draft& draft) {
   Module& module = workshop_.module();
-  CallInst* last = draft.calls.back();
+  CallInst* reduction = draft.reduction;
+  CallInst* last = reduction != nullptr ? reduction : draft.calls.back();
   IRBuilder<> builder(last);
   Instruction* together = nullptr;
   Instruction* one_by_one = nullptr;
@@ -160,8 +194,11 @@ void Runs::post(const Draft& draft) {
   SplitBlockAndInsertIfThenElse(can_fuse, last->getIterator(), &together, &one_by_one,
                                 MDBuilder(module.getContext()).createLikelyBranchWeights());
   builder.SetInsertPoint(together);
-  Value* fields =
-      builder.CreateCall(module.getFunction("uncanny_gpu_begin_run"), builder.getInt32(Run::kFirstKey + plans_.size()));
+  plans_.push_back(draft.plan);
+  Value* key = builder.getInt32(Run::kKeyStep * plans_.size());
+  if (reduction != nullptr) key = builder.CreateAdd(key, reduction->getArgOperand(kKeyArgument));
+  Value* fields = builder.CreateCall(
+      module.getFunction(reduction != nullptr ? "uncanny_gpu_begin_reduced_run" : "uncanny_gpu_begin_run"), key);
   builder.CreateAlignedStore(draft.count(), field_at(builder, fields, offsetof(Run, count)), Align(16));
   for (const auto [i, offset] : enumerate(draft.offsets)) builder.CreateStore(offset, offset_field(builder, fields, i));
   for (const auto [i, call] : enumerate(draft.calls)) {
@@ -170,13 +207,17 @@ void Runs::post(const Draft& draft) {
     }
     call->moveBefore(one_by_one->getIterator());
   }
+  if (reduction != nullptr) {
+    builder.CreateStore(reduction->getArgOperand(kDstArgument), field_at(builder, fields, offsetof(Run, reduced_dst)));
+    builder.CreateStore(reduction->getArgOperand(kSrcArgument), field_at(builder, fields, offsetof(Run, reduced_src)));
+    reduction->moveBefore(one_by_one->getIterator());
+  }
   builder.CreateCall(module.getFunction("uncanny_gpu_end_run"));
-  plans_.push_back(draft.plan);
 }
 
 // An operand is loaded when it is first read, and stored once, at the end.
 Function* Runs::define_piece(uint32_t key, function_ref<Function*(uint32_t)> piece_of) const {
-  const Plan& plan = plans_.at(key - Run::kFirstKey);
+  const Plan& plan = plans_.at(key / Run::kKeyStep - 1);
   Module& module = workshop_.module();
   Function* piece = Function::Create(piece_of(plan.steps.front().key)->getFunctionType(), GlobalValue::InternalLinkage,
                                      "uncanny.run", module);
@@ -222,7 +263,8 @@ Function* Runs::define_piece(uint32_t key, function_ref<Function*(uint32_t)> pie
     if (!plan.operands[i].is_written) continue;
     Value* words = PoisonValue::get(FixedVectorType::get(word, words_of(i)));
     for (uint32_t j = 0; j < words_of(i); ++j) {
-      words = builder.CreateInsertElement(words, builder.CreateLoad(word, builder.CreateConstGEP1_32(word, quads[i], j)), j);
+      words = builder.CreateInsertElement(words,
+                                          builder.CreateLoad(word, builder.CreateConstGEP1_32(word, quads[i], j)), j);
     }
     builder.CreateAlignedStore(words, address_of(i), alignment_of(i));
   }

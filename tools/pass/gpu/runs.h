@@ -1,4 +1,4 @@
-// Neighbouring maps of one length become one job, which keeps their values in registers.
+// Neighbouring maps of one length become one job, which keeps their values in registers. A reduction may end it.
 #pragma once
 
 #include <llvm/IR/Instructions.h>
@@ -13,8 +13,8 @@ class Runs {
  public:
   explicit Runs(Workshop& workshop) : workshop_(workshop) {}
 
-  // Makes each map a call that the optimiser keeps whole.
-  void hide_maps();
+  // Makes each map and reduction a call that the optimiser keeps whole.
+  void hide_instructions();
 
   // Undoes that, and posts each run as one job where its operands are valid and apart. Otherwise its maps go one by
   // one, and so fault and overlap as they would have.
