@@ -131,8 +131,20 @@ def test_scatter(npu, cases, reduce, options):
         ([3, 500], 1, [3, 5000], [3, 5000]),
         ([40, 2, 24], 0, [1500, 2, 1], [1500, 2, 24]),
         ([5], 0, [1], [3000]),
+        ([2, 5, 30_001], 2, [2, 5, 17_000], [2, 5, 17_000]),
+        ([2, 500], 1, [2, 17_000], [2, 17_000]),
+        ([300, 12], 0, [1203, 1], [1203, 12]),
     ],
-    ids=["many rows", "many columns", "long rows", "shared by rows", "all alike"],
+    ids=[
+        "many rows",
+        "many columns",
+        "long rows",
+        "shared by rows",
+        "all alike",
+        "long tables",
+        "longer rows",
+        "whole rows",
+    ],
 )
 @pytest.mark.filterwarnings("ignore:The reduce argument")
 def test_scatters_keep_their_order(npu, cases, reduce, options, table, dim, stored, shape):

@@ -121,6 +121,7 @@ void scatter(Step& step, const Scattering& scattering) {
   if (in_turn.rounds() <= (assigns ? kRoundsOfClaims : kRoundsOfSort) || scattering.turns() > UINT32_MAX) {
     return in_turn.run(step);
   }
+  if (try_scatter_in_windows(step, scattering)) return;
   // Where many lines share an index, putting it in order costs little.
   const Tensor distinct = scattering.distinct_index();
   const int64_t positions = scattering.values.count();

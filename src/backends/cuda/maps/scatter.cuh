@@ -50,6 +50,9 @@ class InTurn {
   int width_bits_ = 0;  // the logarithm of the threads that a line has
 };
 
+// False, with nothing done, unless it assigns along contiguous lines whose tables a few blocks' shared memory can span.
+bool try_scatter_in_windows(Step& step, const Scattering& scattering);
+
 // Sorts each distinct line of the index, and gives each run of equal indices to one thread.
 void scatter_sorted(Step& step, const Scattering& scattering);
 
