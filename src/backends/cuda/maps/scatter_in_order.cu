@@ -26,6 +26,13 @@ __device__ T updated(Update update, T element, T value) {
   }
 }
 
+template <typename T, int count>
+__device__ Pack<T, count> updated(Update update, Pack<T, count> elements, const Pack<T, count>& values) {
+#pragma unroll
+  for (int i = 0; i < count; ++i) elements[i] = updated(update, elements[i], values[i]);
+  return elements;
+}
+
 // Integers wrap, so their signs do not matter.
 template <typename Use>
 void with_element(const Scattering& scattering, int64_t word_bytes, const Use& use) {
@@ -139,6 +146,54 @@ __global__ void __launch_bounds__(kThreads) scatter_runs(const __grid_constant__
   *element = total;
 }
 
+constexpr int kWarpKeys = 8;
+
+// A stable sort in one launch: a key's place is the number of those that come before it. A warp counts for a few keys.
+// Those beyond 32 bits come last, in no order.
+template <typename Index>
+__global__ void __launch_bounds__(kThreads)
+    place_by_counting(const Index* keys, int lines, int length, Index* sorted, int64_t* order) {
+  const int warp = thread_index() / kWarp, lane = threadIdx.x % kWarp, line_warps = divide_up(length, kWarpKeys);
+  if (warp >= lines * line_warps) return;
+  const int line = warp / line_warps * length, first = warp % line_warps * kWarpKeys;
+  const auto with_turn = [&](int turn) {
+    return min(static_cast<uint64_t>(keys[line + turn]), uint64_t{UINT32_MAX}) << 32 | static_cast<uint32_t>(turn);
+  };
+  uint64_t own[kWarpKeys];
+  int earlier[kWarpKeys] = {};
+#pragma unroll
+  for (int i = 0; i < kWarpKeys; ++i) own[i] = with_turn(min(first + i, length - 1));
+#pragma unroll 8
+  for (int turn = lane; turn < length; turn += kWarp) {
+    const uint64_t other = with_turn(turn);
+#pragma unroll
+    for (int i = 0; i < kWarpKeys; ++i) earlier[i] += other < own[i];
+  }
+  int place = 0;
+#pragma unroll
+  for (int i = 0; i < kWarpKeys; ++i) {
+    const int total = __reduce_add_sync(kWholeWarp, earlier[i]);
+    if (lane == i) place = total;
+  }
+  if (lane >= kWarpKeys || first + lane >= length) return;
+  sorted[line + place] = keys[line + first + lane];
+  order[line + place] = first + lane;
+}
+
+// The keys choose among `choices` elements.
+void sort_keys(Step& step, const Tensor& keys, int64_t choices, const Tensor& sorted, const Tensor& order) {
+  // So many take as long as the passes of a radix sort.
+  constexpr int64_t kMostComparisons = 1 << 27;
+  const int64_t length = keys.shape[-1], lines = keys.count() / length;
+  if (keys.count() > kMostComparisons / std::max<int64_t>(length, 8 * kWarp) || choices > UINT32_MAX) {
+    return step.run(prim::Sort{.descending = false}, {keys}, {sorted, order});
+  }
+  with_type<int32_t, int64_t>(keys.dtype, [&]<typename Index>(Index) {
+    launch(step, place_by_counting<Index>, lines * divide_up(length, kWarpKeys) * kWarp, keys.as<Index>(),
+           static_cast<int>(lines), static_cast<int>(length), sorted.as<Index>(), order.as<int64_t>());
+  });
+}
+
 Job job_of(const Step& step, const Scattering& scattering, const Tensor& index) {
   return {scattering.values.data, index.data,         scattering.table.data,          index.dtype,
           scattering.update,      scattering.turns(), Choices(step, scattering.table)};
@@ -177,24 +232,31 @@ void InTurn::run(Step& step) const {
 void scatter_sorted(Step& step, const Scattering& scattering) {
   const auto& [update, values, index, table, axis] = scattering;
   Tensor keys = scattering.distinct_index().moved(axis, -1);
-  if (!keys.has_contiguous_rows()) {
+  if (!keys.is_contiguous()) {
     const Tensor dense = step.temporary(keys.shape, keys.dtype);
     step.run(prim::Copy{}, {keys}, {dense});
     keys = dense;
   }
   Tensor sorted = step.temporary(keys.shape, keys.dtype);
   Tensor order = step.temporary(keys.shape, Dtype::i64);
-  step.run(prim::Sort{.descending = false}, {keys}, {sorted, order});
+  sort_keys(step, keys, table.shape[-1], sorted, order);
   for (Tensor* each : {&sorted, &order}) *each = each->moved(-1, axis).broadcast_to(values.shape);
 
   const int64_t size = bytes_of(table.dtype);
   const int64_t value_step = values.strides[axis] * size;
   const Tensor lines = values.restrided(values.shape, values.strides.with(axis, 0));
   const Tensor places = scattering.turn_counter();
-  const Layout layout(Axes<5>::in_row_major_order({&lines, &sorted, &table, &order, &places}, values.rank()));
-  with_element(scattering, size, [&]<typename T>(T) {
-    launch(step, scatter_runs<T>, layout.count(), job_of(step, scattering, sorted), order.data, value_step, layout);
-  });
+  const auto elements = Axes<5>::in_row_major_order({&lines, &sorted, &table, &order, &places}, values.rank());
+  auto words = elements;
+  const int64_t word_bytes = widen_rows(words, lines, table, value_step);
+  const auto run = [&](auto* kernel, const Axes<5>& axes) {
+    const Layout layout(axes);
+    launch(step, kernel, layout.count(), job_of(step, scattering, sorted), order.data, value_step, layout);
+  };
+  if (table.dtype == Dtype::f32 && word_bytes == sizeof(Pack<float>)) return run(scatter_runs<Pack<float>>, words);
+  const bool assigns = update == Update::assign;
+  with_element(scattering, assigns ? word_bytes : size,
+               [&]<typename T>(T) { run(scatter_runs<T>, assigns ? words : elements); });
 }
 
 }  // namespace uncanny::cuda::maps
