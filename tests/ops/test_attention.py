@@ -175,6 +175,22 @@ def test_training(npu, cases, dtype):
         assert_close(total, (scores - highest).exp().nansum(-1, keepdim=True).expand(total.shape), 128)
 
 
+@pytest.mark.parametrize(
+    ("queries", "keys", "width", "value_width"), [(300, 300, 64, 64), (130, 1500, 128, 128), (3, 70, 20, 100)]
+)
+def test_floats_in_aligned_rows_keep_their_precision(npu, cases, queries, keys, width, value_width):
+    """A GPU's tensor cores take these in pieces, and round towards zero, which values of one sign would show."""
+    query, key = (cases.values([1, 2, length, width], torch.float32) for length in (queries, keys))
+    value, out = (cases.values([1, 2, length, value_width], torch.float32) + 4 for length in (keys, queries))
+    value[0, 1, 9, 5] = math.inf
+    peak, total = (torch.empty(1, 2, queries, 8) for _ in range(2))
+    options = (width**-0.5, 1.0, FAR, FAR, 2, "BNSD", 0, 0)
+    npu.FlashAttentionScore(query, key, value, None, None, None, None, None, *options, peak, total, None, out)
+    scores = scores_of(query, key, width**-0.5)
+    assert_close(out, mixed(scores, value), 16)
+    assert_close(peak, scores.amax(-1, keepdim=True).expand(peak.shape), 16, 1)
+
+
 @pytest.mark.parametrize("queries", [1, 90])
 def test_a_padded_cache_as_llama_cpp_gives_it(npu, cases, queries):
     used = 150

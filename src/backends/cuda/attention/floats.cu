@@ -149,9 +149,17 @@ __global__ __launch_bounds__(kThreads, kResident) void attend(const __grid_const
   }
 }
 
+bool are_aligned_floats(const Rows& rows) {
+  return is_aligned(rows.data) && (rows.batch_stride | rows.head_stride | rows.pitch) % Four::kCount == 0;
+}
+
 }  // namespace
 
 void attend_in_floats(Step& step, Problem problem) {
+  if (problem.dtype == Dtype::f32 && are_aligned_floats(problem.query) && are_aligned_floats(problem.key) &&
+      are_aligned_floats(problem.value) && attend_on_tensor_cores(step, problem)) {
+    return;
+  }
   const dim3 grid = problem.cut(step, kTile, kTile, kResident);
   with_float_type(problem.dtype, [&]<typename T>(T) { step.launch(attend<T>, grid, kThreads, 0, problem); });
   join_parts(step, problem);

@@ -72,6 +72,51 @@ __device__ Fragment take_rounded(Sums& left, Sums& right) {
   return rounded;
 }
 
+// A float as two TF32 numbers. The tensor cores ignore the last 13 bits of each.
+struct Split {
+  __device__ static Split truncated(float whole) { return less(whole, __float_as_uint(whole)); }
+  // Slower, but a bit more exact. If one factor is rounded, the low parts' product, which is left out, has no bias.
+  __device__ static Split rounded(float whole) {
+    uint32_t high;
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(high) : "f"(whole));
+    return less(whole, high);
+  }
+  __device__ static Split less(float whole, uint32_t high) {
+    high &= ~0x1fffU;
+    return {high, __float_as_uint(whole - __uint_as_float(high))};
+  }
+
+  uint32_t high, low;
+};
+
+// Sums of products of floats, each made of three in TF32. The tensor cores round towards zero as they add, so this
+// should take only a few products.
+class SplitSums {
+ public:
+  // 16 x 8 by 8 x 8. Lane 4g + t has rows g and g + 8 of `a` at column t, and then at t + 4; and those rows of b's
+  // column g.
+  __device__ void multiply_add(const Split (&a)[4], const Split (&b)[2]) {
+    const auto add = [&](Sums& sums, uint32_t Split::* of_a, uint32_t Split::* of_b) {
+      asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+          "{%0, %1, %2, %3};"
+          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+          : "r"(a[0].*of_a), "r"(a[1].*of_a), "r"(a[2].*of_a), "r"(a[3].*of_a), "r"(b[0].*of_b), "r"(b[1].*of_b));
+    };
+    add(corrections_, &Split::low, &Split::high);
+    add(leading_, &Split::high, &Split::high);
+    add(corrections_, &Split::high, &Split::low);
+  }
+
+  // An infinity's low part is NaN, so it takes no correction.
+  __device__ void add_to(Sums& sums) const {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sums[i] += isnan(corrections_[i]) ? leading_[i] : leading_[i] + corrections_[i];
+  }
+
+ private:
+  Sums leading_ = {}, corrections_ = {};
+};
+
 // Starts to fill 16 aligned bytes of shared memory: with so many from global memory, and then zeros.
 __device__ inline void start_copy(void* to, const void* from, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"

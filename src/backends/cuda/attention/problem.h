@@ -52,8 +52,8 @@ struct Problem {
 
 inline constexpr int64_t kMostTensorCoreWidth = 256;
 
-// For short floats whose queries, keys and values have their rows aligned to 16 bytes. False, with nothing done, if the
-// GPU has too little shared memory.
+// For queries, keys and values whose rows are aligned to 16 bytes. False, with nothing done, if the GPU has too little
+// shared memory, or if FLOAT rows are wider than 128.
 bool attend_on_tensor_cores(Step& step, Problem problem);
 
 // For any dtype, widths and alignment.

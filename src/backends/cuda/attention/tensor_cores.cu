@@ -1,4 +1,4 @@
-// Attention in short floats. A warp has 16 queries, and a tile of keys and values arrives while it works on the last.
+// Attention on tensor cores. A warp has 16 queries, and a tile of keys and values arrives while it works on the last.
 #include "backends/cuda/attention/block.cuh"
 #include "backends/cuda/attention/fragments.cuh"
 
@@ -7,16 +7,16 @@ namespace {
 
 constexpr int kWarps = 4, kThreads = kWarps * kWarp;
 constexpr int kSide = 16;  // of a product's matrices
-constexpr int kChunk = 8;  // the elements of one copy
 
 // Narrower rows are padded with zeros. If there are few queries, as in decoding, all warps have the same ones and share
 // out each tile's keys.
-template <int width, bool has_few_queries>
+template <typename T, int width, bool has_few_queries>
 struct Layout {
+  static constexpr int kChunk = Pack<T>::kCount;  // the elements of one copy
   static constexpr int kWidth = width;
   static constexpr int kKeyWarps = has_few_queries ? kWarps : 1;
   static constexpr int kQueries = kSide * kWarps / kKeyWarps;
-  static constexpr int kTileKeys = width > 128 && !has_few_queries ? 32 : 64;
+  static constexpr int kTileKeys = (width > 128 || !is_short_float<T>) && !has_few_queries ? 32 : 64;
   static constexpr int kWarpKeys = kTileKeys / kKeyWarps;
   static constexpr int kPitch = width + kChunk;  // keeps rows in different banks
 };
@@ -38,7 +38,7 @@ struct alignas(16) Shared {
 // `row_at` sets a row's address, and says whether it exists.
 template <typename T, int rows, int pitch, typename RowAt>
 __device__ void start_rows(T (&to)[rows][pitch], int64_t width, RowAt row_at) {
-  constexpr int kChunks = pitch / kChunk - 1;
+  constexpr int kChunk = Pack<T>::kCount, kChunks = pitch / kChunk - 1;
   const int column = threadIdx.x % kChunks * kChunk;
   const int bytes = min(max(static_cast<int>(width) - column, 0), kChunk) * sizeof(T);
 #pragma unroll
@@ -52,7 +52,7 @@ __device__ void start_rows(T (&to)[rows][pitch], int64_t width, RowAt row_at) {
 
 template <typename T, typename L>
 __device__ bool needs_repair(const Problem& p, const Block& block, const Shared<T, L>& shared) {
-  constexpr int kChunks = L::kWidth / kChunk;
+  constexpr int kChunk = L::kChunk, kChunks = L::kWidth / kChunk;
   const int column = threadIdx.x % kChunks * kChunk;
   bool is_wrong = false;
 #pragma unroll
@@ -76,15 +76,15 @@ class WarpTallies {
   __device__ void add_tile(const Problem& p, int64_t batch, const Shared<T, L>& shared, int stage, int64_t first) {
     const int first_query = warp_ / L::kKeyWarps * kSide, first_key = warp_ % L::kKeyWarps * L::kWarpKeys;
     Sums scores[kKeyGroups] = {};
-#pragma unroll
-    for (int column = 0; column < L::kWidth; column += kSide) {
-      const auto queries = Fragment::load(&shared.query_rows[first_query + lane_ % 16][column + lane_ / 16 * 8]);
-#pragma unroll
-      for (int i = 0; i < kKeyGroups; i += 2) {
-        const T* row = shared.stages[stage].keys[first_key + (i + lane_ / 16) * 8 + lane_ % 8];
-        multiply_add<T>(scores[i], scores[i + 1], queries, Fragment::load(row + column + lane_ / 8 % 2 * 8));
-      }
-    }
+    multiply_keys(
+        scores,
+        [&](int column) {
+          return Fragment::load(&shared.query_rows[first_query + lane_ % 16][column + lane_ / 16 * L::kChunk]);
+        },
+        [&](int group, int column) {
+          const T* row = shared.stages[stage].keys[first_key + (group + lane_ / 16) * 8 + lane_ % 8];
+          return Fragment::load(row + column + lane_ / 8 % 2 * L::kChunk);
+        });
 
     bool sees_any = false;
 #pragma unroll
@@ -98,20 +98,7 @@ class WarpTallies {
     }
     if (!__any_sync(~0U, sees_any)) return;
     weigh(scores);
-
-#pragma unroll
-    for (int i = 0; i < kKeyGroups; i += 2) {
-      // In FLOAT16, what rounding takes from the weights would show in the results.
-      const Fragment weights = take_rounded<T>(scores[i], scores[i + 1]);
-      const Fragment rests = take_rounded<T>(scores[i], scores[i + 1]);
-      const T* row = shared.stages[stage].values[first_key + i * 8 + lane_ % 16];
-#pragma unroll
-      for (int j = 0; j < kColumnGroups; j += 2) {
-        const auto values = Fragment::load_transposed(row + (j + lane_ / 16) * 8);
-        multiply_add<T>(sums_[j], sums_[j + 1], weights, values);
-        if constexpr (std::is_same_v<T, F16>) multiply_add<T>(sums_[j], sums_[j + 1], rests, values);
-      }
-    }
+    add_values(scores, &shared.stages[stage].values[first_key]);
   }
 
   __device__ void store(Shared<T, L>& shared) const {
@@ -131,6 +118,76 @@ class WarpTallies {
 
  private:
   static constexpr int kKeyGroups = L::kWarpKeys / 8, kColumnGroups = L::kWidth / 8;
+
+  // The fragments are 32 bytes wide. That of the keys has two groups.
+  template <typename QueriesAt, typename KeysAt>
+  __device__ static void multiply_keys(Sums (&scores)[kKeyGroups], QueriesAt queries_at, KeysAt keys_at) {
+    if constexpr (is_short_float<T>) {
+#pragma unroll
+      for (int column = 0; column < L::kWidth; column += kSide) {
+        const Fragment queries = queries_at(column);
+#pragma unroll
+        for (int i = 0; i < kKeyGroups; i += 2) multiply_add<T>(scores[i], scores[i + 1], queries, keys_at(i, column));
+      }
+    } else {
+      constexpr int kSteps = 4, kDepth = 8;
+#pragma unroll 1
+      for (int first = 0; first < L::kWidth; first += kSteps * kDepth) {
+        SplitSums products[kKeyGroups];
+#pragma unroll
+        for (int step = 0; step < kSteps; ++step) {
+          const auto split = [](const Fragment& whole, int i) {
+            return Split::rounded(__uint_as_float(whole.pairs[i]));
+          };
+          const Fragment whole = queries_at(first + step * kDepth);
+          const Split queries[] = {split(whole, 0), split(whole, 1), split(whole, 2), split(whole, 3)};
+#pragma unroll
+          for (int i = 0; i < kKeyGroups; i += 2) {
+            const Fragment keys = keys_at(i, first + step * kDepth);
+            products[i].multiply_add(queries, {split(keys, 0), split(keys, 1)});
+            products[i + 1].multiply_add(queries, {split(keys, 2), split(keys, 3)});
+          }
+        }
+#pragma unroll
+        for (int i = 0; i < kKeyGroups; ++i) products[i].add_to(scores[i]);
+      }
+    }
+  }
+
+  __device__ void add_values(Sums (&scores)[kKeyGroups], const T (*rows)[L::kPitch]) {
+    if constexpr (is_short_float<T>) {
+#pragma unroll
+      for (int i = 0; i < kKeyGroups; i += 2) {
+        // In FLOAT16, what rounding takes from the weights would show in the results.
+        const Fragment weights = take_rounded<T>(scores[i], scores[i + 1]);
+        const Fragment rests = take_rounded<T>(scores[i], scores[i + 1]);
+        const T* row = rows[i * 8 + lane_ % 16];
+#pragma unroll
+        for (int j = 0; j < kColumnGroups; j += 2) {
+          const auto values = Fragment::load_transposed(row + (j + lane_ / 16) * 8);
+          multiply_add<T>(sums_[j], sums_[j + 1], weights, values);
+          if constexpr (std::is_same_v<T, F16>) multiply_add<T>(sums_[j], sums_[j + 1], rests, values);
+        }
+      }
+    } else {
+      // A lane's two neighbouring keys stand for columns t and t + 4 of the first factor, and so for those rows too.
+      Split weights[kKeyGroups][4];
+#pragma unroll
+      for (int i = 0; i < 4 * kKeyGroups; ++i)
+        weights[i / 4][i % 4] = Split::rounded(scores[i / 4][i % 2 * 2 + i % 4 / 2]);
+#pragma unroll
+      for (int j = 0; j < kColumnGroups; ++j) {
+        SplitSums products;
+#pragma unroll
+        for (int i = 0; i < kKeyGroups; ++i) {
+          const int key = i * 8 + lane_ % 4 * 2, column = j * 8 + lane_ / 4;
+          products.multiply_add(weights[i],
+                                {Split::truncated(rows[key][column]), Split::truncated(rows[key + 1][column])});
+        }
+        products.add_to(sums_[j]);
+      }
+    }
+  }
 
   // Turns scores into weights.
   __device__ void weigh(Sums (&scores)[kKeyGroups]) {
@@ -166,7 +223,7 @@ __global__ __launch_bounds__(kThreads) void attend(const __grid_constant__ Probl
   const Block block(p, L::kQueries, L::kTileKeys);
   if (threadIdx.x < L::kQueries) shared.queries[threadIdx.x] = block.query(threadIdx.x);
   __syncthreads();
-  if constexpr (L::kKeyWarps == 1) {
+  if constexpr (L::kKeyWarps == 1 && is_short_float<T>) {
     if (p.only_repairs && !needs_repair(p, block, shared)) return;
   }
 
@@ -225,14 +282,19 @@ bool launch(Step& step, Problem& problem) {
 template <typename T, bool has_few_queries>
 bool launch_by_width(Step& step, Problem& problem) {
   const int64_t width = std::max(problem.key_width, problem.value_width);
-  if (width <= 64) return launch<T, Layout<64, has_few_queries>>(step, problem);
-  if (width <= 128) return launch<T, Layout<128, has_few_queries>>(step, problem);
-  return launch<T, Layout<kMostTensorCoreWidth, has_few_queries>>(step, problem);
+  if (width <= 64) return launch<T, Layout<T, 64, has_few_queries>>(step, problem);
+  if (width <= 128) return launch<T, Layout<T, 128, has_few_queries>>(step, problem);
+  if constexpr (is_short_float<T>) {
+    return launch<T, Layout<T, kMostTensorCoreWidth, has_few_queries>>(step, problem);
+  } else {
+    return false;
+  }
 }
 
 }  // namespace
 
 bool attend_on_tensor_cores(Step& step, Problem problem) {
+  if (problem.dtype == Dtype::f32) return launch_by_width<float, false>(step, problem);
   const bool has_few_queries = problem.group * problem.queries <= kSide && !problem.only_repairs;
   bool is_done = false;
   with_type<F16, BF16>(problem.dtype, [&]<typename T>(T) {
