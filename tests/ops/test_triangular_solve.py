@@ -30,15 +30,17 @@ def test_triangular_solve(npu, cases, dtype):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("upper", [False, True])
 def test_large_solves(npu, cases, dtype, upper):
-    for batch, order, columns in [([], 530, 70), ([2, 3], 270, 5), ([40], 70, 67), ([2], 301, 1), ([], 70, 1)]:
+    few_columns = [([], 530, 70), ([2, 3], 270, 5), ([2], 301, 1), ([], 70, 1), ([], 1024, 1), ([], 1100, 2)]
+    for batch, order, columns in [*few_columns, ([], 530, 140), ([2, 3], 270, 25), ([40], 70, 67)]:
         a = cases.laid_out(cases.values([*batch, order, order], dtype) / order + torch.eye(order))
         b, x = (cases.tensor([*batch, order, columns], dtype) for _ in range(2))
         npu.TriangularSolve(b, a, upper, False, False, x, torch.empty_like(a))
         assert_close(x, torch.linalg.solve_triangular(a.double(), b.double(), upper=upper), 16, 1)
 
 
-def test_many_small_terms_lose_no_digits(npu, cases):
-    a, b = (cases.values([1000, 1000], torch.float32) / 1000).tril() + torch.eye(1000), torch.ones(1000, 2)
+@pytest.mark.parametrize("columns", [2, 140])
+def test_many_small_terms_lose_no_digits(npu, cases, columns):
+    a, b = (cases.values([1000, 1000], torch.float32) / 1000).tril() + torch.eye(1000), torch.ones(1000, columns)
     x = torch.empty_like(b)
     npu.TriangularSolve(b, a, False, False, False, x, torch.empty_like(a))
     assert_close(x, torch.linalg.solve_triangular(a.double(), b.double(), upper=False), 2)

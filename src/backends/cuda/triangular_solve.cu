@@ -114,6 +114,78 @@ __global__ void __launch_bounds__(kThreads) substitute(const __grid_constant__ B
   }
 }
 
+// A thread holds one element of each square in a band of 32 rows.
+template <typename T>
+constexpr int kMostSquares = 128 / sizeof(T);
+
+// For few columns, where launches would take most of the time. A block has one column, and goes down the triangle a
+// band at a time: all its warps sum the known terms, and the first substitutes while the others fetch the next band.
+template <typename T>
+__global__ void __launch_bounds__(kWarp* kWarp) solve_column(const __grid_constant__ Block block) {
+  constexpr int kRows = kMostSquares<T> * kWarp;
+  __shared__ T solved[kRows], earlier_sums[kRows];  // a row's right side waits in the first
+  __shared__ T terms[kWarp][kWarp + 1], square[kWarp][kWarp + 1];
+  const int order = block.order, own = threadIdx.x, warp = own / kWarp, lane = own % kWarp;
+  const uint32_t matrix = blockIdx.x / block.panels, column = blockIdx.x % block.panels;
+  if (own < kRows) {
+    const bool exists = own < order;
+    solved[own] = exists ? *block.b[matrix].at<T>(row_at(block, own), column) : 0;
+    earlier_sums[own] = exists && block.has_sums ? *block.x[matrix].at<T>(row_at(block, own), column) : 0;
+  }
+
+  const Matrix a = block.a[matrix];
+  const bool by_columns = a.row_step < a.column_step;
+  const int down = by_columns ? lane : warp, across = by_columns ? warp : lane;
+  const int64_t square_step = (block.solve.is_upper ? -kWarp : kWarp) * a.column_step;
+  for (int band = 0; band * kWarp < order; ++band) {
+    // Rows past the last read it again, and store nothing.
+    const int top = band * kWarp;
+    const T* from = a.at<T>(row_at(block, min(top + down, order - 1)), row_at(block, across));
+    const bool is_read = top + down < order && across + block.solve.has_unit_diagonal <= down;
+    const T on_diagonal = is_read ? from[band * square_step] : 1;
+    T factors[kMostSquares<T> - 1];
+#pragma unroll
+    for (int i = 0; i < kMostSquares<T> - 1; ++i, from += square_step) factors[i] = i < band ? *from : 0;
+    __syncthreads();
+    T known = 0;
+#pragma unroll
+    for (int i = 0; i < kMostSquares<T> - 1; ++i) {
+      if (i < band) known = fma(factors[i], solved[i * kWarp + across], known);
+    }
+    terms[down][across] = known;
+    square[down][across] = on_diagonal;
+    __syncthreads();
+    if (warp != 0) continue;
+
+    const T side = solved[top + lane], inverse = 1 / square[lane][lane];
+    T sum = 0;
+#pragma unroll
+    for (int i = 0; i < kWarp; ++i) sum += terms[lane][i];
+    sum += earlier_sums[top + lane];
+#pragma unroll
+    for (int owner = 0; owner < kWarp - 1; ++owner) {
+      const T factor = square[lane][owner], found = __shfl_sync(~0U, (side - sum) * inverse, owner);
+      if (lane > owner) sum = fma(factor, found, sum);
+    }
+    solved[top + lane] = (side - sum) * inverse;
+  }
+  __syncthreads();
+  if (own < order) *block.x[matrix].at<T>(row_at(block, own), column) = solved[own];
+}
+
+Block block_of(const prim::TriangularSolve& solve, const Tensor& a, const Tensor& b, const Tensor& x, bool has_sums,
+               int64_t panel_width) {
+  return {.a = Matrices(a),
+          .b = Matrices(b),
+          .x = Matrices(x),
+          .columns = x.shape[-1],
+          .panel_width = panel_width,
+          .panels = static_cast<uint32_t>(divide_up(x.shape[-1], panel_width)),
+          .order = static_cast<int>(x.shape[-2]),
+          .solve = solve,
+          .has_sums = has_sums};
+}
+
 template <typename T>
 void solve_block(Step& step, const prim::TriangularSolve& solve, const Tensor& a, const Tensor& b, const Tensor& x,
                  bool has_sums) {
@@ -124,15 +196,7 @@ void solve_block(Step& step, const prim::TriangularSolve& solve, const Tensor& a
   const bool has_many = columns > kWarps && matrices * columns > 2 * kWarps * processors;
   const int64_t at_once = kWarps * (has_many ? kMany : 1);
   const int64_t panel_width = divide_up(columns, at_once * divide_up(4 * processors, matrices)) * at_once;
-  const Block block = {.a = Matrices(a),
-                       .b = Matrices(b),
-                       .x = Matrices(x),
-                       .columns = columns,
-                       .panel_width = panel_width,
-                       .panels = static_cast<uint32_t>(divide_up(columns, panel_width)),
-                       .order = static_cast<int>(order),
-                       .solve = solve,
-                       .has_sums = has_sums};
+  const Block block = block_of(solve, a, b, x, has_sums, panel_width);
   step.launch(has_many ? substitute<T, kMany> : substitute<T, 1>, matrices * block.panels, kThreads,
               order * (order | 1) * sizeof(T), block);
 }
@@ -142,6 +206,10 @@ void solve_in_halves(Step& step, const prim::TriangularSolve& solve, const Tenso
                      bool has_sums) {
   const int64_t order = x.shape[-2];
   if (order <= kMostRows<T>) return solve_block<T>(step, solve, a, b, x, has_sums);
+  if (const int64_t all_columns = x.count() / order;
+      order <= kMostSquares<T> * kWarp && all_columns <= gpu().multiProcessorCount) {
+    return step.launch(solve_column<T>, all_columns, kWarp * kWarp, 0, block_of(solve, a, b, x, has_sums, 1));
+  }
   const int64_t cut = divide_up(order, 2 * kMostRows<T>) * kMostRows<T>;
   const auto half = [&](const Tensor& tensor, int axis, bool is_later) {
     return is_later != solve.is_upper ? tensor.sliced(axis, cut, order - cut) : tensor.sliced(axis, 0, cut);
