@@ -169,7 +169,8 @@ def test_weights_in_fractals(npu, cases):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_aligned_weights_of_other_types_and_layouts(npu, cases, dtype):
     """As language models have them. A GPU reads these where they lie, and may cut a long k into parts."""
-    for m, k, n in [(1, 2064, 40), (3, 136, 300), (8, 4096, 24), (9, 1040, 136), (70, 520, 530), (200, 264, 400)]:
+    few_rows = [(1, 2064, 40), (3, 136, 300), (8, 4096, 24)]
+    for m, k, n in [*few_rows, (9, 1040, 136), (70, 520, 530), (200, 264, 400), (130, 504, 72), (60, 1040, 72)]:
         for left_dtype in [dtype, torch.float32]:
             left, weight = cases.values([m, k], left_dtype), cases.values([n, k], dtype).T
             bias = cases.values([n], left_dtype)

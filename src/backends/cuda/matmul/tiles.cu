@@ -17,6 +17,7 @@ struct Shape {
 };
 using Short = Shape<1, 128, 4, 2>;
 using Square = Shape<2, 128, 3, 2>;
+using Deep = Shape<2, 128, 6, 1>;
 using Broad = Shape<2, 256, 4, 1>;
 
 enum class Cut : uint8_t { row_groups, groups_of_k, even_parts_of_k };
@@ -213,7 +214,7 @@ void multiply_groups_of_k(Step& step, const Product& product, const Groups& grou
 }
 
 void multiply_in_tiles(Step& step, const Product& product) {
-  with_shape(product.m(), 1, product.n(), [&]<typename S>(S) {
+  const auto multiply_in = [&]<typename S>(S) {
     const int64_t down = divide_up(product.m(), S::kRows), tiles = down * divide_up(product.n(), S::kColumns);
     const Parts parts(step, product, S::kBlocks * gpu().multiProcessorCount / tiles, kPanel, 4 * kPanel);
     Job job = job_of(product, Cut::even_parts_of_k);
@@ -221,7 +222,12 @@ void multiply_in_tiles(Step& step, const Product& product) {
     job.part_length = parts.length();
     launch<S, true>(step, product, job, parts.count() * down);
     parts.add_up();
-  });
+  };
+  // One block on each multiprocessor needs half as many parts as two, and their sums are costly to add up.
+  const int64_t squares = divide_up(product.m(), Deep::kRows) * divide_up(product.n(), Deep::kColumns);
+  const bool is_deep = product.m() > Short::kRows && squares <= gpu().multiProcessorCount &&
+                       gpu().sharedMemPerBlockOptin >= Deep::kSharedBytes;
+  is_deep ? multiply_in(Deep{}) : with_shape(product.m(), 1, product.n(), multiply_in);
 }
 
 }  // namespace uncanny::cuda::matmul
