@@ -41,13 +41,10 @@ bool is_format(Format given, ge::Format wanted, bool exactly) {
 
 void Node::Side::start(size_t parameters) {
   places_.assign(parameters, {});
-  count_ = 0;
+  count_ = gaps_ = 0;
 }
 
-Node::Operand& Node::Side::append(size_t parameter) {
-  gert::AnchorInstanceInfo& place = places_[parameter];
-  if (place.GetInstanceNum() == 0) place.SetInstanceStart(count_);
-  place.SetInstantiationNum(place.GetInstanceNum() + 1);
+Node::Operand& Node::Side::next() {
   if (count_ == operands_.size()) {
     operands_.emplace_back();
     tensors_.emplace_back();
@@ -55,11 +52,19 @@ Node::Operand& Node::Side::append(size_t parameter) {
   return operands_[count_++];
 }
 
+Node::Operand& Node::Side::append(size_t parameter) {
+  for (; gaps_ > 0; --gaps_) next() = {.is_gap = true};
+  gert::AnchorInstanceInfo& place = places_[parameter];
+  if (place.GetInstanceNum() == 0) place.SetInstanceStart(count_);
+  place.SetInstantiationNum(place.GetInstanceNum() + 1);
+  return next();
+}
+
 void Node::Side::add(size_t parameter, const Tensor& tensor, const Dims& shape) {
   Operand& operand = append(parameter);
   operand.tensor = tensor;
   operand.shape = shape;
-  operand.is_on_host = false;
+  operand.is_on_host = operand.is_gap = false;
 }
 
 std::span<std::byte> Node::Side::add_on_host(size_t parameter, Dtype dtype, const Dims& shape) {
@@ -75,6 +80,10 @@ gert::ComputeNodeInfo::Side Node::Side::publish() {
     Operand& operand = operands_[i];
     const Tensor& stored = operand.tensor;
     gert::Tensor& shown = tensors_[i];
+    if (operand.is_gap) {
+      shown.SetPlacement(gert::kTensorPlacementEnd);
+      continue;
+    }
     assign(shown.MutableOriginShape(), operand.shape);
     assign(shown.MutableStorageShape(), stored.shape);
     shown.SetDataType(static_cast<ge::DataType>(stored.dtype));

@@ -22,10 +22,10 @@ struct WorkspaceList {
 class Node {
  public:
   struct Operand {
-    Tensor tensor;  // with its storage's shape; it has no buffer if it is on the host
-    Dims shape;
-    std::vector<std::byte> host;
-    bool is_on_host;
+    Tensor tensor = {};  // with its storage's shape; it has no buffer if it is on the host
+    Dims shape = {};
+    std::vector<std::byte> host = {};
+    bool is_on_host = false, is_gap = false;
   };
 
   // The tensors of the inputs or of the outputs. They must be added in the order of their parameters.
@@ -35,6 +35,8 @@ class Node {
     void add(size_t parameter, const Tensor& tensor, const Dims& shape);
     // Gives the memory for its elements.
     std::span<std::byte> add_on_host(size_t parameter, Dtype dtype, const Dims& shape);
+    // Leaves an index unused, if a tensor follows.
+    void skip() { ++gaps_; }
 
     std::span<Operand> of(size_t parameter) {
       return std::span(operands_).subspan(places_[parameter].GetInstanceStart(), places_[parameter].GetInstanceNum());
@@ -44,13 +46,14 @@ class Node {
    private:
     friend Node;
     void start(size_t parameters);
+    Operand& next();
     Operand& append(size_t parameter);
     gert::ComputeNodeInfo::Side publish();
 
     std::vector<gert::AnchorInstanceInfo> places_;
     std::vector<Operand> operands_;  // these two only grow
     std::vector<gert::Tensor> tensors_;
-    size_t count_ = 0;
+    size_t count_ = 0, gaps_ = 0;
   };
 
   struct Tiling {

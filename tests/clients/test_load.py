@@ -134,7 +134,7 @@ def test_it_follows_the_deterministic_setting():
     found = []
     for is_on, follows_an_operator in [(True, False), (False, False), (True, True), (False, False), (False, True)]:
         torch.use_deterministic_algorithms(is_on)
-        found.append(repeat(x + 0 if follows_an_operator else x, 9))
+        found.append(repeat(x + 0 if follows_an_operator else x, None, x, 9))
     assert [each.item() for each in found] == [10, 9, 10, 9, 9]
 
 

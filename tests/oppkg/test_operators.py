@@ -72,11 +72,11 @@ def test_a_value_for_tiling_a_workspace_and_an_input_that_is_written(operators, 
 
 
 @pytest.mark.parametrize(("dtype", "times", "deterministic"), [("i4", 9, 0), ("i4", 9, 1), ("i1", 3, 0)])
-def test_template_instances_and_the_deterministic_setting(operators, dtype, times, deterministic):
+def test_template_instances_an_absent_input_and_the_deterministic_setting(operators, dtype, times, deterministic):
     x = np.arange(10, dtype=dtype)
     y = Tensor(x)
     acl.aclrtSetSysParamOpt(0, c_int64(deterministic))
-    operators.Repeat(x, times, y)
+    operators.Repeat(x, None, x, times, y)
     acl.aclrtSetSysParamOpt(0, c_int64(0))
     np.testing.assert_array_equal(y.value(), x * times + deterministic)
 

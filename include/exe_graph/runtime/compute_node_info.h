@@ -19,7 +19,8 @@ class AnchorInstanceInfo {
   uint32_t start_ = 0, count_ = 0;
 };
 
-// An "IR" index counts the parameters of the definition. Any other counts the tensors that are present.
+// An "IR" index counts the parameters of the definition. Any other counts the tensors that are present and, in an aclnn
+// call, the absent inputs before them.
 class ComputeNodeInfo {
  public:
   struct Side {
@@ -29,7 +30,9 @@ class ComputeNodeInfo {
     size_t tensor_count;
 
     const AnchorInstanceInfo* parameter(size_t i) const { return i < parameter_count ? parameters + i : nullptr; }
-    Tensor* tensor(size_t i) const { return i < tensor_count ? tensors + i : nullptr; }
+    Tensor* tensor(size_t i) const {
+      return i < tensor_count && tensors[i].GetPlacement() != kTensorPlacementEnd ? tensors + i : nullptr;
+    }
     // Past the last tensor if there is no such member.
     size_t index_of(size_t ir_index, size_t member) const {
       const AnchorInstanceInfo* found = parameter(ir_index);

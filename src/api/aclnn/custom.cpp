@@ -75,7 +75,8 @@ class Reader {
     const char* name = input.name.c_str();
     if (is_absent(input, i)) {
       if (forms_[i] == 't') bind_.optional(name, nullptr);  // it still has an index
-      return;
+      // Public tiling functions count it when they ask for a later input.
+      return node_.inputs.skip();
     }
     switch (forms_[i]) {
       case 't':

@@ -62,6 +62,8 @@ static ge::graphStatus TileCumsum(gert::TilingContext* context) {
 
 static ge::graphStatus TileRepeat(gert::TilingContext* context) {
   const int64_t times = *context->GetAttrs()->GetInt(0);
+  const gert::StorageShape* last = context->GetInputShape(2);
+  if (context->GetInputShape(1) != nullptr || last != context->GetRequiredInputShape(2)) return ge::GRAPH_FAILED;
   context->SetTilingKey(
       GET_TPL_TILING_KEY(context->GetInputDesc(0)->GetDataType(), times, context->GetDeterministic()));
   return TilePlainly(context);
@@ -119,6 +121,8 @@ IMPL_OP_OPTILING(Cumsum).Tiling(optiling::TileCumsum);
 struct Repeat : OpDef {
   explicit Repeat(const char* name) : OpDef(name) {
     Input("x").DataType({ge::DT_INT32, ge::DT_INT8});
+    Input("absent").ParamType(OPTIONAL).DataType({ge::DT_BOOL});
+    Input("last").DataType({ge::DT_INT32, ge::DT_INT8});
     Output("y").Follow("x");
     Attr("times").Int();
     AICore().SetTiling(optiling::TileRepeat).AddConfig("ascend910b");
