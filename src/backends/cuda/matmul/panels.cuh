@@ -41,8 +41,7 @@ struct Panels {
   uint32_t address;
 };
 
-// Copies a factor to panels, a stage at a time. Its outer dimension is the one that is not k. Once the copies are
-// awaited, a barrier is enough for wgmma, as in CUTLASS and Triton. Plain stores would need a proxy fence as well.
+// Copies a factor to panels, a stage at a time. Its outer dimension is the one that is not k.
 template <bool kAlongK, int kOuter, int kThreads>
 class Feed {
  public:
@@ -117,6 +116,9 @@ class Feed {
   }
 // clang-format on
 
+// A thread calls this between filling panels and the barrier.
+__device__ inline void publish_panels() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 // A warp group starts to add a panel of a times 128 or 256 columns of b to its sums. Each warp has 16 rows, in pieces
 // of 8 columns that lie as `warp_multiply` has them.
 template <typename T, typename A, typename B, int kSums>
@@ -155,6 +157,8 @@ __device__ void await_products(float (&sums)[kSums]) {
 }
 
 #else
+
+__device__ inline void publish_panels() {}
 
 template <typename T, typename B, int kSums>
 __device__ void add_product(float (&sums)[kSums], const uint32_t (&a)[4], B b, int k) {

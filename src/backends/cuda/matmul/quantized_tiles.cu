@@ -145,6 +145,7 @@ __global__ void __launch_bounds__(kThreads, 1) multiply_quantized_tiles(const __
       if (has_offsets) offsets.store(offset_tables, round * kRuns);
     }
     await_copies<kAhead - 1>();
+    publish_panels();
     __syncthreads();
 #pragma unroll
     for (int run = 0; run < kRuns; ++run) {

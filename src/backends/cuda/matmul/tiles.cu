@@ -152,6 +152,7 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocks) multiply_tiles(const 
 #pragma unroll 1
   for (uint32_t round = 0; round < rounds; ++round) {
     await_copies<kAhead - 1>();
+    publish_panels();
     __syncthreads();
     start_product<T>(sums, Panels<kAAlongK>{stage(round) + threadIdx.x / kWarpGroup * kPanelBytes},
                      Panels<kBAlongK>{stage(round) + S::kRows * kLineBytes});
