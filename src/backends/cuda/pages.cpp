@@ -3,7 +3,6 @@
 #include <cuda.h>
 
 #include "backends/cuda/queue.h"
-#include "backends/cuda/sanitizer.h"
 
 namespace uncanny::cuda {
 namespace {
@@ -74,7 +73,7 @@ bool DeviceBacking::add_extent(uintptr_t begin, size_t bytes) {
   const std::unique_ptr<const Pages, void (*)(const Pages*)> held(&pages,
                                                                   [](const Pages* own) { destroy_pages(*own); });
   map(begin, bytes, pages);
-  extents_.emplace(begin, Extent{bytes, 0, sanitizer::add_heap(begin, bytes)});
+  extents_.emplace(begin, Extent{bytes, 0});
   idle_bytes_ += bytes;
   return true;
 }
@@ -83,7 +82,6 @@ void DeviceBacking::remove_extent(uintptr_t begin) {
   const Extent extent = extents_.extract(begin).mapped();
   idle_bytes_ -= extent.bytes;
   unmap(begin, extent.bytes);
-  sanitizer::remove_heap(extent.sanitizer_heap);
 }
 
 void DeviceBacking::remove_idle_extents(uintptr_t begin, uintptr_t end) {
@@ -94,12 +92,11 @@ void DeviceBacking::remove_idle_extents(uintptr_t begin, uintptr_t end) {
 }
 
 template <typename Visit>
-void DeviceBacking::for_each_piece(uintptr_t begin, size_t bytes, const Visit& visit) {
+void DeviceBacking::for_each_extent(uintptr_t begin, size_t bytes, const Visit& visit) {
   for (uintptr_t at = begin, end = begin + bytes; at < end;) {
     auto& [start, extent] = *std::prev(extents_.upper_bound(at));
-    const uintptr_t piece_end = std::min(end, start + extent.bytes);
-    visit(extent, at, piece_end - at);
-    at = piece_end;
+    visit(extent);
+    at = start + extent.bytes;
   }
 }
 
@@ -118,16 +115,14 @@ bool DeviceBacking::attach(uintptr_t begin, size_t bytes) {
     remove_idle_extents();
     if (!cover()) return false;
   }
-  for_each_piece(begin, bytes, [&](Extent& extent, uintptr_t piece, size_t piece_bytes) {
+  for_each_extent(begin, bytes, [&](Extent& extent) {
     if (extent.users++ == 0) idle_bytes_ -= extent.bytes;
-    sanitizer::add_region(extent.sanitizer_heap, piece, piece_bytes);
   });
   return true;
 }
 
 void DeviceBacking::detach(uintptr_t begin, size_t bytes) {
-  for_each_piece(begin, bytes, [&](Extent& extent, uintptr_t piece, size_t /*piece_bytes*/) {
-    sanitizer::remove_region(extent.sanitizer_heap, piece);
+  for_each_extent(begin, bytes, [&](Extent& extent) {
     if (--extent.users == 0) idle_bytes_ += extent.bytes;
   });
   if (bytes > kGranule) remove_extent(begin);

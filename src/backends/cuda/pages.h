@@ -29,7 +29,6 @@ class DeviceBacking final : public runtime::Backing {
   struct Extent {
     size_t bytes;
     size_t users;
-    void* sanitizer_heap;
   };
   using Extents = std::map<uintptr_t, Extent>;
 
@@ -37,7 +36,7 @@ class DeviceBacking final : public runtime::Backing {
   void remove_extent(uintptr_t begin);
   void remove_idle_extents(uintptr_t begin = 0, uintptr_t end = UINTPTR_MAX);
   template <typename Visit>
-  void for_each_piece(uintptr_t begin, size_t bytes, const Visit& visit);
+  void for_each_extent(uintptr_t begin, size_t bytes, const Visit& visit);
 
   Extents extents_;
   size_t idle_bytes_ = 0;

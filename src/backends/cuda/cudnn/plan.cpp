@@ -26,8 +26,8 @@ bool is_acceptable(const Descriptor& candidate, const Request& request) {
   if (request.needs_tensor_cores && std::ranges::count(found, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) == 0) return false;
   return std::ranges::all_of(found, [&](cudnnBackendNumericalNote_t note) {
     // On tensor cores, FLOAT loses 13 bits.
-    return note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP || (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && !is_fp32) ||
-           (note == CUDNN_NUMERICAL_NOTE_WINOGRAD && request.allows_winograd);
+    return note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP ||
+           note == (is_fp32 ? CUDNN_NUMERICAL_NOTE_WINOGRAD : CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
   });
 }
 

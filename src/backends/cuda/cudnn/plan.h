@@ -19,7 +19,6 @@ struct Request {
   std::span<const Tensor> operands;
   std::function<void(Graph&)> describe;
   Kernels kernels;
-  bool allows_winograd = false;
   bool needs_tensor_cores = false;
 };
 

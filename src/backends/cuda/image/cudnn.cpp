@@ -47,7 +47,6 @@ class Convolver {
   // Here y is the output's gradient, and the weights take their own.
   bool differentiate() {
     if (!lay_out_x()) return false;
-    finds_weights_ = true;
     weights_ = room_for(given_.weights);
     const auto describe = [&](Graph& graph) {
       graph.differentiate_weights(even_, graph.operand(0), graph.operand(3), graph.operand(1));
@@ -136,11 +135,9 @@ class Convolver {
                                down.dilation,    down.before, across.stride, across.dilation, across.before};
     // No precompiled kernel takes a bias of another dtype.
     const auto kernels = bias && bias.dtype != y.dtype ? cudnn::Kernels::compiled : cudnn::Kernels::precompiled;
-    const bool is_fp32 = x_.dtype == Dtype::f32;
-    // By Winograd's method, one infinity in x makes NaNs of all its channel's weight gradients. Off the tensor cores,
-    // a transposed convolution may keep its sums in the output's type.
-    return cudnn::run(
-        step_, {name, options, operands, describe, kernels, is_fp32 && !finds_weights_, even_.transposed && !is_fp32});
+    // Off the tensor cores, a transposed convolution may keep its sums in the output's type.
+    const bool needs_tensor_cores = even_.transposed && x_.dtype != Dtype::f32;
+    return cudnn::run(step_, {name, options, operands, describe, kernels, needs_tensor_cores});
   }
 
   Step& step_;
@@ -148,7 +145,6 @@ class Convolver {
   prim::Convolution even_;  // with the same padding at both ends
   Channels channels_;
   Tensor x_, weights_;
-  bool finds_weights_ = false;
 };
 
 }  // namespace
@@ -157,7 +153,8 @@ bool convolve_with_cudnn(Step& step, const Convolution& convolution) { return Co
 
 bool find_weight_gradient_with_cudnn(Step& step, const prim::WeightGradient& gradient, const Tensor& x,
                                      const Tensor& dy, const Tensor& out) {
-  if (x.dtype != out.dtype || dy.dtype != out.dtype) return false;
+  // In FLOAT, cuDNN makes NaNs of the gradients that one infinity in x reaches.
+  if (x.dtype != out.dtype || dy.dtype != out.dtype || out.dtype == Dtype::f32) return false;
   Convolution convolution = {{gradient.windows, gradient.groups}, x, out, {}, dy};
   for (int axis = 0; axis < 3; ++axis) {
     prim::Window& window = convolution.windows[axis];
