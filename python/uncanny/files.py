@@ -1,4 +1,5 @@
 import fcntl
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,3 +28,8 @@ def locked(folder: Path) -> Iterator[None]:
     with open(folder / ".lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def digest(*parts: object) -> str:
+    """Short enough for a file's name."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]

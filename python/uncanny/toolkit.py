@@ -1,5 +1,6 @@
 """The installation that this package is part of."""
 
+import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -17,6 +18,11 @@ def series_of(chip: str) -> str:
     name = chip.lower()
     first_generation = ("ascend910a", "ascend910proa", "ascend910prob", "ascend910premiuma")
     return "ascend910" if name in first_generation else next(filter(name.startswith, _SERIES), name)
+
+
+def gpu_option() -> str:
+    """The compiler's default, spelled out so that it is part of a cache's key."""
+    return "--gpu" if os.environ.get("UNCANNY_BACKEND") == "cuda" else "--no-gpu"
 
 
 def installation_stamp() -> int:

@@ -1,8 +1,6 @@
 #include "oppkg/packages.h"
 
 #include <dlfcn.h>
-
-#include <dlfcn.h>
 #include <sys/utsname.h>
 
 #include <fstream>

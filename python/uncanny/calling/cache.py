@@ -1,18 +1,14 @@
 """Where things are built on first use, and how."""
 
-import hashlib
 import os
 import subprocess
 from pathlib import Path
 
 from uncanny import toolkit
 from uncanny.failure import Failure
+from uncanny.files import digest
 
 MOST_LINES_SHOWN = 60
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def folder_for(name: str, *key: object) -> Path:

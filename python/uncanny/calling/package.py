@@ -10,7 +10,7 @@ from typing import NamedTuple
 from uncanny import toolkit
 from uncanny.calling import cache
 from uncanny.failure import Failure, notice
-from uncanny.files import locked, write_file
+from uncanny.files import digest, locked, write_file
 from uncanny.names import snake_case
 from uncanny.project import description
 from uncanny.project.description import Operator
@@ -40,7 +40,7 @@ def _digest_of_files(folder: Path) -> str:
         folders[:] = sorted(name for name in folders if name not in ("build_out", "__pycache__") and name[0] != ".")
         files += filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
     files = [path for path in files if path.name[0] != "." and (path.parent, path.suffix) != (folder, ".py")]
-    return cache.digest([(str(path.relative_to(folder)), hashlib.sha256(path.read_bytes()).digest()) for path in files])
+    return digest([(str(path.relative_to(folder)), hashlib.sha256(path.read_bytes()).digest()) for path in files])
 
 
 def _only(paths: list[Path], project: Path) -> Path:
@@ -52,7 +52,7 @@ def _only(paths: list[Path], project: Path) -> Path:
 def _build_with_cmake(project: Path, home: Path) -> Path:
     """CMake knows what the build reads, so it is asked every time."""
     build, stamp, presets = home / "build", home / "configured", project / "CMakePresets.json"
-    settings = cache.digest(presets.exists() and presets.read_bytes())
+    settings = digest(presets.exists() and presets.read_bytes())
     if not cache.is_made_from(stamp, settings):
         notice(f"building {project}")
         shutil.rmtree(build, ignore_errors=True)
@@ -70,7 +70,7 @@ def _build_with_cmake(project: Path, home: Path) -> Path:
 def _build_with_script(project: Path, home: Path) -> Path:
     """The script of a vendored template starts afresh, and installs as it goes."""
     installed, stamp = home / "opp", home / "built"
-    inputs = cache.digest(_digest_of_files(project), toolkit.installation_stamp())
+    inputs = digest(_digest_of_files(project), toolkit.installation_stamp())
     if not cache.is_made_from(stamp, inputs):
         notice(f"building {project}")
         shutil.rmtree(installed, ignore_errors=True)

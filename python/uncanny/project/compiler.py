@@ -1,6 +1,5 @@
 """Compiles an operator's kernel for each variant and tiling key, in parallel, and remembers the results."""
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from uncanny import toolkit
 from uncanny.dtypes import DTYPES, FORMATS
 from uncanny.failure import Failure
-from uncanny.files import locked, write_file
+from uncanny.files import digest, locked, write_file
 from uncanny.project import keys, tiling_header
 from uncanny.project.description import Operator, Variant
 from uncanny.project.source import Source
@@ -70,8 +69,13 @@ def _format_numbers(job: Job) -> str:
 def _options(job: Job, key: int, core: str = "") -> list[str]:
     architecture = toolkit.ARCHITECTURES[job.operator.series] + core
     own = [word for word in job.source.options if not word.startswith(IGNORED_OPTIONS + KEY_OPTIONS)]
-    gpu = "--gpu" if os.environ.get("UNCANNY_BACKEND") == "cuda" else "--no-gpu"
-    return [f"--cce-aicore-arch={architecture}", gpu, f"-DTILING_KEY_VAR={key}ULL", *_definitions(job), *own]
+    return [
+        f"--cce-aicore-arch={architecture}",
+        toolkit.gpu_option(),
+        f"-DTILING_KEY_VAR={key}ULL",
+        *_definitions(job),
+        *own,
+    ]
 
 
 def _surveys(job: Job) -> list[_Run]:
@@ -100,10 +104,6 @@ def _compilation(job: Job, instance: keys.Instance) -> _Run:
 def _wanted(instances: list[keys.Instance], options: list[str]) -> list[keys.Instance]:
     listed = {key for word in options if word.startswith(KEY_OPTIONS) for key in word.partition("=")[2].split(",")}
     return [instance for instance in instances if not listed or str(instance.key) in listed]
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
 
 
 class Compiler:
@@ -138,8 +138,8 @@ class Compiler:
     def _result(self, run: _Run, job: Job) -> bytes:
         if self._failed.is_set():
             return b""
-        folder = self._cache / _hash(run.source.path, run.options, run.after)
-        made_from = _hash(run.source.digest(), run.before, toolkit.installation_stamp())
+        folder = self._cache / digest(run.source.path, run.options, run.after)
+        made_from = digest(run.source.digest(), run.before, toolkit.installation_stamp())
         output, stamp = folder / "output", folder / "made-from"
         with locked(folder):
             if not (stamp.exists() and output.exists() and stamp.read_text() == made_from):

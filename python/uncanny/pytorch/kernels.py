@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import operator
-import os
 import re
 import shutil
 import struct
@@ -17,7 +16,7 @@ import torch
 from uncanny import toolkit
 from uncanny.calling import acl, cache
 from uncanny.failure import Failure
-from uncanny.files import locked, write_file
+from uncanny.files import digest, locked, write_file
 from uncanny.project.source import Source
 from uncanny.pytorch import binding
 
@@ -103,13 +102,12 @@ def _parameters(header: Path) -> list[Parameter]:
 
 def build(path: Path, options: list[str]) -> list[Kernel]:
     """Compiles the file for this process's chip, unless that has been done, and loads it."""
-    gpu = "--gpu" if os.environ.get("UNCANNY_BACKEND") == "cuda" else "--no-gpu"
-    options = [f"--npu-soc={acl.chip()}", gpu, *options]
+    options = [f"--npu-soc={acl.chip()}", toolkit.gpu_option(), *options]
     folder = cache.folder_for("kernels", str(path), options)
     binary, headers, stamp = folder / "kernels.o", folder / "launchers", folder / "built"
     handle, function = ctypes.c_void_p(), ctypes.c_void_p()
     with locked(folder):
-        inputs = cache.digest(Source(path, options).digest(), toolkit.installation_stamp())
+        inputs = digest(Source(path, options).digest(), toolkit.installation_stamp())
         if not cache.is_made_from(stamp, inputs):
             shutil.rmtree(headers, ignore_errors=True)
             products = ["--cce-aicore-only", f"--launcher-headers={headers}", "-o", str(binary)]

@@ -129,8 +129,7 @@ aclnnStatus aclUpdateTensorAddr(aclTensor* tensor, void* tensorDataAddr) {
 }
 
 aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
-  const Dtype dtype = dataType >= 0 && dataType < 32 ? static_cast<Dtype>(dataType) : Dtype::undefined;
-  return created("an aclScalar", [&] { return new ScalarObject(value, dtype); });
+  return created("an aclScalar", [&] { return new ScalarObject(value, api::dtype_of(dataType)); });
 }
 
 aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size) {

@@ -14,6 +14,8 @@ struct Storage;
 
 namespace uncanny::api {
 
+inline Dtype dtype_of(aclDataType type) { return type >= 0 && type < 32 ? static_cast<Dtype>(type) : Dtype::undefined; }
+
 // What only hand-written operators ask of a tensor.
 struct TensorDetails {
   op::Shape view_shape, storage_shape;  // copies, for getters that give references
@@ -29,7 +31,7 @@ struct TensorObject final : aclTensor {
 
   void set_dtype(aclDataType type) {
     dtype = type;
-    view.dtype = type >= 0 && type < 32 ? static_cast<Dtype>(type) : Dtype::undefined;
+    view.dtype = dtype_of(type);
   }
   void set_format(aclFormat storage_format) {
     format = storage_format;
