@@ -11,11 +11,6 @@ namespace {
 
 thread_local Mirrors* current = nullptr;
 
-void refuse() {
-  std::fputs("uncanny: error: SetDataPtr is implemented only for a place in a tiling function's own tiling data\n",
-             stderr);
-}
-
 }  // namespace
 
 Mirrors::Mirrors(std::span<std::byte> tiling_data) : tiling_data_(tiling_data), outer_(std::exchange(current, this)) {}
@@ -28,8 +23,9 @@ Mirrors::~Mirrors() {
 void Mirrors::add(const void* structure, size_t bytes, void* place) {
   end(structure);
   const size_t offset = reinterpret_cast<uintptr_t>(place) - reinterpret_cast<uintptr_t>(tiling_data_.data());
-  if (offset > tiling_data_.size() || bytes > tiling_data_.size() - offset) return refuse();
-  mirrors_.push_back({structure, tiling_data_.subspan(offset, bytes)});
+  const bool fits = offset <= tiling_data_.size() && bytes <= tiling_data_.size() - offset;
+  has_refused_ |= !fits;
+  if (fits) mirrors_.push_back({structure, tiling_data_.subspan(offset, bytes)});
 }
 
 void Mirrors::end(const void* structure) {
@@ -43,7 +39,8 @@ void Mirrors::end(const void* structure) {
 
 void uncanny::tiling::mirror(const void* structure, size_t bytes, void* place) {
   if (place == nullptr) return;
-  oppkg::current != nullptr ? oppkg::current->add(structure, bytes, place) : oppkg::refuse();
+  if (oppkg::current != nullptr) return oppkg::current->add(structure, bytes, place);
+  std::fputs("uncanny: error: SetDataPtr is implemented only inside a tiling function\n", stderr);
 }
 
 void uncanny::tiling::end_mirror(const void* structure) {

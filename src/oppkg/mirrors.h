@@ -16,6 +16,9 @@ class Mirrors {
   void add(const void* structure, size_t bytes, void* place);
   void end(const void* structure);
 
+  // Whether a place was outside the tiling data. SetDataPtr itself has no way to fail.
+  bool has_refused() const { return has_refused_; }
+
  private:
   struct Mirror {
     const void* structure;
@@ -25,6 +28,7 @@ class Mirrors {
   std::span<std::byte> tiling_data_;
   std::vector<Mirror> mirrors_;
   Mirrors* outer_;
+  bool has_refused_ = false;
 };
 
 }  // namespace uncanny::oppkg

@@ -220,6 +220,9 @@ Node::Tiling Node::tile(bool deterministic) {
   try {
     const Mirrors mirrors(std::span(tiling_data_).first(capacity));
     op_->call(functions.tiling, &tiling, kTilingFailed, "tiling");
+    require(!mirrors.has_refused(), kTilingFailed,
+            "the tiling function of {} gives SetDataPtr a place outside its tiling data, which is not implemented",
+            type);
   } catch (const Error&) {
     require_room();  // the likelier cause
     throw;

@@ -89,6 +89,7 @@ def test_template_instances_an_absent_input_and_the_deterministic_setting(operat
         ("throws a number", "561002 .* the tiling function of Scale threw"),
         ("too much data", "561002 .* the tiling data of Scale has 1048576 bytes; the limit is 65536"),
         ("huge struct", "561002 .* the tiling data of Scale has 160000 bytes; the limit is 65536"),
+        ("stray place", "561002 .* the tiling function of Scale gives SetDataPtr a place outside its tiling data"),
         ("no blocks", "561002 .* the tiling function of Scale set no blocks"),
         ("unknown key", "561003 .* the tiling of Scale chose the key 5, but its kernel was built for 1, 2 only"),
     ],

@@ -30,7 +30,8 @@ static ge::graphStatus TileScale(gert::TilingContext* context) {
   if (fault == "fails") return ge::GRAPH_FAILED;
   if (fault == "throws") throw std::runtime_error("形状 is wrong");
   if (fault == "throws a number") throw 7;
-  ScaleTiling tiling;
+  ScaleTiling elsewhere, tiling;
+  if (fault == "stray place") tiling.SetDataPtr(&elsewhere);
   tiling.set_factor(*attributes.GetFloat(0));
   tiling.set_negates(*attributes.GetBool(1));
   for (size_t i = 0; i < 3; ++i) tiling.get_steps()[i] = attributes.GetListInt(2)->GetData()[i];
