@@ -1,9 +1,9 @@
 // Attention for training, and its gradient.
+#include "ops/attention/heads.h"
 #include "ops/contiguous_rows.h"
 #include "ops/declared/math/arithmetic.h"
 #include "ops/declared/math/reduce.h"
 #include "ops/fill.h"
-#include "ops/transformer/heads.h"
 
 namespace uncanny::ops {
 namespace {

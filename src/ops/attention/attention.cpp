@@ -1,8 +1,8 @@
 // Attention for inference.
 #include <vector>
 
+#include "ops/attention/heads.h"
 #include "ops/contiguous_rows.h"
-#include "ops/transformer/heads.h"
 
 namespace uncanny::ops {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/transformer/heads.h"
+#include "ops/attention/heads.h"
 
 #include "ops/contiguous_rows.h"
 
