@@ -32,15 +32,19 @@ struct Attention {
   bool aligns_ends = false;
 };
 
-// Attention with two more inputs, either of which may be absent:
+// Attention with three more inputs, any of which may be absent:
 //   kept   [bytes]   contiguous; a bit for each score, in row-major order from the lowest up. A 0 drops that weight.
 //   sinks  [heads]   fp32; one more score for each query, which counts in the peak and the total, and has no value
+//   leanings  [batch, heads, queries + keys - 1]   fp32, with contiguous rows; a bias that depends on the distance
+//             alone, and is not scaled. Query i and key j take element j - i + queries - 1.
 struct TrainingAttention {
   static constexpr const char* kName = "training_attention";
   static constexpr bool kWorksInPlace = false;
 
   Attention attention;
-  float kept_scale = 1;  // of the weights that are not dropped
+  float kept_scale = 1;    // of the weights that are not dropped
+  int64_t first_kept = 0;  // the bit of the first score
+  int64_t prefix = 0;      // no query's band ends before this key
 };
 
 // The inputs are those of TrainingAttention, and then its result, that result's gradient, its peak and its total.

@@ -129,7 +129,8 @@ ACLNN(FlashAttentionScoreV3, flash_attention_score)
   const Tensor peak = plan.temporary(p.scores.first(3), Dtype::f32), total = plan.temporary(peak.shape, Dtype::f32);
   const Tensor none;
   if (p.kept || sink) {
-    plan.add(p.training, {p.query, p.key, p.value, p.bias, p.mask, none, p.kept, sink}, {p.result, none, peak, total});
+    plan.add(p.training, {p.query, p.key, p.value, p.bias, p.mask, none, p.kept, sink, none},
+             {p.result, none, peak, total});
   } else {
     plan.add(p.training.attention, {p.query, p.key, p.value, p.bias, p.mask, none}, {p.result, none, peak, total});
   }
@@ -192,7 +193,7 @@ ACLNN(FlashAttentionScoreGradV3, flash_attention_score_grad)
   }
   if (is_wanted(dsink_out, sink_in)) sink_shares = plan.temporary(p.scores.first(3), Dtype::f32);
   plan.add(prim::AttentionGradient{p.training},
-           {p.query, p.key, p.value, p.bias, p.mask, Tensor{}, p.kept, sink_in, p.result,
+           {p.query, p.key, p.value, p.bias, p.mask, Tensor{}, p.kept, sink_in, Tensor{}, p.result,
             by_heads(with_contiguous_rows(plan, dy), input_layout, head_num), softmax_max.selected(3, 0),
             softmax_sum.selected(3, 0)},
            {gradient(dq_out, query, head_num), gradient(dk_out, key_in, p.key.shape[1]),

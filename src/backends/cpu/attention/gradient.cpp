@@ -18,10 +18,10 @@ class GradientJob : AttentionOperands {
  public:
   GradientJob(const prim::AttentionGradient& gradient, Operands inputs, Operands outputs)
       : AttentionOperands(gradient.forward, inputs),
-        result_(inputs[8]),
-        result_gradient_(inputs[9]),
-        peak_(inputs[10]),
-        total_(inputs[11]),
+        result_(inputs[9]),
+        result_gradient_(inputs[10]),
+        peak_(inputs[11]),
+        total_(inputs[12]),
         outputs_(outputs),
         heads_(key_.shape[0] * key_.shape[1]),
         parts_(std::max<int64_t>(1, std::min(kEnoughTasks / heads_, queries_ / kBlockSize))),

@@ -25,6 +25,8 @@ class AttentionOperands {
   AttentionOperands(const prim::TrainingAttention& training, prim::Operands inputs)
       : attention_(training.attention),
         kept_scale_(training.kept_scale),
+        first_kept_(training.first_kept),
+        prefix_(training.prefix),
         query_(inputs[0]),
         key_(inputs[1]),
         value_(inputs[2]),
@@ -33,6 +35,7 @@ class AttentionOperands {
         lengths_(inputs[5]),
         kept_(inputs.size() > 6 ? inputs[6] : kAbsent),
         sinks_(inputs.size() > 7 ? inputs[7] : kAbsent),
+        leanings_(inputs.size() > 8 ? inputs[8] : kAbsent),
         group_(query_.shape[1] / key_.shape[1]),
         queries_(group_ * query_.shape[2]) {}
 
@@ -59,9 +62,13 @@ class AttentionOperands {
     int64_t first_key = kFar, end_key = 0;
     for_each_query(block, [&](int64_t i, int64_t head, int64_t position) {
       queries[i] = address_in(query_, batch, head, position);
-      views[i] = {std::max(position + from, part_first), std::min(position + to, part_end),
-                  address_in(bias_, batch, head, position), address_in(mask_, batch, head, position),
-                  kept_ ? ((batch * query_.shape[1] + head) * query_.shape[2] + position) * key_.shape[2] : 0};
+      views[i] = {
+          std::max(position + from, part_first),
+          std::min(std::max(position + to, prefix_), part_end),
+          address_in(bias_, batch, head, position),
+          address_in(mask_, batch, head, position),
+          kept_ ? first_kept_ + ((batch * query_.shape[1] + head) * query_.shape[2] + position) * key_.shape[2] : 0,
+          reinterpret_cast<float*>(address_in(leanings_, batch, head, query_.shape[2] - 1 - position))};
       if (position >= positions || views[i].first_key >= views[i].end_key) {
         views[i] = {};
       } else {
@@ -89,7 +96,8 @@ class AttentionOperands {
 
   const prim::Attention& attention_;
   float kept_scale_;
-  const Tensor &query_, &key_, &value_, &bias_, &mask_, &lengths_, &kept_, &sinks_;
+  int64_t first_kept_, prefix_;
+  const Tensor &query_, &key_, &value_, &bias_, &mask_, &lengths_, &kept_, &sinks_, &leanings_;
   int64_t group_, queries_;  // the heads and the queries that share a key head
 
  private:

@@ -32,7 +32,8 @@ struct View {
   int64_t first_key, end_key;
   uint8_t* bias;
   uint8_t* mask;
-  int64_t first_kept;  // the bit of its first weight, where some are dropped
+  int64_t first_kept;               // the bit of its first weight, where some are dropped
+  const float* leanings = nullptr;  // one more bias for each key
 };
 
 // For each query, the highest score so far, the total of the weights exp(score - peak), and the weighted values' sums.

@@ -35,7 +35,7 @@ class Sight {
     for (const View& view : views) {
       const uint64_t band = bits_between(view.first_key - tile, view.end_key - tile);
       seen |= band;
-      changed |= view.bias != nullptr || view.mask != nullptr ? ~uint64_t{0} : ~band;
+      changed |= view.bias != nullptr || view.mask != nullptr || view.leanings != nullptr ? ~uint64_t{0} : ~band;
     }
     if ((seen & changed) != 0 || has_gaps(seen)) {
       seen = changed = 0;
@@ -79,6 +79,8 @@ class Sight {
       if (view.bias != nullptr && i < count) {
         bias = hn::Mul(Row<T>(view.bias).get(Part(tile + i, count - i)), all(piece.bias_scale));
       }
+      if (view.leanings != nullptr && i < count)
+        bias = hn::Add(bias, hn::LoadN(d, view.leanings + tile + i, count - i));
       const Vector penalty = hn::IfThenElse(lanes::mask_from(d, open >> i), bias, minus_infinity());
       store(penalty, to + i);
       seen |= hn::BitsFromMask(d, hn::Not(hn::Eq(penalty, minus_infinity()))) << i;

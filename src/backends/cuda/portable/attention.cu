@@ -14,6 +14,8 @@ constexpr int64_t kMostScores = 64 << 20, kMostPositions = 256;
 constexpr int64_t kFar = int64_t{1} << 60;
 
 struct Query {
+  __device__ Query at(int64_t other) const { return {batch, head, other}; }
+
   int64_t batch, head, position;
 };
 
@@ -38,8 +40,11 @@ struct Chunk {
   Chunk(const prim::TrainingAttention& training, Operands inputs, int64_t first, int64_t count)
       : attention(training.attention),
         biases(inputs[3]),
+        leanings(inputs[8]),
         masks(as_truths(inputs[4])),
         kept(data_of<uint8_t>(inputs[6])),
+        first_kept(training.first_kept),
+        prefix(training.prefix),
         sinks(inputs[7]),
         sink_step(inputs[7].strides[0]),
         batches(inputs[0].shape[0]),
@@ -53,7 +58,7 @@ struct Chunk {
     from = shift - std::clamp(attention.before, -kFar, kFar);
     to = shift + std::clamp(attention.after, -kFar, kFar);
     first_key = std::clamp<int64_t>(first + from, 0, all_keys);
-    keys = std::clamp(first + count + to, first_key, all_keys) - first_key;
+    keys = std::clamp(std::max(first + count + to, prefix), first_key, all_keys) - first_key;
     pitch = divide_up(keys, 8) * 8;
   }
 
@@ -85,21 +90,24 @@ struct Chunk {
   }
   __device__ float score(const Query& query, int64_t column, float product) const {
     const int64_t key = first_key + column;
-    if (key < query.position + from || key > query.position + to || masks[query].get(key) != 0) return -INFINITY;
+    if (key < query.position + from || (key > query.position + to && key >= prefix) || masks[query].get(key) != 0)
+      return -INFINITY;
     const float bias = biases[query].get(key);
-    return bias == -INFINITY ? bias : fmaf(bias, attention.bias_scale, product * attention.scale);
+    const float leaning = leanings[query.at(all_positions - 1 - query.position)].get(key);
+    return bias == -INFINITY ? bias : fmaf(bias, attention.bias_scale, product * attention.scale) + leaning;
   }
   __device__ bool keeps(const Query& query, int64_t column) const {
-    const int64_t bit =
-        ((query.batch * heads + query.head) * all_positions + query.position) * all_keys + first_key + column;
+    const int64_t bit = first_kept + ((query.batch * heads + query.head) * all_positions + query.position) * all_keys +
+                        first_key + column;
     return kept == nullptr || (kept[bit >> 3] >> (bit & 7) & 1) != 0;
   }
   __device__ float sink(const Query& query) const { return sinks.get(query.head * sink_step, -INFINITY); }
 
   prim::Attention attention;
-  ByQuery<Floats> biases;
+  ByQuery<Floats> biases, leanings;
   ByQuery<Truths> masks;
   const uint8_t* kept;
+  int64_t first_kept, prefix;
   Floats sinks;
   int64_t sink_step, batches, heads, key_heads, all_positions, all_keys, first_position, positions;
   int64_t from, to;  // the band, from a query's position
@@ -181,15 +189,15 @@ void spread(Step& step, const Chunk& chunk, float factor, const Tensor& weights,
 
 void differentiate(Step& step, const Chunk& chunk, float kept_scale, Operands inputs, Operands outputs,
                    const Tensor& key_sums, const Tensor& value_sums) {
-  const Tensor queries = chunk.gathered(step, inputs[0]), feedback = chunk.gathered(step, inputs[9]);
+  const Tensor queries = chunk.gathered(step, inputs[0]), feedback = chunk.gathered(step, inputs[10]);
   const float* all_scores = products(step, chunk, queries, inputs[1]).as<float>();
   const float* all_pulls = products(step, chunk, feedback, inputs[2]).as<float>();
   const Tensor weight_matrices = chunk.matrices(step, chunk.keys, queries.dtype);
   const Tensor slope_matrices = chunk.matrices(step, chunk.keys, queries.dtype);
   const Floats weights(weight_matrices), slopes(slope_matrices);
-  const ByQuery<Floats> results(inputs[8]), gradients(inputs[9]), peaks(inputs[10]), totals(inputs[11]);
+  const ByQuery<Floats> results(inputs[9]), gradients(inputs[10]), peaks(inputs[11]), totals(inputs[12]);
   const ByQuery<Floats> score_gradients(outputs[3]), sink_shares(outputs[4]);
-  const int64_t width = inputs[8].shape[3];
+  const int64_t width = inputs[9].shape[3];
   for_each_team(step, chunk.rows(), team_size(chunk.keys / 4), [=] __device__(const Team& team, int64_t row) {
     const Query query = chunk.query(row);
     const float alignment = team.sum(width, [&](int64_t i) { return results[query].get(i) * gradients[query].get(i); });
