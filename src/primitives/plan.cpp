@@ -141,6 +141,7 @@ void Plan::clear() {
   operands_.clear();
   steps_.clear();
   call_data_.clear();
+  sequence_.reset();
   write_backs_.clear();
   shortenings_.clear();
   saved_inputs_.clear();

@@ -9,6 +9,9 @@
 #include "runtime/task.h"
 
 namespace uncanny {
+namespace runtime {
+class Sequence;
+}
 
 class Plan {
  public:
@@ -32,8 +35,14 @@ class Plan {
 
   template <typename Primitive>
   void add(const Primitive& primitive, OperandList inputs, OperandList outputs) {
-    static_assert(std::is_trivially_copyable_v<Primitive> && sizeof(Primitive) <= sizeof(Step::primitive));
     static const prim::Kernel kernel = prim::kernel_named(Primitive::kName);
+    add(kernel, primitive, inputs, outputs);
+  }
+
+  // For one that no back end has a part in.
+  template <typename Primitive>
+  void add(prim::Kernel kernel, const Primitive& primitive, OperandList inputs, OperandList outputs) {
+    static_assert(std::is_trivially_copyable_v<Primitive> && sizeof(Primitive) <= sizeof(Step::primitive));
     if (Step* step = add_step(kernel, Primitive::kWorksInPlace, inputs, outputs)) {
       std::memcpy(step->primitive, static_cast<const void*>(&primitive), sizeof primitive);
     }
@@ -42,6 +51,9 @@ class Plan {
   // A step that is no primitive, such as an Ascend C kernel. It may block, sees its operands overlap just as they were
   // given, and tells observers itself what it touches. It is given a copy of the data in place of a primitive.
   void add_call(prim::Kernel function, std::span<const uint64_t> data, prim::Operands inputs, prim::Operands outputs);
+
+  // For a plan that waits for other devices.
+  void launch_in(std::shared_ptr<runtime::Sequence> sequence) { sequence_ = std::move(sequence); }
 
   Tensor temporary(const Dims& shape, Dtype dtype);
   Tensor constant(std::span<const int64_t> values);
@@ -84,6 +96,7 @@ class Plan {
   void clear();
   int64_t workspace_bytes() const { return workspace_bytes_; }
   bool may_block() const { return !call_data_.empty(); }
+  const std::shared_ptr<runtime::Sequence>& sequence() const { return sequence_; }
   std::span<Buffer> buffers() { return buffers_; }
 
   // Gives every operand its address. Throws if one lies outside its allocation.
@@ -130,6 +143,7 @@ class Plan {
   std::vector<Tensor> operands_;
   std::vector<Step> steps_;
   std::vector<uint64_t> call_data_;
+  std::shared_ptr<runtime::Sequence> sequence_;
   std::vector<WriteBack> write_backs_;
   std::vector<Shortening> shortenings_;
   std::vector<runtime::Access> accesses_;

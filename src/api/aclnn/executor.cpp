@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/context.h"
+#include "runtime/sequence.h"
 
 namespace uncanny::api {
 namespace {
@@ -63,9 +64,11 @@ aclnnStatus launch(const char* name, void* workspace, uint64_t workspace_size, a
         const bool finds_shapes = !executor.shortened.empty();
         if (finds_shapes) queue.refuse_if_captured("an operator whose output's shape depends on the data");
         const bool may_block = executor.plan.may_block();
+        const std::shared_ptr<runtime::Sequence> sequence = executor.plan.sequence();
         Launch task(bound(executor, handle, workspace));
-        const runtime::Ticket ticket =
-            may_block ? queue.enqueue(std::move(task)) : queue.run_or_enqueue(std::move(task));
+        const runtime::Ticket ticket = sequence    ? sequence->enqueue(queue, std::move(task))
+                                       : may_block ? queue.enqueue(std::move(task))
+                                                   : queue.run_or_enqueue(std::move(task));
         if (finds_shapes) queue.wait(ticket);
       },
       name);
