@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from cases import FLOATS, NOT_IMPLEMENTED, assert_close, refused
+from cases import FLOATS, assert_close, refused
 from test_attention import FAR, TRIANGLE, Problem, in_layout, scores_of
 
 
@@ -81,10 +81,9 @@ def test_training_refuses(npu):
         outputs = (x.clone(), dk.clone(), x.clone(), None)
         npu.FlashAttentionScoreGradV2(x, x, x, dy, None, kept, None, None, *saved, *options, *outputs)
 
-    for words, given in {"sparseMode 5": {"mode": 5}, "pseType 2": {"bias_type": 2}}.items():
-        with refused(words, NOT_IMPLEMENTED):
-            call(**given)
     for words, given in {
+        "sparseMode is 7": {"mode": 7},
+        "pseType is 4": {"bias_type": 4},
         "needs dropMask": {"keep": 0.9},
         "keepProb is 1.5": {"keep": 1.5},
         "dropMask has 1 bytes": {"keep": 0.9, "kept": torch.zeros(1, dtype=torch.uint8)},
