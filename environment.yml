@@ -12,6 +12,7 @@ dependencies:
   - ninja
   - patchelf
   - libhwy=1.4
+  - ucc=1.8
   - onednn=3.13.*=threadpool_*
   - libboost-devel=1.91
   - cpptrace=1.0

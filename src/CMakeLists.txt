@@ -13,7 +13,7 @@ target_link_libraries(uncanny PRIVATE gcc)
 uncanny_install(uncanny lib64)
 
 set(client_names acl_op_compiler nnopbase acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
-                 acl_tdt_channel ge_runner hccl msprofiler exe_graph platform profapi register rt2_registry runtime tiling_api unified_dlog
+                 acl_tdt_channel ge_runner hccl hcomm msprofiler exe_graph platform profapi register rt2_registry runtime tiling_api unified_dlog
                  op_common ops_base slog)
 list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
 install(CODE "
@@ -51,6 +51,7 @@ endfunction()
 add_subdirectory(base)
 add_subdirectory(simd)
 add_subdirectory(runtime)
+add_subdirectory(collectives)
 add_subdirectory(aicore)
 add_subdirectory(check)
 add_subdirectory(gpucore)

@@ -63,7 +63,49 @@ typedef enum {
   HCCL_COMM_CONFIG_RESERVED,
 } HcclCommConfigCapability;
 
-enum { HCCL_ROOT_INFO_BYTES = 4108 };
+enum {
+  HCCL_ROOT_INFO_BYTES = 4108,
+  HCCL_COMM_CONFIG_INFO_BYTES = 24,
+  HCCL_COMM_CONFIG_VERSION = 6,
+  HCCL_COMM_DEFAULT_BUFFSIZE = 200,
+  HCCL_COMM_DEFAULT_DETERMINISTIC = 0,
+  HCCL_COMM_DEFAULT_OP_EXPANSION_MODE = 0,
+  COMM_NAME_MAX_LENGTH = 128,
+  UDI_MAX_LENGTH = 128,
+};
+
+#define HCCL_COMM_CONFIG_MAGIC_WORD 0xf0f0f0f0U
+#define HCCL_COMM_TRAFFIC_CLASS_CONFIG_NOT_SET 0xffffffffU
+#define HCCL_COMM_SERVICE_LEVEL_CONFIG_NOT_SET 0xffffffffU
+
+typedef struct HcclCommConfigDef {
+  char reserved[HCCL_COMM_CONFIG_INFO_BYTES];
+  uint32_t hcclBufferSize;
+  uint32_t hcclDeterministic;
+  char hcclCommName[COMM_NAME_MAX_LENGTH];
+  char hcclUdi[UDI_MAX_LENGTH];
+  uint32_t hcclOpExpansionMode;
+  uint32_t hcclRdmaTrafficClass;
+  uint32_t hcclRdmaServiceLevel;
+  uint32_t hcclWorldRankID;
+  uint64_t hcclJobID;
+} HcclCommConfig;
+
+typedef enum { HCCL_DETERMINISTIC = 0, HCCL_CONFIG_RESERVED } HcclConfig;
+
+typedef union HcclConfigValue {
+  int32_t value;
+} HcclConfigValue;
+
+typedef enum { HCCL_SEND = 0, HCCL_RECV = 1, HCCL_SEND_RECV_RESERVED } HcclSendRecvType;
+
+typedef struct HcclSendRecvItemDef {
+  HcclSendRecvType sendRecvType;
+  void* buf;
+  uint64_t count;
+  HcclDataType dataType;
+  uint32_t remoteRank;
+} HcclSendRecvItem;
 
 typedef struct HcclRootInfoDef {
   char internal[HCCL_ROOT_INFO_BYTES];

@@ -3,13 +3,12 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <exception>
-#include <filesystem>
 #include <string>
 #include <thread>
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/library.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -24,28 +23,12 @@ std::string_view backend_name(const char* wanted = std::getenv("UNCANNY_BACKEND"
   return *name;
 }
 
-// A Python extension such as torch_npu loads this library after its own C++ library, which then serves this one and
-// much of the bundled copy too. The back end must see the same, or the two disagree on state such as call_once's.
-void share_cxx_library() {
-  Dl_info bound{};
-  if (dladdr(reinterpret_cast<const void*>(&std::terminate), &bound) == 0) return;
-  if (std::string_view(bound.dli_fname).find("libstdc++.so") == std::string_view::npos) return;
-  dlopen(bound.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
-}
-
-// It lies beside this library.
 void* load_backend() {
-  share_cxx_library();
-  Dl_info self{};
-  dladdr(reinterpret_cast<const void*>(&load_backend), &self);
-  const auto path =
-      std::filesystem::canonical(self.dli_fname).replace_filename(fmt::format("libuncanny_{}.so", backend_name()));
-  require(backend_name().find('/') == std::string_view::npos && exists(path), Status::rt_unsupported,
+  require(backend_name().find('/') == std::string_view::npos && exists(library_path(backend_name())),
+          Status::rt_unsupported,
           "UNCANNY_BACKEND is '{}', but this toolkit has no such back end; it has cpu, and cuda after `./x build cuda`",
           backend_name());
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail(Status::rt_unsupported, "cannot load the {} back end: {}", backend_name(), dlerror());
-  return library;
+  return load_library(library_path(backend_name()));
 }
 
 Accelerator* start_accelerator() {

@@ -1,5 +1,7 @@
 """The conformance suite: each operator against PyTorch, through the installed toolkit and whichever back end it uses."""
 
+import contextlib
+import functools
 import os
 import sys
 import zlib
@@ -9,10 +11,12 @@ import pytest
 import torch
 
 ROOT = Path(__file__).resolve().parents[2]
+TOOLKIT = Path(os.environ.get("UNCANNY_TOOLKIT", ROOT / "build/toolkit"))
 sys.path.insert(0, str(ROOT / "tools/operators"))
 
 from cases import Cases
 from client import Client
+from ranks import Ranks
 
 torch.set_num_threads(1)
 
@@ -31,7 +35,15 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def npu():
-    return Client(Path(os.environ.get("UNCANNY_TOOLKIT", ROOT / "build/toolkit")))
+    return Client(TOOLKIT)
+
+
+@pytest.fixture(scope="session")
+def group_of(npu):
+    """`group_of(4)` is four ranks in this process. With `own=True` they are the caller's to spoil."""
+    with contextlib.ExitStack() as stack:
+        shared = functools.cache(lambda size: stack.enter_context(Ranks(TOOLKIT, size, npu.called)))
+        yield lambda size, own=False: Ranks(TOOLKIT, size, npu.called) if own else shared(size)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 #include <vector>
 
-#include "hccl/hccl.h"
 #include "runtime/fixture.h"
 
 class Notifies : public OnDevice {
@@ -83,7 +82,5 @@ TEST_F(Notifies, ACapturedRecordHappensAtEachRun) {
 }
 
 TEST(SeveralProcesses, AreRefusedByName) {
-  HcclRootInfo root;
-  EXPECT_FAILS(HcclGetRootInfo(&root), HCCL_E_NOT_SUPPORT, "HcclGetRootInfo: not supported");
   EXPECT_FAILS(aclrtIpcMemClose("key"), ACL_ERROR_FEATURE_UNSUPPORTED, "aclrtIpcMemClose: not supported");
 }

@@ -72,16 +72,16 @@ def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
 
 
 class Client:
-    """Device 0 and one stream. `client.Add(a, b, 1, out)` runs aclnnAdd on copies, and brings the results back."""
+    """A device and one stream. `client.Add(a, b, 1, out)` runs aclnnAdd on copies, and brings the results back."""
 
-    def __init__(self, toolkit: Path) -> None:
+    def __init__(self, toolkit: Path, device: int = 0) -> None:
         self.library = ctypes.CDLL(str(toolkit / "lib64" / "libopapi.so"))
         self.library.aclGetRecentErrMsg.restype = ctypes.c_char_p
         self.operators = {operator.name: operator for operator in read_operators()}
         self.called: set[str] = set()
         self.stream = Handle()
         self.library.aclInit(None)  # the process may have done so already
-        self.check("aclrtSetDevice", 0)
+        self.check("aclrtSetDevice", device)
         self.check("aclrtCreateStream", ctypes.byref(self.stream))
 
     def check(self, function: str, *arguments: object) -> None:

@@ -1,6 +1,7 @@
 """Makes each operator's C entries, header, prototype and row in the docs from its declaration in src/ops."""
 
 import argparse
+import functools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -109,6 +110,7 @@ def family_files() -> list[Path]:
     return sorted((ROOT / "src" / "ops").glob("*/*.cpp"))
 
 
+@functools.cache
 def read_operators() -> list[Operator]:
     operators = []
     for path in family_files():

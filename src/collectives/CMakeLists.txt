@@ -1,0 +1,26 @@
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(UCC_LIBRARY ucc REQUIRED)
+find_path(UCC_INCLUDE_DIR ucc/api/ucc.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+uncanny_module(collectives SOURCES ${sources} USES hwy::hwy nlohmann_json::nlohmann_json)
+target_compile_definitions(collectives PRIVATE "${UNCANNY_SIMD_TARGETS}")
+# Only one file has loops over data.
+list(FILTER sources EXCLUDE REGEX combine)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+
+add_library(uncanny_ucc MODULE ucc/transport.cpp)
+target_include_directories(uncanny_ucc PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(uncanny_ucc SYSTEM PRIVATE ${UCC_INCLUDE_DIR})
+target_link_libraries(uncanny_ucc PRIVATE fmt::fmt ${UCC_LIBRARY})
+target_link_options(uncanny_ucc PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)
+set_target_properties(uncanny_ucc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
+uncanny_install(uncanny_ucc lib64)
+
+# UCC and UCX look for these beside their own libraries, which the bundle puts in lib64/uncanny.
+foreach(component cl_basic ec_cpu mc_cpu tl_self tl_ucp)
+  uncanny_install_plugin(ucc/libucc_${component}.so)
+endforeach()
+install(FILES ucc/ucx.conf DESTINATION lib64/etc/ucx)
