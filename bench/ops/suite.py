@@ -79,6 +79,8 @@ def summarise(results: list[Result]) -> None:
     for result in results:
         groups[result.name.split()[0]].append(result)
     print(f"\n{'':24}{'mean beside PyTorch':>20}   slowest beside the best peer")
+    if fused := [result for result in results if result.name.startswith("fused_")]:
+        groups[f"all {len(fused)} fused"] = fused
     for group, members in (groups | {f"all {len(results)}": results}).items():
         speeds = [member.against_pytorch for member in members if member.against_pytorch]
         worst = min(members, key=lambda member: member.against_best)
