@@ -24,12 +24,30 @@ install(CODE "
     file(CREATE_LINK libopapi.so \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib64/libopapi_\${domain}.so\" SYMBOLIC)
   endforeach()")
 
-# uncanny_module(NAME SOURCES ... [USES ...]) adds one folder's code to the library.
+# Parsing these takes most of the time that a small file needs to compile.
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(precompiled PRIVATE fmt::fmt Threads::Threads)
+set(headers algorithm array atomic bit chrono cmath cstring deque functional map memory mutex numeric optional ranges span
+            string thread variant vector fmt/format.h fmt/ranges.h)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND headers immintrin.h)
+endif()
+list(TRANSFORM headers REPLACE ".+" "<\\0>" OUTPUT_VARIABLE precompiled_headers)
+target_precompile_headers(precompiled PRIVATE ${precompiled_headers})
+
+# uncanny_module(NAME SOURCES ... [USES ...] [OPTIONS ...]) adds one folder's code to the library.
 function(uncanny_module name)
-  cmake_parse_arguments(module "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(module "" "" "SOURCES;USES;OPTIONS" ${ARGN})
   add_library(${name} OBJECT ${module_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads ${module_USES})
+  if(module_OPTIONS)
+    target_compile_options(${name} PRIVATE ${module_OPTIONS})
+    target_precompile_headers(${name} PRIVATE ${precompiled_headers})
+  else()
+    target_precompile_headers(${name} REUSE_FROM precompiled)
+  endif()
   target_link_libraries(uncanny PRIVATE ${name})
 endfunction()
 
@@ -54,6 +72,7 @@ add_subdirectory(runtime)
 add_subdirectory(collectives)
 add_subdirectory(aicore)
 add_subdirectory(check)
+add_subdirectory(mc2)
 add_subdirectory(gpucore)
 add_subdirectory(tiling)
 add_subdirectory(primitives)

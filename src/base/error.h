@@ -54,6 +54,8 @@ enum class Status : int32_t {
   vector_trap = 507036,
   rt_stream_timeout = 507046,
   rt_event_timeout = 507047,
+  collective_timeout = 507048,
+  collective_exception = 507049,
   rt_capture_spoiled = 507903,
   op_internal = 561000,
   op_unsupported = op_internal,  // CANN has no code for what only Uncanny lacks

@@ -4,11 +4,12 @@ find_library(UCC_LIBRARY ucc REQUIRED)
 find_path(UCC_INCLUDE_DIR ucc/api/ucc.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-uncanny_module(collectives SOURCES ${sources} USES hwy::hwy nlohmann_json::nlohmann_json)
-target_compile_definitions(collectives PRIVATE "${UNCANNY_SIMD_TARGETS}")
-# Only one file has loops over data.
 list(FILTER sources EXCLUDE REGEX combine)
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+uncanny_module(collectives SOURCES ${sources} USES nlohmann_json::nlohmann_json OPTIONS -O1)
+
+# Only this file has loops over data.
+uncanny_module(collectives_combine SOURCES combine.cpp USES hwy::hwy)
+target_compile_definitions(collectives_combine PRIVATE "${UNCANNY_SIMD_TARGETS}")
 
 add_library(uncanny_ucc MODULE ucc/transport.cpp)
 target_include_directories(uncanny_ucc PRIVATE ${PROJECT_SOURCE_DIR}/src)

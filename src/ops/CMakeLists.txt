@@ -10,11 +10,10 @@ list(REMOVE_DUPLICATES entries)
 add_custom_command(OUTPUT ${entries} ${prototypes} ${generated}/opapi.c DEPENDS ${generator} ${sources}
                    COMMAND ${UNCANNY_PYTHON} ${generator} --sources ${generated})
 
-uncanny_module(ops SOURCES ${sources} ${entries} ${prototypes})
+# Checks and plans gain nothing from more than -O2.
+uncanny_module(ops SOURCES ${sources} ${entries} ${prototypes} OPTIONS -O2)
 target_include_directories(ops PRIVATE ${generated})
 target_include_directories(uncanny INTERFACE ${generated}/include)
-# Checks and plans gain nothing from more.
-target_compile_options(ops PRIVATE -O2)
 install(DIRECTORY ${generated}/include/ DESTINATION include)
 
 add_library(opapi SHARED ${generated}/opapi.c)
