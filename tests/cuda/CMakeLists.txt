@@ -29,6 +29,8 @@ file(CREATE_LINK ${PROJECT_BINARY_DIR}/src ${CMAKE_CURRENT_BINARY_DIR}/lib64 SYM
 set(files attention_gradient batch_norm box_types class_losses detection embedding found_shapes gradients_of_rows
           image_gradients linalg optimizers patterns random sampling search sequences shape silent_check statistics subscript)
 list(APPEND files fused_quantize quantize)
+list(APPEND files moe moe_rows)
+list(APPEND files cached_heads caches causal_conv1d delta_rule mhc)
 list(TRANSFORM files REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/ops/test_\\0.py")
 add_test(NAME conformance_cuda_on_host
          COMMAND ${CMAKE_PREFIX_PATH}-bench/bin/python -m pytest -q -p no:cacheprovider -k "not svd_that_threads_share"
