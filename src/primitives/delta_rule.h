@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 namespace uncanny::prim {
 
 // The gated delta rule of linear attention. For each head, each token of a sequence in turn does
@@ -20,6 +22,18 @@ namespace uncanny::prim {
 struct DeltaRule {
   static constexpr const char* kName = "delta_rule";
   static constexpr bool kWorksInPlace = true;
+
+  float scale;
+};
+
+// The same rule for long sequences, each of which has one state, kept in float until its last token. The inputs are
+// query, key, value, beta, the first states [sequences, ...], lengths and decay, as above, but the states may be fp32.
+// The outputs are the result and the last states.
+struct DeltaScan {
+  static constexpr const char* kName = "delta_scan";
+  static constexpr bool kWorksInPlace = true;
+
+  enum Input : uint8_t { query, key, value, beta, states, lengths, decay };
 
   float scale;
 };

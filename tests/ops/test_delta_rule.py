@@ -66,6 +66,32 @@ def test_many_sequences_and_wide_keys(npu, cases):
         assert_close(states, wanted_states, 1, 0.01)
 
 
+def test_whole_sequences(npu, cases):
+    for _ in range(10):
+        lengths = [cases.choice([0, 1, 2, 19, 70]) for _ in range(cases.randint(1, 3))]
+        tokens, key_heads, key_width, width = sum(lengths), cases.randint(1, 2), *cases.choices([1, 7, 35, 80], k=2)
+        heads, dtype = key_heads * cases.randint(1, 2), cases.choice([torch.bfloat16, torch.float32])
+        query, key = (cases.values([tokens, key_heads, key_width], torch.float32) for _ in range(2))
+        query, key = (cases.laid_out(torch.nn.functional.normalize(each, dim=-1).bfloat16()) for each in (query, key))
+        value, out = (cases.tensor([tokens, heads, width], torch.bfloat16) for _ in range(2))
+        first, last = (cases.tensor([len(lengths), heads, width, key_width], dtype) for _ in range(2))
+        beta = cases.choice([None, cases.laid_out(cases.values([tokens, heads], torch.bfloat16).sigmoid())])
+        decay = cases.choice([None, cases.laid_out(-cases.values([tokens, heads], torch.float32).abs() / 8)])
+        slots, used = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths)), list(filter(None, lengths))
+        wanted, wanted_states = recurred(query, key, value, beta, first, integers(used), slots, decay, None, None, 0.5)
+        last = cases.choice([first, last])
+        npu.ChunkGatedDeltaRule(query, key, value, beta, first, integers(lengths), 0.5, decay, out, last)
+        assert_close(out, wanted, 1, 0.01)
+        assert_close(last, wanted_states, 1, 0.01 if dtype == torch.bfloat16 else 200)
+
+
+def test_whole_sequences_must_cover_the_tokens(npu):
+    x, states = torch.zeros(3, 2, 4, dtype=torch.bfloat16), torch.zeros(2, 2, 4, 4)
+    for words, lengths in {"holds 3, where 2": (1, 3), "holds -1": (-1, 3), "adds up to 2": (1, 1)}.items():
+        with refused(f"actualSeqLengths {words}", FAULT):
+            npu.ChunkGatedDeltaRule(x, x, x, None, states, integers(lengths), 1.0, None, x.clone(), states.clone())
+
+
 def test_delta_rule_refuses(npu):
     x = torch.zeros(3, 2, 4, dtype=torch.bfloat16)
 

@@ -184,6 +184,22 @@ def test_updates_of_caches(npu, cases):
     assert_same(rows, wanted[[2, 0], 0])
 
 
+def test_subscripts_in_the_last_dimension(npu, cases):
+    for depth in [1, 2, 3]:
+        table = cases.tensor([4, 3, 5], cases.choice([torch.float16, torch.int32]))
+        chosen = torch.tensor(cases.sample(range(table.shape[:depth].numel()), 4)).view(2, 2)
+        columns = torch.unravel_index(chosen, table.shape[:depth])
+        places = cases.laid_out(torch.stack(columns, -1))
+        slices, out = cases.tensor([2, 2, *table.shape[depth:]], table.dtype), cases.tensor(table.shape, table.dtype)
+        wanted = table.index_put(columns, slices)
+        npu.ScatterNd(table, places, slices, out)
+        assert_same(out, wanted)
+        npu.GatherNd(table, places, False, slices)
+        assert_same(slices, table[columns])
+        npu.ScatterNdUpdateV2(out, places, slices, out.stride())
+        assert_same(out, table)
+
+
 def test_coalesce_sparse(npu, cases):
     places, values = torch.randint(4, [30, 2], generator=cases.generator).int(), whole(cases, [30, 3], torch.float32)
     wanted = torch.sparse_coo_tensor(places.T, values, [4, 4, 3], check_invariants=True).coalesce()

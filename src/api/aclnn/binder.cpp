@@ -69,12 +69,12 @@ ops::InOut Binder::both(const char* name, const aclTensor* handle, Layout layout
   return member_both(name, handle, layout);
 }
 
-std::vector<Tensor> Binder::list(const char* name, const aclTensorList* handle, Role role) {
+std::vector<Tensor> Binder::list(const char* name, const aclTensorList* handle, Role role, Layout layout) {
   const std::span<const aclTensor* const> handles = given(name, handle);
   std::vector<Tensor> members;
   members.reserve(handles.size());
   ++parameter_;
-  for (const aclTensor* each : handles) members.push_back(member(name, each, role, Layout::plain, role == Role::input));
+  for (const aclTensor* each : handles) members.push_back(member(name, each, role, layout, role == Role::input));
   if (handles.empty()) member(name, nullptr, role, Layout::plain, true);
   return members;
 }
@@ -109,12 +109,15 @@ ops::InOut Binder::optional_in_out(const char* name, const aclTensor* handle) {
   return {absent, absent};
 }
 ops::InOut Binder::packed_in_out(const char* name, const aclTensor* handle) {
-  to_be_packed_ = handle;
+  if (ops::Text(name).ends_with("WeightRef")) to_be_packed_ = handle;  // a cache keeps its format
   return both(name, handle, Layout::may_be_packed);
 }
 
 std::vector<Tensor> Binder::tensors(const char* name, const aclTensorList* handle) {
   return list(name, handle, Role::input);
+}
+std::vector<Tensor> Binder::packed_tensors(const char* name, const aclTensorList* handle) {
+  return list(name, handle, Role::input, Layout::may_be_packed);
 }
 std::vector<Tensor> Binder::optional_tensors(const char* name, const aclTensorList* handle) {
   if (handle != nullptr) return tensors(name, handle);
@@ -181,6 +184,9 @@ Dtype Binder::dtype(const char* name, aclDataType value) {
   return static_cast<Dtype>(value);
 }
 
-ops::Text Binder::text(const char* name, const char* value) { return &given(name, value); }
+// The manual names a text that may be null so. It is then empty.
+ops::Text Binder::text(const char* name, const char* value) {
+  return value == nullptr && ops::Text(name).ends_with("Optional") ? ops::Text() : &given(name, value);
+}
 
 }  // namespace uncanny::api

@@ -134,6 +134,20 @@ void put_where(Plan& plan, const Tensor& out, const Tensor& mask, const Tensor& 
   map(plan, Formula::select, out.dtype, {mask, chosen, out}, out);
 }
 
+// The last dimension of `indices` holds a subscript for each of the table's leading dimensions.
+std::vector<Tensor> subscripts_in(const Tensor& indices, const Tensor& table, const Tensor& slices) {
+  require_dtype(table, kAnyDtype);
+  require_dtype(indices, kIndices);
+  require_same_dtype(slices, table);
+  require(indices.rank() >= 1 && indices.shape[-1] >= 1 && indices.shape[-1] <= table.rank(),
+          "indices has the shape {}; its last dimension must be 1 to {}", indices.shape, table.rank());
+  const int depth = static_cast<int>(indices.shape[-1]);
+  require_shape(slices, indices.shape.without(-1) + table.shape.last(table.rank() - depth));
+  std::vector<Tensor> columns(depth);
+  for (int i = 0; i < depth; ++i) columns[i] = indices.selected(-1, i);
+  return columns;
+}
+
 }  // namespace
 
 ACLNN(Index, index)(Plan& plan, const Tensor& self, Tensors indices, const Out& out) {
@@ -169,20 +183,27 @@ ACLNN(IndexPutImpl, index_put_impl)(Plan& plan, const InOut& self_ref, Tensors i
   });
 }
 
-// The last dimension of `indices` holds a subscript for each of the leading dimensions.
 ACLNN(ScatterNdUpdate, scatter_nd_update)(Plan& plan, const InOut& var_ref, const Tensor& indices,
                                           const Tensor& updates) {
-  const Tensor& out = var_ref.out;
-  require_dtype(out, kAnyDtype);
-  require_dtype(indices, kIndices);
-  require_same_dtype(updates, out);
-  require(indices.rank() >= 1 && indices.shape[-1] >= 1 && indices.shape[-1] <= out.rank(),
-          "indices has the shape {}; its last dimension must be 1 to {}", indices.shape, out.rank());
-  const int depth = static_cast<int>(indices.shape[-1]);
-  require_shape(updates, indices.shape.without(-1) + out.shape.last(out.rank() - depth));
-  std::array<Tensor, kMostDimensions> columns;
-  for (int i = 0; i < depth; ++i) columns[i] = indices.selected(-1, i);
-  IndexPutImpl(plan, var_ref, std::span(columns).first(depth), updates, false, false);
+  IndexPutImpl(plan, var_ref, subscripts_in(indices, var_ref.out, updates), updates, false, false);
+}
+
+// vLLM's form. The tensor's own strides are used.
+ACLNN(ScatterNdUpdateV2, scatter_nd_update_v2)(Plan& plan, const InOut& var_ref, const Tensor& indices,
+                                               const Tensor& updates, Ints /*strides*/) {
+  ScatterNdUpdate(plan, var_ref, indices, updates);
+}
+
+ACLNN(ScatterNd, scatter_nd)(Plan& plan, const Tensor& data, const Tensor& indices, const Tensor& updates,
+                             const Out& out) {
+  start_from(plan, data, out);
+  ScatterNdUpdate(plan, {out, out}, indices, updates);
+}
+
+// A negative index counts from the end, whatever the flag says.
+ACLNN(GatherNd, gather_nd)(Plan& plan, const Tensor& self, const Tensor& indices, bool /*negative_index_support*/,
+                           const Out& out) {
+  Index(plan, self, subscripts_in(indices, self, out), out);
 }
 
 }  // namespace uncanny::ops
