@@ -50,16 +50,20 @@ class ResidentCall(Call):
     def address_of(self, tensor: torch.Tensor) -> Handle:
         return Handle(tensor.untyped_storage().data_ptr())
 
-    def runner(self, name: str, values: Sequence[object], waits: bool = True) -> Run:
-        """It is run once here, to see that it works."""
+    def run_once(self, name: str, arguments: Sequence[object]) -> tuple[Handle, ctypes.c_uint64]:
+        """Returns the workspace and its size."""
         client = self._client
-        arguments: list[Any] = self.arguments(name, values)
         size, executor = ctypes.c_uint64(), Handle()
         client.check(f"aclnn{name}GetWorkspaceSize", *arguments, ctypes.byref(size), ctypes.byref(executor))
         workspace = self.allocate(size.value)
         client.check(f"aclnn{name}", workspace, size, executor, client.stream)
         client.check("aclrtSynchronizeStream", client.stream)
-        fields = [workspace, size, client.stream, *arguments]
+        return workspace, size
+
+    def runner(self, name: str, values: Sequence[object], waits: bool = True) -> Run:
+        """It is run once here, to see that it works."""
+        client, arguments = self._client, self.arguments(name, values)
+        fields: list[Any] = [*self.run_once(name, arguments), client.stream, *arguments]
         slots = (ctypes.c_uint64 * len(fields))(*(int.from_bytes(bytes(each), "little") for each in fields))
         self.callback(fields.clear)  # they own what some slots point to
         return functools.partial(callers(client, waits)[f"call_{name}"], slots)

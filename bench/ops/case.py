@@ -30,6 +30,7 @@ class Work:
     # False where PyTorch has no fast way, as for fp16 products. It then only checks the result.
     times_pytorch: bool = True
     operations: float = 0  # to show a share of the machine's fp32 peak
+    bytes_read: int = 0  # to show a share of the memory's bandwidth; only where they are far more than any cache holds
 
 
 @dataclass

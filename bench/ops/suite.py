@@ -1,10 +1,13 @@
 """Times every case, and sums them up."""
 
 import ctypes
+import functools
 import importlib
 import math
 import re
 import statistics
+import subprocess
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,6 +28,7 @@ class Result:
     name: str
     against_pytorch: float | None
     against_best: float
+    of_bandwidth: float | None
 
 
 def maker_on(device: Device) -> Maker:
@@ -56,6 +60,16 @@ def fp32_peak() -> float:
     return float(max(rates))
 
 
+@functools.cache
+def memory_bandwidth() -> float:
+    """Bytes a second that all cores read from a gigabyte in huge pages, in the best of several ways."""
+    function = native("peak", "-march=native", "-ffp-contract=fast").best_reading_rate
+    function.restype = ctypes.c_double
+    rate = float(function(THREADS, ctypes.c_size_t(1 << 30)))
+    print(f"the memory's bandwidth is {rate * 1e-9:.1f} GB/s")
+    return rate
+
+
 def measure(client: Client, name: str, work: Work, peak: float) -> Result:
     with ResidentCall(client) as call:
         ours = call.runner(work.operator, work.arguments)
@@ -67,9 +81,11 @@ def measure(client: Client, name: str, work: Work, peak: float) -> Result:
         our_time, *their_times = time_side_by_side([ours, *runs.values()])
     times = dict(zip(runs, their_times, strict=True))
     best = min(times, key=times.__getitem__)
-    result = Result(name, times["PyTorch"] / our_time if peers else None, times[best] / our_time)
+    of_bandwidth = work.bytes_read / our_time / memory_bandwidth() if work.bytes_read else None
+    result = Result(name, times["PyTorch"] / our_time if peers else None, times[best] / our_time, of_bandwidth)
     pytorch = f"{result.against_pytorch:7.2f}x" if peers else ""
     share = f"   {work.operations / our_time / peak:.0%} of the fp32 peak" if work.operations else ""
+    share += f"   {of_bandwidth:.0%} of the bandwidth" if of_bandwidth else ""
     print(f"{name:50}{show_time(our_time)}{pytorch:>9}{result.against_best:8.2f}x {best}{share}", flush=True)
     return result
 
@@ -87,6 +103,8 @@ def summarise(results: list[Result]) -> None:
         mean = statistics.geometric_mean(speeds) if speeds else math.nan
         print(f"{group:24}{mean:19.2f}x   {worst.against_best:.2f}x {worst.name}")
     print(f"{sum(result.against_best < 0.9 for result in results)} cases are under 0.9x their best peer")
+    if shares := [each.of_bandwidth for each in results if each.of_bandwidth and " paged decode " in each.name]:
+        print(f"paged decode attention reads its cache at {min(shares):.0%} to {max(shares):.0%} of the bandwidth")
 
 
 def heap_growth(client: Client, new: Maker) -> None:
@@ -103,6 +121,12 @@ def heap_growth(client: Client, new: Maker) -> None:
         print(f"the heap grew by {statistics_of_heap().in_use - before} bytes over a million calls")
 
 
+def show_attention_memory() -> None:
+    """In a new process, since this one has kept memory that would hide what attention takes."""
+    paths = f"import sys; sys.path = {sys.path}"
+    subprocess.run([sys.executable, "-c", f"{paths}; import ops.memory; ops.memory.run()"], check=True)
+
+
 def run(device: Device, only: str) -> None:
     torch.manual_seed(0)
     client, new, peak = Client(TOOLKIT), maker_on(device), fp32_peak()
@@ -116,3 +140,5 @@ def run(device: Device, only: str) -> None:
             device.free_all()
     if results:
         summarise(results)
+    if re.search(only, "attention memory"):
+        show_attention_memory()

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from cases import FLOATS, NOT_IMPLEMENTED, NULL_PARAMETER, assert_close, refused
+from cases import FLOATS, NULL_PARAMETER, assert_close, refused
 from torch.nn.functional import scaled_dot_product_attention
 
 HALVES = [torch.float16, torch.bfloat16]
@@ -37,16 +37,14 @@ def out_of_band(shape, mode, before, after, queries, keys):
     return (distance < -before) | (distance > after) | (row >= queries) | (column >= keys)
 
 
-def infer(npu, query, key, value, out, heads, layout="BNSD", **given):
+def infer(npu, query, key, value, out, heads, layout="BNSD", form="FusedInferAttentionScoreV2", **given):
     named = dict.fromkeys(["pseShift", "attenMask", "actualSeqLengths", "actualSeqLengthsKv", "softmaxLse"])
     named |= {"query": query, "key": key, "value": value, "attentionOut": out, "inputLayout": layout}
     named |= {"numHeads": heads, "scaleValue": 1.0, "preTokens": FAR, "nextTokens": FAR} | given
     named.setdefault("softmaxLseFlag", named["softmaxLse"] is not None)
-    parameters = npu.operators["FusedInferAttentionScoreV2"].parameters
+    parameters = npu.operators[form].parameters
     assert named.keys() <= {each.name for each in parameters}
-    npu.FusedInferAttentionScoreV2(
-        *(named.get(each.name, 0 if each.kind == "int64_t" else None) for each in parameters)
-    )
+    npu.run(form, *(named.get(each.name, 0 if each.kind == "int64_t" else None) for each in parameters))
 
 
 class Problem:
@@ -331,9 +329,6 @@ def test_inference_refuses(npu):
     def call(query=x, key=(x,), value=(x,), out=None, heads=4, **given):
         infer(npu, query, key, value, x.clone() if out is None else out, heads, **given)
 
-    for name in ["blockTable", "quantScale2", "keyAntiquantScale", "kvPaddingSize", "keySharedPrefix"]:
-        with refused(f"{name} is not implemented", NOT_IMPLEMENTED):
-            call(**{name: x})
     with refused("softmaxLse is null", NULL_PARAMETER):
         call(softmaxLseFlag=True)
     for words, given in {
@@ -361,13 +356,25 @@ def test_inference_refuses(npu):
             call(**given)
 
 
-def test_prompt_and_incremental_forms(npu, cases):
-    query, key, value = (cases.tensor([2, heads, 9, 16], torch.float16) for heads in (4, 2, 2))
-    scores, out = scores_of(query, key, 0.3), torch.empty(2, 4, 9, 16, dtype=torch.float16)
-    npu.PromptFlashAttentionV3(query, key, value, None, TRIANGLE, *[None] * 7, 4, 0.3, FAR, 0, "BNSD", 2, 2, 1, out)
-    assert_mixture(out, scores.masked_fill(TRIANGLE[:9, :9], -math.inf), value, "BNSD")
-    out = out[:, :, :1]
-    npu.IncreFlashAttentionV4(
-        query[:, :, :1], [key], [value], None, None, [5], *[None] * 9, 4, 0.3, "BNSD", 2, 0, 1, out
-    )
-    assert_mixture(out, scores[:, :, :1, :5], value[:, :, :5], "BNSD")
+@pytest.mark.parametrize(
+    "form",
+    [f"PromptFlashAttention{version}" for version in ("", "V2", "V3")]
+    + [f"IncreFlashAttention{version}" for version in ("", "V2", "V3", "V4")]
+    + [f"FusedInferAttentionScore{version}" for version in ("", "V3")],
+)
+def test_each_form_passes_its_arguments_on(npu, cases, form):
+    is_prompt, queries = form.startswith("Prompt"), 1 if form.startswith("Incre") else 9
+    query, key, value = (cases.tensor([2, *each, 16], torch.float16) for each in ([4, queries], [2, 9], [2, 9]))
+    bias, mask = cases.tensor([2, 4, queries, 9], torch.float16), cases.values([2, 1, queries, 9], torch.bool)
+    names = {each.name for each in npu.operators[form].parameters}
+    before, after = (4, 2) if "preTokens" in names else (FAR, FAR)
+    lengths = (1, 7) if queries == 1 else (8, 7 if "actualSeqLengthsKv" in names else 9)
+    scores = (scores_of(query, key, 0.3) + bias).masked_fill(mask, -math.inf)
+    scores.masked_fill_(out_of_band((queries, 9), 0, before, after, *lengths), -math.inf)
+    named = {"query": query, "key": key if is_prompt else [key], "value": value if is_prompt else [value]}
+    named |= {"pseShift": bias, "attenMask": mask, "preTokens": before, "nextTokens": after, "inputLayout": "BNSD"}
+    named |= {"actualSeqLengths": [lengths[queries == 1]], "actualSeqLengthsKv": [7], "softmaxLseFlag": False}
+    named |= {"numHeads": 4, "numKeyValueHeads": 2, "scaleValue": 0.3, "attentionOut": torch.empty_like(query)}
+    parameters = npu.operators[form].parameters
+    npu.run(form, *(named.get(each.name, 0 if each.kind == "int64_t" else None) for each in parameters))
+    assert_mixture(named["attentionOut"], scores, value, "BNSD")

@@ -13,6 +13,8 @@ PARAMETER = re.compile(r"(?:const )?(\w+)&? (?:/\*)?(\w+)(?:\*/)?")
 NOTICE = "// Generated from the operators' declarations.\n"
 # Only libopapi has the operators' own names. Programs link libascendcl ahead of a custom operator that reuses one.
 CORE = "uncanny_"
+# Their first phase has a second name, which asks for a workspace that suits any lengths. Theirs always does.
+WITH_MAX_WORKSPACE = {f"FusedInferAttentionScoreV{version}" for version in (3, 4, 5)}
 
 # The C type for each type of src/ops/operator.h. Outputs are const too, since the manual's prototypes vary.
 HANDLES = {
@@ -28,7 +30,14 @@ HANDLES = {
         "OptionalInOut",
         "PackedInOut",
     ],
-    "const aclTensorList*": ["Tensors", "OptionalTensors", "OutTensors", "OptionalOutTensors", "InOutTensors"],
+    "const aclTensorList*": [
+        "Tensors",
+        "PackedTensors",
+        "OptionalTensors",
+        "OutTensors",
+        "OptionalOutTensors",
+        "InOutTensors",
+    ],
     "const aclScalarList*": ["Scalars"],
     "const aclScalar*": ["Scalar", "OptionalScalar"],
     "const aclIntArray*": ["Ints", "OptionalInts"],
@@ -65,6 +74,9 @@ class Operator:
         arguments += ["uint64_t* workspaceSize", "aclOpExecutor** executor"]
         return f"aclnnStatus {prefix}aclnn{self.name}GetWorkspaceSize({', '.join(arguments)})"
 
+    def other_first_phases(self) -> list[str]:
+        return [self.first_phase().replace("GetWorkspace", "GetMaxWorkspace")] * (self.name in WITH_MAX_WORKSPACE)
+
     def second_phase(self, prefix: str = "") -> str:
         arguments = "void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream"
         return f"aclnnStatus {prefix}aclnn{self.name}({arguments})"
@@ -95,6 +107,9 @@ class Operator:
             f"ACLNN_API {phase(CORE)};\n"
             f"ACLNN_API {phase()} {{ __attribute__((musttail)) return {CORE}aclnn{self.name}{call}; }}\n"
             for phase, call in calls.items()
+        ) + "".join(
+            f"ACLNN_API {phase} {{ __attribute__((musttail)) return {CORE}aclnn{self.name}GetWorkspaceSize({first}); }}\n"
+            for phase in self.other_first_phases()
         )
 
 
@@ -136,7 +151,8 @@ def sources(operators: list[Operator]) -> dict[str, str]:
     headers: dict[str, str] = defaultdict(str)
     for operator in operators:
         for header in operator.headers:
-            headers[header] += f"ACLNN_API {operator.first_phase()};\nACLNN_API {operator.second_phase()};\n"
+            phases = [operator.first_phase(), *operator.other_first_phases(), operator.second_phase()]
+            headers[header] += "".join(f"ACLNN_API {phase};\n" for phase in phases)
     files = {}
     for name, text in headers.items():
         extra = f"aclnn/extra/{name}.h"  # functions that are no operators

@@ -20,6 +20,7 @@ constexpr int64_t divided_up(int64_t count, int64_t size) { return (count + size
 
 struct Rows {
   uint8_t* operator[](int64_t row) const { return first + row * pitch; }
+  Rows from(int64_t row) const { return {(*this)[row], pitch}; }
 
   uint8_t* first;
   int64_t pitch;
@@ -58,6 +59,8 @@ class Tallies {
   int64_t pitch_;
 };
 
+class Cache;
+
 struct Piece {
   Dtype dtype;
   float scale, bias_scale;
@@ -68,11 +71,17 @@ struct Piece {
   int64_t first_key, end_key;     // all views lie within these
   std::span<const uint8_t> kept;  // empty where no weight is dropped; only the wide kernels read it
   Tallies tallies;
+  const Cache* cache = nullptr;  // if there is one, it stands for `keys` and `values`
+  int64_t key_head = 0;          // in it
 };
 
 // For a few queries, as in decoding: lanes run along the width, and keys are read where they lie. The pieces of a
 // bundle are those of key heads whose rows follow one another in memory, over one range of keys.
 void attend_narrow(std::span<const Piece> bundle);
+
+// The same, with products of pairs of 16 bits, for integer caches and for bfloat16. False, with nothing done, if that
+// does not suit the bundle or the CPU.
+bool attend_in_pairs(std::span<const Piece> bundle);
 
 // For many: each lane is a query, and both products are those of matrices.
 void attend_wide(const Piece& piece);

@@ -3,6 +3,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/attention/dots/wide.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/attention/cache.h"
 #include "backends/cpu/attention/panels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -94,6 +95,7 @@ void attend_as(const Piece& piece) {
     tile.keys.turn<T>(piece.queries.subspan(p * kPanel, count), piece.key_width, panel.queries);
   }
 
+  const TileReader reader(piece, piece.dtype);
   Sight<kPanel> sight;
   for (int64_t first_key = piece.first_key & -kTileKeys; first_key < piece.end_key; first_key += kTileKeys) {
     bool is_filled = false;
@@ -101,8 +103,9 @@ void attend_as(const Piece& piece) {
       if (!sight.look<T>(piece, panel.views, first_key)) continue;
       if (!std::exchange(is_filled, true)) {
         const int64_t count = std::min(kTileKeys, piece.end_key - first_key);
-        tile.keys.fill_along<T>(piece.keys, first_key, count, piece.key_width);
-        tile.values.fill_across<T>(piece.values, first_key, count, piece.value_width);
+        const TileRows rows = reader.read(piece, first_key);
+        tile.keys.fill_along<T>(rows.keys, 0, count, piece.key_width);
+        tile.values.fill_across<T>(rows.values, 0, count, piece.value_width);
       }
       Step<kPacked<T>>{piece, tile, sight, panel, first_key}.absorb();
     }
