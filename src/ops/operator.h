@@ -34,6 +34,7 @@ using PackedInOut = InOut;
 
 // A list of tensors may hold absent ones. An optional list is empty for a null pointer.
 using Tensors = std::span<const Tensor>;
+using PackedTensors = Tensors;
 using OptionalTensors = Tensors;
 using OutTensors = Tensors;
 using OptionalOutTensors = Tensors;

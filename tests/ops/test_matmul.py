@@ -5,8 +5,9 @@ import math
 
 import pytest
 import torch
-from cases import FAULT, FLOATS, INTEGERS, NOT_IMPLEMENTED, ON_CUDA, assert_close, refused, scale_of_early_rounding
+from cases import FAULT, FLOATS, INTEGERS, ON_CUDA, assert_close, refused, scale_of_early_rounding
 from client import DTYPES, FRACTAL_NZ, INT4, Call, Described
+from weights import fractals, packed, packed_scales
 
 
 def sizes(cases):
@@ -137,21 +138,6 @@ def test_ger(npu, cases):
         out = cases.tensor([len(left), len(right)], dtype)
         npu.Ger(left, right, out)
         assert_close(out, torch.outer(left, right))
-
-
-def fractals(lines):
-    """Of the last two dimensions: strips of 16 columns, or 32 of int8, with rows padded to 16."""
-    width = 32 if lines.dtype == torch.int8 else 16
-    padded = torch.nn.functional.pad(lines, (0, -lines.shape[-1] % width, 0, -lines.shape[-2] % 16))
-    return padded.unflatten(-1, (-1, width)).transpose(-2, -3).contiguous()
-
-
-def packed(weight, transposed):
-    """As llama.cpp describes it: by the strides that it had before."""
-    lines = (weight.mT if transposed else weight).clone(memory_format=torch.contiguous_format)
-    return Described(
-        fractals(lines), FRACTAL_NZ, shape=weight.shape, strides=(lines.mT if transposed else lines).stride()
-    )
 
 
 def test_weights_in_fractals(npu, cases):
@@ -430,11 +416,7 @@ def test_refusals(npu):
         npu.WeightQuantBatchMatmulV2(x, weight, scale, None, None, None, None, 32, y)
     with refused("whole bytes"):
         npu.WeightQuantBatchMatmulV2(x, Described(weight, dtype=INT4), scale, None, None, None, None, 0, y)
-    with refused("quantised output", NOT_IMPLEMENTED):
-        npu.WeightQuantBatchMatmulV2(x, weight, scale, None, scale, None, None, 0, y)
-    with refused("quantised grouped", NOT_IMPLEMENTED):
-        npu.GroupedMatmulV3([x], [weight], None, None, None, [scale], None, None, 0, -1, [y])
-    with refused("y has the shape"):
+    with refused("y has 2 rows"):
         grouped(npu, [a, a], [b, b], None, None, 2, 0, [out])
 
 
@@ -444,3 +426,32 @@ def test_small_dense_products_of_floats(npu, cases, shape):
     a, b, out = (cases.values(each, torch.float32) for each in ([m, k], [k, n], [m, n]))
     npu.Mm(a, b, out, 0)
     assert_close(out, a.double() @ b.double(), scale=k)
+
+
+def test_gemm_and_fused_matmul(npu, cases):
+    a, b, c, out = (cases.tensor(shape, torch.float32) for shape in ([20, 9], [33, 20], [9, 33], [9, 33]))
+    npu.Gemm(a, b, c, 1.0, 0.5, 1, 1, out, 0)
+    assert_product(out, a.T, b.T, c.double() / 2)
+    products, gelu = a.T.double() @ b.T.double() + c[0], torch.nn.functional.gelu
+    results = {"": products, "add": products + c, "mul": products * c, "relu": products.relu()}
+    for kind, wanted in {
+        **results,
+        "gelu_erf": gelu(products),
+        "gelu_tanh": gelu(products, approximate="tanh"),
+    }.items():
+        npu.FusedMatmul(a.T, b.T, c[0], c if kind in ("add", "mul") else None, kind, 0, out)
+        assert_close(out, wanted, scale=wanted.abs().max())
+
+
+def test_transpose_batch_mat_mul(npu, cases):
+    x, weight = cases.tensor([5, 4, 32], torch.float16), cases.values([4, 32, 16], torch.float16)
+    wanted, orders = (x.double().transpose(0, 1) @ weight.double()).transpose(0, 1), ([1, 0, 2], [0, 1, 2], [1, 0, 2])
+    out = cases.tensor([5, 4, 16], torch.float16)
+    npu.TransposeBatchMatMulWeightNz(x, packed(weight, False), None, None, *orders, 0, 1, out)
+    assert_close(out, wanted, scale=0.01)
+    out = cases.tensor([2, 5, 32], torch.float16)
+    npu.TransposeBatchMatMul(x, weight, None, None, *orders, 0, 2, out)
+    assert_close(out, wanted.reshape(5, 2, 32).transpose(0, 1), scale=0.01)
+    out, (given, scales) = cases.tensor([5, 1, 64], torch.int8), packed_scales(cases.values([64], torch.float32) * 9)
+    npu.TransposeBatchMatMul(x, weight, None, given, *orders, 0, 1, out)
+    assert (out - (wanted.reshape(5, 1, 64) * scales).clamp(-128, 127)).abs().max() < 0.501

@@ -25,6 +25,7 @@ class Binder {
   ops::InOut optional_in_out(const char* name, const aclTensor* handle);
   ops::InOut packed_in_out(const char* name, const aclTensor* handle);
   std::vector<Tensor> tensors(const char* name, const aclTensorList* handle);
+  std::vector<Tensor> packed_tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> optional_tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> out_tensors(const char* name, const aclTensorList* handle);
   std::vector<Tensor> optional_out_tensors(const char* name, const aclTensorList* handle);
@@ -60,7 +61,7 @@ class Binder {
   Tensor single(const char* name, const aclTensor* handle, Role role, Layout layout, bool may_be_absent);
   ops::InOut member_both(const char* name, const aclTensor* handle, Layout layout);
   ops::InOut both(const char* name, const aclTensor* handle, Layout layout);
-  std::vector<Tensor> list(const char* name, const aclTensorList* handle, Role role);
+  std::vector<Tensor> list(const char* name, const aclTensorList* handle, Role role, Layout layout = Layout::plain);
 
   std::vector<Executor::Argument>& arguments_;
   std::vector<std::shared_ptr<TensorLink>>& shortened_;

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "backends/cpu/kernel.h"
-#include "backends/cpu/matmul/product.h"
+#include "backends/cpu/matmul/groups.h"
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/walk.h"
 
@@ -15,11 +15,6 @@ using Layout = prim::Matmul::Layout;
 
 // A, B, the addend and the output.
 using Batch = Walk<4>;
-
-Grid grid_of(const Tensor& tensor) {
-  if (!tensor) return {};
-  return {tensor.data, tensor.strides[-2], tensor.shape[-1] == 1 ? 1 : tensor.strides[-1], tensor.dtype};
-}
 
 // A single column is one line if it can be.
 Factor factor_of(const Tensor& tensor, Layout layout = Layout::strided) {
@@ -157,11 +152,7 @@ void run(const prim::Matmul& matmul, Operands inputs, Operands outputs) {
   });
 }
 
-void run(const prim::QuantizedMatmul& matmul, Operands inputs, Operands outputs) {
-  Product product = product_of(inputs, outputs[0], Layout::strided);
-  product.scales = grid_of(inputs[3]);
-  product.offsets = grid_of(inputs[4]);
-  product.group = matmul.group;
+void multiply_quantized(Product product) {
   if (!product.right.lines_are_columns || product.left.lines_are_columns || product.k % WholeRows::kRun != 0)
     return multiply(product);
   product.whole_left = WholeRows(product.k);
@@ -175,41 +166,45 @@ void run(const prim::QuantizedMatmul& matmul, Operands inputs, Operands outputs)
   multiply(product);
 }
 
+void run(const prim::QuantizedMatmul& matmul, Operands inputs, Operands outputs) {
+  Product product = product_of(inputs, outputs[0], Layout::strided);
+  product.scales = grid_of(inputs[3]);
+  product.offsets = grid_of(inputs[4]);
+  product.group = matmul.group;
+  multiply_quantized(product);
+}
+
 void run(const prim::GroupedMatmul& grouped, Operands inputs, Operands outputs) {
-  const Tensor &ends = inputs[3], &out = outputs[0];
-  const Product whole = product_of(inputs, out, Layout::strided);
-  const int64_t length = grouped.splits_k ? whole.k : whole.m;
-  const auto end_of = [&](int64_t group) { return group < 0 ? 0 : ends.as<int64_t>()[group * ends.strides[0]]; };
-  const auto matrix = [](const Tensor& tensor, int64_t index) {
-    return tensor ? tensor.data + index * tensor.strides[0] * bytes_of(tensor.dtype) : nullptr;
-  };
+  const Tensor& out = outputs[0];
+  Product whole = product_of(inputs, out, grouped.layout);
+  whole.group = grouped.run;
   const auto skip_rows = [](Factor& factor, int64_t rows) {
     factor.data = factor.lines_are_columns ? factor.at(0, rows) : factor.at(rows, 0);
   };
-  const int64_t groups = (grouped.splits_k ? out : inputs[1]).shape[0];
-  for (int64_t index = 0; index < groups; ++index) {
-    const int64_t group = grouped.first_group + index, begin = end_of(group - 1), end = end_of(group);
-    if (begin < 0 || end < begin || end > length)
-      fault("group {} runs from {} to {}, along a dimension of {}", group, begin, end, length);
+  const Groups groups = {inputs[3], grouped.first_group, (grouped.splits_k ? out : inputs[1]).shape[0],
+                         grouped.splits_k ? whole.k : whole.m};
+  for (int64_t index = 0; index < groups.count; ++index) {
+    const auto [begin, end] = groups[index];
     Product part = whole;
-    part.addend.data = matrix(inputs[2], index);
+    part.addend = grid_of(inputs[2], index);
     if (grouped.splits_k) {
       part.k = end - begin;
       part.left.data = part.left.lines_are_columns ? part.left.at(begin, 0) : part.left.at(0, begin);
       skip_rows(part.right, begin);
-      part.out.data = matrix(out, index);
+      part.out = grid_of(out, index);
     } else {
       part.m = end - begin;
       skip_rows(part.left, begin);
-      part.right.data = matrix(inputs[1], index);
+      part.right.data = member_of(inputs[1], index);
       part.out.data = part.out.at(begin, 0);
+      part.scales = grid_of(inputs[4], index);
+      part.offsets = grid_of(inputs[5], index);
     }
-    if (part.m != 0) multiply(oriented(part));
+    if (part.m != 0) part.right.is_quantized() ? multiply_quantized(part) : multiply(oriented(part));
   }
-  if (!grouped.splits_k && grouped.first_group + groups == ends.shape[0]) {
-    Product rest = whole;
-    rest.addend = {};
-    write_empty_sums(rest, {end_of(ends.shape[0] - 1), length - end_of(ends.shape[0] - 1), 0, whole.n});
+  if (!grouped.splits_k) {
+    whole.addend = {};
+    write_empty_sums(whole, {groups.end_of_all(), whole.m - groups.end_of_all(), 0, whole.n});
   }
 }
 

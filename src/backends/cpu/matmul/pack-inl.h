@@ -93,6 +93,12 @@ class Prefetcher {
     if (run_pitch_ == run_bytes_) run_bytes_ *= std::exchange(runs_, 1);
   }
 
+  Prefetcher(const uint8_t* first, int64_t runs, int64_t run_bytes, int64_t run_pitch)
+      : run_(first),
+        runs_(run_bytes > 0 ? std::max<int64_t>(runs, 0) : 0),
+        run_bytes_(run_bytes),
+        run_pitch_(run_pitch) {}
+
   bool is_done() const { return runs_ == 0; }
 
   // The hint is 2 for L2, and 3 for L1.

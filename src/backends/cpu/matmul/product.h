@@ -39,6 +39,11 @@ struct Grid {
   Dtype dtype = Dtype::undefined;
 };
 
+inline Grid grid_of(const Tensor& tensor) {
+  if (!tensor) return {};
+  return {tensor.data, tensor.strides[-2], tensor.shape[-1] == 1 ? 1 : tensor.strides[-1], tensor.dtype};
+}
+
 // A factor is stored as lines, which are its rows or its columns. A line is made of contiguous strips.
 struct Factor {
   static constexpr int64_t kStrip = prim::Matmul::kStrip;

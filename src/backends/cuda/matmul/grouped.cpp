@@ -7,7 +7,10 @@ namespace {
 
 constexpr const char* kOutside = "group {} runs from {} to {}, along a dimension of {}";
 
-void multiply_in_turn(Step& step, const Product& whole, Groups groups, bool splits_k) {
+void multiply_in_turn(Step& step, const prim::GroupedMatmul& grouped, Operands inputs, const Tensor& out,
+                      Groups groups) {
+  const Product whole = {inputs[0], inputs[1], inputs[2], out};
+  const bool splits_k = grouped.splits_k;
   std::vector<int64_t> ends((groups.first + groups.count - 1) * groups.step + 1);
   step.read_back(ends.data(), groups.ends, ends.size() * sizeof(int64_t));
   groups.ends = ends.data();
@@ -18,9 +21,15 @@ void multiply_in_turn(Step& step, const Product& whole, Groups groups, bool spli
     const auto part = [&](const Tensor& matrix, int axis) { return matrix.sliced(axis, begin, end - begin); };
     if (splits_k) {
       multiply(step, {part(whole.a, 1), part(whole.b, 0), {}, whole.out.selected(0, index)});
-    } else {
-      const Tensor addend = whole.addend ? part(whole.addend.selected(0, index), 0) : Tensor{};
-      multiply(step, {part(whole.a, 0), whole.b.selected(0, index), addend, part(whole.out, 0)});
+    } else if (begin < end) {
+      const auto own = [&](const Tensor& tensor) { return tensor ? tensor.selected(0, index) : tensor; };
+      const Tensor a = part(whole.a, 0), addend = whole.addend ? part(own(whole.addend), 0) : Tensor{};
+      if (inputs[4]) {
+        step.run(prim::QuantizedMatmul{grouped.run}, {a, own(whole.b), addend, own(inputs[4]), own(inputs[5])},
+                 {part(out, 0)});
+      } else {
+        step.run(prim::Matmul{grouped.layout}, {a, own(whole.b), addend}, {part(out, 0)});
+      }
     }
   }
   if (!splits_k && groups.are_last && ends.back() < groups.length) {
@@ -41,7 +50,8 @@ void run(Step& step, const prim::GroupedMatmul& grouped, Operands inputs, Operan
                          .are_last = grouped.first_group + count == ends.shape[0],
                          .outside = step.fault_sink(kOutside)};
   const Dtype dtype = product.a.dtype;
-  if (dtype == Dtype::f32 || product.k() == 0) return multiply_in_turn(step, product, groups, grouped.splits_k);
+  if (dtype == Dtype::f32 || product.k() == 0 || inputs[4] || grouped.layout != prim::Matmul::Layout::strided)
+    return multiply_in_turn(step, grouped, inputs, product.out, groups);
 
   const auto with_aligned_columns = [&](const Tensor& factor) {
     return with_aligned_rows(step, factor.transposed(-1, -2), dtype).transposed(-1, -2);
