@@ -76,7 +76,7 @@ struct SelectedAttentionGradient {
 //   weights     fp32, for each query
 //   shifts      fp32, for each query
 //   key scales  fp32, fp16 or bf16, for each key: a factor of its score
-//   mask        [queries, keys] of a sequence, with contiguous rows; bytes: any but 0 makes the score 0
+//   mask        [queries, keys] of a sequence, with contiguous rows; bytes: any but 0 makes the score 0; not with lists
 // The output is fp32, [batch, key heads, queries, slots] for at least the slots that there are. Hidden ones get -inf.
 struct KeyScores {
   static constexpr const char* kName = "key_scores";

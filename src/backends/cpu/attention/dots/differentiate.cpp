@@ -4,52 +4,11 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/attention/dots/differentiate.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/attention/panels-inl.h"
+#include "backends/cpu/attention/strips-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::cpu::attention::HWY_NAMESPACE {
 namespace {
-
-// The sums over a panel's queries have the width along their lanes, so they take the queries' rows in strips of kPanel
-// columns. A word there pairs a query with the one kLanes after it, as `paired` does a panel's two vectors.
-template <int64_t packed>
-constexpr int64_t strip_floats(int64_t width) {
-  return divided_up(width, kPanel) * kPanel * kPanel / packed;
-}
-
-template <typename T>
-HWY_NOINLINE void to_strips(std::span<uint8_t* const> rows, int64_t width, float* strips) {
-  constexpr int64_t kDepth = kPanel / kPacked<T>;
-  for (int64_t at = 0; at < divided_up(width, kPanel) * kPanel; at += kLanes) {
-    const auto get = [&](int64_t row) UNCANNY_IN_LOOP {
-      if (row >= std::ssize(rows) || at >= width) return all(0);
-      return at + kLanes <= width ? Row<T>(rows[row]).get(Whole(at)) : Row<T>(rows[row]).get(Part(at, width - at));
-    };
-    float* to = strips + (at & -kPanel) * kDepth + at % kPanel;
-    HWY_UNROLL(1)
-    for (int64_t i = 0; i < kDepth; ++i)
-      store(kPacked<T> == 1 ? get(i) : paired(get(i), get(i + kDepth)), to + i * kPanel);
-  }
-}
-
-// Adds `scale` times the strips' rows to each key's, by that key's words of factors.
-template <int64_t packed>
-HWY_NOINLINE void add_to_keys(const float* factors, int64_t first, int64_t end, const float* strips, int64_t width,
-                              float scale, float* tile, int64_t pitch) {
-  constexpr int64_t kDepth = kPanel / packed;
-  for (int64_t column = 0; column < width; column += kPanel) {
-    for (int64_t key = first; key < end; key += kRows) {
-      Sums sums = {};
-      multiply<packed>(factors + key * kPanel, kPanel, 1, strips + column * kDepth, kDepth, sums);
-      for (int64_t r = 0; r < kRows; ++r) {
-        for (int64_t v = 0; v < kVectors; ++v) {
-          float* earlier = tile + (key + r) * pitch + column + v * kLanes;
-          store(hn::MulAdd(sums[r][v], all(scale), load(earlier)), earlier);
-        }
-      }
-    }
-  }
-}
 
 struct Panel {
   // Lanes without a query have 0 in all three, and so weights of 0.
@@ -83,7 +42,11 @@ struct Step {
     piece.kept.empty() ? weigh(KeepsAll(), first, end, weights, slopes)
                        : weigh(Kept(piece, panel.views, first_key), first, end, weights, slopes);
     if (panel.feedback[0].score_gradients != nullptr) write_slopes(slopes);
-    if constexpr (packed == 2) pair_up(first, end, weights, slopes, across);
+    if constexpr (packed == 2) {
+      pair_keys(first, end, slopes, across);
+      pair_queries(first, end, slopes);
+      pair_queries(first, end, weights);
+    }
 
     const Vector ones[kVectors] = {all(1), all(1)};
     add_weighted<packed>(packed == 1 ? tile.keys : tile.keys_across, piece.key_width, packed == 1 ? slopes : across,
@@ -106,19 +69,6 @@ struct Step {
         const Vector weight = hn::Mul(weight_of(lanes::smaller(origin, load(weights + i)), origin), reciprocal);
         store(hn::Mul(weight, hn::Sub(kept(key, v, load(slopes + i)), alignment)), slopes + i);
         store(kept(key, v, weight), weights + i);
-      }
-    }
-  }
-
-  // Each row's first vector takes the words across its queries.
-  static HWY_INLINE void pair_up(int64_t first, int64_t end, float* weights, float* slopes, float* across) {
-    for (int64_t key = first; key < end; key += 2) {
-      float* even = slopes + key * kPanel;
-      for (int64_t i = 0; i < kPanel; i += kLanes) {
-        store(rounded_pair(load(even + i), load(even + kPanel + i)), across + key / 2 * kPanel + i);
-      }
-      for (float* row : {even, even + kPanel, weights + key * kPanel, weights + (key + 1) * kPanel}) {
-        store(rounded_pair(load(row), load(row + kLanes)), row);
       }
     }
   }
