@@ -356,6 +356,7 @@ ACL_FUNC_VISIBILITY aclError aclrtUnmapMem(void* virPtr);
 }
 #endif
 
+#include "acl_rt_ipc.h"
 #include "acl_rt_kernel.h"
 #include "acl_rt_notify.h"
 #include "acl_unsupported.h"

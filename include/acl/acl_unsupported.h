@@ -9,18 +9,6 @@
 extern "C" {
 #endif
 
-// ---- Memory that processes share
-
-#define ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT 0x0UL
-#define ACL_RT_IPC_MEM_EXPORT_FLAG_DISABLE_PID_VALIDATION 0x1UL
-#define ACL_RT_IPC_MEM_IMPORT_FLAG_DEFAULT 0x0UL
-#define ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS 0x1UL
-
-ACL_FUNC_VISIBILITY aclError aclrtIpcMemGetExportKey(void* devPtr, size_t size, char* key, size_t len, uint64_t flags);
-ACL_FUNC_VISIBILITY aclError aclrtIpcMemSetImportPid(const char* key, int32_t* pid, size_t num);
-ACL_FUNC_VISIBILITY aclError aclrtIpcMemImportByKey(void** devPtr, const char* key, uint64_t flags);
-ACL_FUNC_VISIBILITY aclError aclrtIpcMemClose(const char* key);
-
 // ---- Shapes that are known only at run time
 
 #define ACL_TENSOR_SHAPE_RANGE_NUM 2

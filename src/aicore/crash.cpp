@@ -9,6 +9,7 @@
 #include "aicore/watchdog.h"
 #include "runtime/mirror.h"
 #include "runtime/observer.h"
+#include "runtime/shared_pages.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -40,7 +41,8 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 
 // Leaves the fiber as siglongjmp would. SA_NODEFER means that there is no signal mask to restore.
 void on_signal(int signal, siginfo_t* info, void* context) {
-  if (signal == SIGSEGV && runtime::mirror_page(reinterpret_cast<uintptr_t>(info->si_addr))) return;
+  const auto address = reinterpret_cast<uintptr_t>(info->si_addr);
+  if (signal == SIGSEGV && (runtime::mirror_page(address) || runtime::await_moved_pages(address))) return;
   Core* core = running_core;
   if (signal == SIGSEGV && core == nullptr && runtime::observer != nullptr &&
       runtime::observer->mends_fault(info->si_addr))
@@ -51,7 +53,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
     pass_on(signal, info, context);
     return;
   }
-  core->crash = {signal, reinterpret_cast<uintptr_t>(info->si_addr)};
+  core->crash = {signal, address};
   core->site = reinterpret_cast<Site>(code + 1);
   core->pause(Core::Status::crashed);
 }

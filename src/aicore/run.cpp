@@ -8,6 +8,7 @@
 #include "aicore/watchdog.h"
 #include "aicore/worker.h"
 #include "base/chip.h"
+#include "runtime/ipc.h"
 #include "runtime/pool.h"
 
 namespace uncanny::aicore {
@@ -101,9 +102,10 @@ uint32_t BlockShape::resident_limit() const {
   return cube_cores != 0 ? current_chip().cube_cores : current_chip().vector_cores;
 }
 
-Run::Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments)
+Run::Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments, Service* service)
     : kernel_(kernel),
       arguments_(arguments),
+      service_(service),
       blocks_(blocks),
       shape_(BlockShape::of(kernel)),
       resident_limit_(shape_.resident_limit()),
@@ -218,6 +220,11 @@ void Run::note_progress() {
   idle_since_.reset();
 }
 
+void Run::expect_progress() {
+  const std::lock_guard lock(mutex_);
+  idle_since_.reset();
+}
+
 Run::Stall Run::report_idle(uint32_t round, uint32_t& reported_round, bool polls) {
   const std::lock_guard lock(mutex_);
   const uint32_t threads = threads_;
@@ -233,7 +240,10 @@ Run::Stall Run::report_idle(uint32_t round, uint32_t& reported_round, bool polls
   if (!idle_polls_) return Stall::all_waiting;
   const Clock::time_point now = Clock::now();
   if (!idle_since_ || Watch::sees_another(*this)) idle_since_ = now;
-  if (now - *idle_since_ > kLongestIdlePolling) return Stall::all_polling;
+  if (now - *idle_since_ > kLongestIdlePolling) {
+    if (!runtime::has_live_sharers()) return Stall::all_polling;
+    idle_since_ = now;
+  }
   ++stall_round_;
   return Stall::unknown;
 }

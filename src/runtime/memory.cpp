@@ -8,6 +8,7 @@
 
 #include "base/chip.h"
 #include "base/error.h"
+#include "runtime/ipc.h"
 #include "runtime/memory_state.h"
 
 namespace uncanny::runtime {
@@ -42,8 +43,9 @@ Allocation release(Heap& heap, const char* kind, void* pointer) {
   require(allocation->begin == address, Status::rt_invalid_parameter,
           "{:#x} is {} bytes into the allocation at {:#x}, not its start", address, address - allocation->begin,
           allocation->begin);
-  require(!heap.is_mapped(address), Status::rt_invalid_parameter, "{:#x} is from aclrtMapMem; see aclrtUnmapMem",
-          address);
+  require(!heap.is_mapped(address), Status::rt_invalid_parameter,
+          "{:#x} is from aclrtMapMem or aclrtIpcMemImportByKey; see aclrtUnmapMem and aclrtIpcMemClose", address);
+  close_exports_of(address);
   heap.free(address);
   advance_epoch();
   return *allocation;

@@ -1,4 +1,4 @@
-// What memory.cpp, virtual_memory.cpp and mirror.cpp share.
+// What the files that manage memory share.
 #pragma once
 
 #include <array>

@@ -80,7 +80,3 @@ TEST_F(Notifies, ACapturedRecordHappensAtEachRun) {
   }
   ASSERT_OK(aclmdlRIDestroy(model));
 }
-
-TEST(SeveralProcesses, AreRefusedByName) {
-  EXPECT_FAILS(aclrtIpcMemClose("key"), ACL_ERROR_FEATURE_UNSUPPORTED, "aclrtIpcMemClose: not supported");
-}
