@@ -37,4 +37,5 @@
 
 #if !UNCANNY_310P
 #include "ascendc/adv/cube_group.h"
+#include "ascendc/adv/hccl.h"
 #endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel_tiling/data.h"
+#include "kernel_tiling/hccl.h"
 #include "kernel_tiling/matmul.h"
 #include "kernel_tiling/rows.h"
 

@@ -133,6 +133,17 @@ class OpAICoreDef {
   OpAICoreDef() = default;
 };
 
+// For an operator whose kernel communicates.
+class OpMC2Def {
+ public:
+  // Each names a string attribute, which holds what HcclGetCommName gave. Their order is that of GetHcclContext.
+  OpMC2Def& HcclGroup(const char* attribute);
+  OpMC2Def& HcclGroup(std::vector<const char*> attributes);
+
+ protected:
+  OpMC2Def() = default;
+};
+
 class OpDef {
  public:
   explicit OpDef(const char* type);
@@ -149,6 +160,7 @@ class OpDef {
   OpDef& SetInferShapeRange(gert::OpImplKernelRegistry::InferShapeRangeKernelFunc function);
   OpDef& SetInferDataType(gert::OpImplKernelRegistry::InferDataTypeKernelFunc function);
   OpAICoreDef& AICore();
+  OpMC2Def& MC2();
   OpDef& Comment(CommentSection /*section*/, const char* /*text*/) { return *this; }
 
   // What OP_ADD calls.

@@ -58,6 +58,7 @@ void Core::assign(Run& run, uint32_t block, uint32_t member) {
   caller = nullptr;
   status = Status::running;
   patience_ = kPatience;
+  awaited_of_cores.clear();
   block_flags.reset();
   own_copies.clear();
   prefetcher.clear();

@@ -112,6 +112,7 @@ class Core : public isa::CoreState {
 
   Status status = Status::finished;
   uint32_t awaited_cross_flag = 0;
+  std::string awaited_of_cores;  // for a poller that only the launch's own cores can release, what a deadlock would say
   std::shared_ptr<BlockFlags> block_flags;  // made on first use by a block of one core
   Crash crash = {};
   std::string output;

@@ -33,8 +33,8 @@ void check_launch(const isa::Kernel& kernel, uint32_t blocks) {
           kernel.name);
 }
 
-void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments) {
-  runtime::with_device_memory([&] { Run(kernel, blocks, arguments).lead(); });
+void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments, Service* service) {
+  runtime::with_device_memory([&] { Run(kernel, blocks, arguments, service).lead(); });
 }
 
 void set_kernel_timeout(std::chrono::milliseconds timeout) { Watch::set_timeout(timeout); }

@@ -43,6 +43,17 @@ struct VectorBytes {
   uint64_t reads_dst : 1, b_is_scratch : 1;
 };
 
+// A round of a collective, which a server carries out while the cores go on. A group's rounds run in order, from 1.
+struct Transfer {
+  struct Id {
+    uint32_t group, round;
+  };
+
+  Id id;
+  std::vector<std::span<std::byte>> read, written;
+  std::vector<Id> follows;
+};
+
 struct Failure {
   isa::Fault kind;
   std::string core, cause;
@@ -96,6 +107,9 @@ class CoreObserver {
   virtual void sets_cross_flag(Site /*site*/, isa::CrossCoreMode /*mode*/, isa::Pipe /*pipe*/, uint32_t /*id*/) {}
   virtual void begins_cross_wait(Site /*site*/, uint32_t /*id*/) {}
   virtual void awaited_cross_flag(Site /*site*/, uint32_t /*id*/) {}
+
+  virtual void commits(Site /*site*/, const Transfer& /*transfer*/) {}
+  virtual void awaited_transfer(Site /*site*/, Transfer::Id /*id*/) {}
 
   virtual void creates_buffer(Site /*site*/, const isa::Buffer& /*buffer*/) {}
   // The step's flag follows, unless the second, a short cut, returns true.

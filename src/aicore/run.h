@@ -17,6 +17,7 @@
 namespace uncanny::aicore {
 
 class Core;
+class Service;
 using Clock = std::chrono::steady_clock;
 
 Status status_of(isa::Fault kind, bool vector_only);
@@ -38,13 +39,14 @@ struct BlockShape {
 // One launch, as shared by the threads that run it.
 class Run final : public ThreadPool::Job {
  public:
-  Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments);
+  Run(const isa::Kernel& kernel, uint32_t blocks, const void* arguments, Service* service);
 
   // Runs the launch with this thread as its leader, prints its output, and throws its fault.
   void lead();
 
   const isa::Kernel& kernel() const { return kernel_; }
   const void* arguments() const { return arguments_; }
+  Service* service() const { return service_; }
   uint32_t blocks() const { return blocks_; }
   BlockShape shape() const { return shape_; }
   LaunchObserver* observer() const { return observer_.get(); }
@@ -78,6 +80,8 @@ class Run final : public ThreadPool::Job {
   enum class Stall : uint8_t { unknown, all_waiting, all_polling };
   uint32_t stall_round() const { return stall_round_; }
   void note_progress();
+  // For a core that polls for work which is under way elsewhere.
+  void expect_progress();
   Stall report_idle(uint32_t round, uint32_t& reported_round, bool polls);
 
  private:
@@ -100,6 +104,7 @@ class Run final : public ThreadPool::Job {
 
   const isa::Kernel& kernel_;
   const void* const arguments_;
+  Service* const service_;
   const uint32_t blocks_;
   const BlockShape shape_;
   const uint32_t resident_limit_;

@@ -189,7 +189,8 @@ void Worker::idle(uint32_t round) {
   }
   // Blocks that it has left to other threads are not stalled, however long ago it looked at them.
   if (claimed_.begin != claimed_.end ? others_had_time_to_wake() : has_tried_stealing_) {
-    const bool polls = std::ranges::any_of(live_, [](auto& core) { return core->status == Core::Status::polling; });
+    const bool polls = std::ranges::any_of(
+        live_, [](auto& core) { return core->status == Core::Status::polling && core->awaited_of_cores.empty(); });
     if (polls) runtime::refresh_mirror();
     report_deadlock(run_->report_idle(round, reported_round_, polls));
   }
@@ -204,8 +205,8 @@ void Worker::report_deadlock(Run::Stall stall) {
   if (stall == Run::Stall::unknown) return;
   const auto poller = std::ranges::find(live_, Core::Status::polling, &Core::status);
   Core& core = poller != live_.end() ? **poller : *live_.front();
-  std::string cause =
-      poller != live_.end() ? "it polls global memory, which no core changes any more" : describe_cross_wait(core);
+  std::string cause = poller != live_.end() ? core.awaited_of_cores : describe_cross_wait(core);
+  if (cause.empty()) cause = "it polls global memory, which no core changes any more";
   if (const uint32_t limit = run_->resident_limit(); run_->blocks() > limit) {
     cause += fmt::format("; the launch has {} blocks, but the chip runs only {} at a time", run_->blocks(), limit);
   }

@@ -19,6 +19,7 @@ namespace uncanny::collectives {
 
 class Group;
 class Engine;
+class Windows;
 
 // Calls run one at a time, in the order in which they are made. Any thread may make them. The first failure spoils the
 // communicator on every rank, and all later calls throw it.
@@ -62,6 +63,9 @@ class Communicator {
 
   std::optional<Error> failure() const;
 
+  // The first use is a call, which all ranks must make.
+  const Windows& windows();
+
  private:
   template <typename Work>
   void attempt(const Work& work);
@@ -74,10 +78,13 @@ class Communicator {
   const std::string name_;
   const size_t buffer_bytes_;
   const runtime::Handle handle_ = runtime::new_handle();
-  const std::shared_ptr<runtime::Sequence> sequence_ = std::make_shared<runtime::Sequence>();
+  const std::shared_ptr<runtime::Sequence> sequence_;
 
   std::mutex engine_mutex_;
   const std::unique_ptr<Engine> engine_;
+
+  std::mutex windows_mutex_;
+  std::shared_ptr<const Windows> windows_;
 
   std::mutex mutex_;  // guards the rest
   std::condition_variable has_work_, has_progressed_;

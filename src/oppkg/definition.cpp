@@ -115,6 +115,15 @@ OpAICoreDef& OpAICoreDef::AddConfig(const char* chip, const OpAICoreConfig& conf
   return *this;
 }
 
+OpMC2Def& OpMC2Def::HcclGroup(const char* attribute) { return HcclGroup(std::vector{attribute}); }
+OpMC2Def& OpMC2Def::HcclGroup(std::vector<const char*> attributes) {
+  std::vector<std::string>& groups = static_cast<Definition*>(this)->groups;
+  for (const char* attribute : attributes) {
+    if (std::ranges::count(groups, text_of(attribute)) == 0) groups.push_back(text_of(attribute));
+  }
+  return *this;
+}
+
 OpDef::OpDef(const char* type) : definition_(new Definition()) { definition_->type = text_of(type); }
 OpDef::OpDef(const OpDef& other) : definition_(new Definition(*other.definition_)) {}
 OpDef& OpDef::operator=(const OpDef& other) {
@@ -127,6 +136,7 @@ OpParamDef& OpDef::Input(const char* name) { return find_or_add(definition_->inp
 OpParamDef& OpDef::Output(const char* name) { return find_or_add(definition_->outputs, name); }
 OpAttrDef& OpDef::Attr(const char* name) { return find_or_add(definition_->attributes, name); }
 OpAICoreDef& OpDef::AICore() { return *definition_; }
+OpMC2Def& OpDef::MC2() { return *definition_; }
 
 OpDef& OpDef::SetInferShape(gert::OpImplKernelRegistry::InferShapeKernelFunc function) {
   definition_->functions.infer_shape = function;

@@ -54,10 +54,11 @@ struct ChipSettings : Parameters {
   std::map<std::string, std::string> values;
 };
 
-struct Definition : ::ops::OpAICoreDef, Parameters {
+struct Definition : ::ops::OpAICoreDef, ::ops::OpMC2Def, Parameters {
   std::string type;
   std::deque<Attribute> attributes;
   std::map<std::string, ChipSettings> chips;  // by series, in lower case
+  std::vector<std::string> groups;            // the attributes that name communicators
   Functions functions;
 };
 

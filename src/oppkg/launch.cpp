@@ -4,9 +4,11 @@
 
 #include "aicore/gpu.h"
 #include "aicore/launch.h"
+#include "mc2/server.h"
 #include "oppkg/statuses.h"
 #include "ops/fill.h"
 #include "runtime/accelerator.h"
+#include "runtime/context.h"
 #include "runtime/memory.h"
 #include "runtime/per_thread.h"
 
@@ -19,11 +21,19 @@ constexpr size_t kBlockWords = 4;
 // In no allocation, but not null: public kernels return at once if their workspace is, though they ask for none.
 constexpr uint64_t kEmptyWorkspace = 512;
 
+struct Groups {
+  std::span<const runtime::Handle> used() const { return {communicators, count}; }
+
+  runtime::Handle communicators[isa::kHcclGroups];
+  size_t count;
+};
+
 // A launch's data are this, its links, and then its image: the kernel's arguments, followed by what they point to
 // that is not a tensor's own memory.
 struct Header {
   const isa::Kernel* kernel;
   uint32_t blocks, arguments, links, image_words;
+  Groups groups;
 };
 
 // A word of the image that gets an address when the kernel runs.
@@ -71,7 +81,9 @@ void run(const void* data, prim::Operands inputs, prim::Operands outputs) {
     image[link.word] = reinterpret_cast<uintptr_t>(target);
   }
   if (queue != nullptr) queue->copy(address, image, {.row_bytes = words.size_bytes()});
-  if (const aicore::GpuKernel* on_gpu = aicore::GpuKernel::of(*header.kernel)) {
+  if (header.groups.count != 0) {
+    mc2::Server::run_kernel(*header.kernel, header.blocks, image, header.groups.used());
+  } else if (const aicore::GpuKernel* on_gpu = aicore::GpuKernel::of(*header.kernel)) {
     on_gpu->launch(header.blocks, image, header.arguments * sizeof(uint64_t));
   } else {
     aicore::run_kernel(*header.kernel, header.blocks, image);
@@ -114,9 +126,10 @@ class Builder {
 
   void end_inputs() { inputs_ = operands_.size(); }
 
-  void add_to(Plan& plan, const isa::Kernel& kernel, uint32_t blocks) {
-    const Header header{&kernel, blocks, arguments_, static_cast<uint32_t>(links_.size()),
-                        static_cast<uint32_t>(image_.size())};
+  void add_to(Plan& plan, const isa::Kernel& kernel, uint32_t blocks, const Groups& groups) {
+    const Header header{
+        &kernel, blocks, arguments_, static_cast<uint32_t>(links_.size()), static_cast<uint32_t>(image_.size()),
+        groups};
     data_.resize(sizeof header / sizeof(uint64_t) + links_.size());
     std::memcpy(data_.data(), &header, sizeof header);
     std::memcpy(data_.data() + sizeof header / sizeof(uint64_t), links_.data(), links_.size() * sizeof(Link));
@@ -197,6 +210,22 @@ Tensor computed_shapes(Plan& plan, Node& node) {
   return shapes;
 }
 
+// The launch takes its turn among the calls of the first.
+Groups find_groups(Plan& plan, const Node& node) {
+  Groups groups{};
+  for (const size_t attribute : node.op().signature().groups) {
+    require(runtime::accelerator() == nullptr, Status::op_unsupported,
+            "communication from inside a kernel is not implemented for a GPU's memory");
+    const char* name = node.attributes.get()->GetStr(attribute);
+    const auto communicator = collectives::find_communicator(name, runtime::current_device());
+    ops::require(communicator != nullptr, "{} is {:?}, but HcclGetCommName gives that for no communicator of device {}",
+                 node.op().signature().attributes[attribute].name, name, runtime::current_device());
+    if (groups.count == 0) plan.launch_in(communicator->sequence());
+    groups.communicators[groups.count++] = communicator->handle();
+  }
+  return groups;
+}
+
 }  // namespace
 
 void plan_launch(Plan& plan, Node& node, bool deterministic, Tensor workspace) {
@@ -204,7 +233,9 @@ void plan_launch(Plan& plan, Node& node, bool deterministic, Tensor workspace) {
   const Signature& signature = op.signature();
   const size_t variant = node.variant();
   const auto is_empty = [](const Node::Operand& output) { return output.tensor.is_empty(); };
-  if (!node.outputs.all().empty() && std::ranges::all_of(node.outputs.all(), is_empty)) return;
+  // Other ranks may need this one's inputs.
+  const Groups groups = find_groups(plan, node);
+  if (groups.count == 0 && !node.outputs.all().empty() && std::ranges::all_of(node.outputs.all(), is_empty)) return;
   const Node::Tiling tiling = node.tile(deterministic);
   const Operator::Kernel kernel = op.kernel(variant, tiling.key);
   try {
@@ -238,7 +269,7 @@ void plan_launch(Plan& plan, Node& node, bool deterministic, Tensor workspace) {
   if (!workspace && workspace_bytes != 0) workspace = plan.temporary({workspace_bytes}, Dtype::u8);
   workspace ? builder.pass(workspace) : builder.pass_address(kEmptyWorkspace);
   builder.pass_bytes(tiling.data, kernel.tiling_bytes);
-  builder.add_to(plan, *kernel.code.kernel, tiling.blocks);
+  builder.add_to(plan, *kernel.code.kernel, tiling.blocks, groups);
   for (const auto& [output, copy] : copies) plan.copy(copy, output);
 }
 

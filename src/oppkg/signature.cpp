@@ -1,5 +1,6 @@
 #include "oppkg/signature.h"
 
+#include "ascendc/isa/hccl.h"
 #include "oppkg/statuses.h"
 
 namespace uncanny::oppkg {
@@ -63,6 +64,14 @@ Signature::Signature(const Definition& definition, const ChipSettings& settings)
   for (const Attribute& attribute : attributes) {
     require_identifier(attribute.name);
     require(attribute.value.index() != 0, kInvalidOperatorFile, "the attribute {} has no type", attribute.name);
+  }
+  require(definition.groups.size() <= isa::kHcclGroups, kInvalidOperatorFile,
+          "HcclGroup names {} communicators; an operator may have {}", definition.groups.size(), isa::kHcclGroups);
+  for (const std::string& name : definition.groups) {
+    const auto found = std::ranges::find(attributes, name, &Attribute::name);
+    require(found != attributes.end() && std::holds_alternative<std::string>(found->value), kInvalidOperatorFile,
+            "HcclGroup names {}, which is no string attribute", name);
+    groups.push_back(found - attributes.begin());
   }
   std::vector<Parameter*> all;
   for (auto* side : {&inputs, &outputs}) {

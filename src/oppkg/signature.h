@@ -17,6 +17,7 @@ struct Signature {
 
   std::vector<Parameter> inputs, outputs;
   std::vector<Attribute> attributes;
+  std::vector<size_t> groups;  // the attributes that name communicators
   size_t variants = 1;
 };
 

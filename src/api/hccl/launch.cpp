@@ -1,5 +1,6 @@
 #include "api/hccl/launch.h"
 
+#include "collectives/codes.h"
 #include "runtime/context.h"
 #include "runtime/memory.h"
 
@@ -10,13 +11,7 @@ const char* role_of(bool writes) { return writes ? "recvBuf" : "sendBuf"; }
 
 }  // namespace
 
-Dtype dtype_of(HcclDataType type) {
-  constexpr Dtype kDtypes[] = {Dtype::i8,  Dtype::i16, Dtype::i32, Dtype::f16, Dtype::f32, Dtype::i64,
-                               Dtype::u64, Dtype::u8,  Dtype::u16, Dtype::u32, Dtype::f64, Dtype::bf16};
-  require(static_cast<size_t>(type) < std::size(kDtypes), Status::unsupported, "the data type {} is not supported",
-          static_cast<int>(type));
-  return kDtypes[type];
-}
+Dtype dtype_of(HcclDataType type) { return collectives::dtype_numbered(type); }
 
 Communication::Communication(const char* name, const collectives::Communicator& communicator, Work work)
     : name_(name), communicator_(communicator.handle()), work_(std::move(work)) {

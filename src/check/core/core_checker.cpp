@@ -175,6 +175,16 @@ class CoreChecker final : public aicore::CoreObserver {
     if (overflow != nullptr) report_overflow(context_, overflow, site, id);
   }
 
+  void commits(Site site, const aicore::Transfer& transfer) override {
+    scalars_.settle();
+    context_.launch->transfers.commit(site, transfer, global_.walks().told_by(Pipe::s, /*is_flag=*/true));
+  }
+  void awaited_transfer(Site /*site*/, aicore::Transfer::Id id) override {
+    scalars_.settle();
+    context_.launch->transfers.await(id, global_.walks().view());
+    global_.walks().hear_echoes();
+  }
+
   void creates_buffer(Site site, const isa::Buffer& buffer) override { buffers_.create(site, buffer); }
   void steps_buffer(Site site, isa::BufferStep step, const isa::Buffer& buffer) override {
     scalars_.settle();

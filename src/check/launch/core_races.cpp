@@ -90,6 +90,14 @@ class Replay {
       tell(second.walk->deed == Deed::read ? Kind::stale_cache : Kind::lost_write, second, first, range,
            "what {} stored is still in its scalar cache",
            "call DataCacheCleanAndInvalid after the store and before the synchronisation");
+    } else if (launch_.transfers.is_server(second.log->rank) || launch_.transfers.is_server(first.log->rank)) {
+      const bool is_first = launch_.transfers.is_server(second.log->rank);
+      const Access& server = is_first ? second : first;
+      tell(
+          Kind::core_race, is_first ? first : second, server, range,
+          server.walk->deed == Deed::read ? "this writes global memory that {} sends, and nothing orders the two"
+                                          : "this uses global memory that {} receives into, and nothing orders the two",
+          "end the access before the Commit, with SyncAll or a flag from its pipe, or begin it after the round's Wait");
     } else if (first.walk->deed == Deed::read || second.walk->deed == Deed::read) {
       const bool is_first = first.walk->deed == Deed::read;
       tell(Kind::core_race, is_first ? first : second, is_first ? second : first, range,
@@ -106,6 +114,8 @@ class Replay {
             const char* fix) const {
     report({kind, std::min(blamed.walk->site, other.walk->site), std::max(blamed.walk->site, other.walk->site)}, [&] {
       const auto place = [&](const Access& access) {
+        if (launch_.transfers.is_server(access.log->rank))
+          return Place{"HCCL's round is committed", {access.walk->site}};
         return Place{fmt::format("{} {} on {}", launch_.name_of(access.log->rank), verb_of(access.walk->deed),
                                  aicore::name_of(access.walk->pipe)),
                      {access.walk->site}};

@@ -75,6 +75,7 @@ LaunchChecker::LaunchChecker(const isa::Kernel& kernel, uint32_t blocks, uint32_
     : kernel(kernel),
       unwritten(has_overtaken() ? Unwritten() : unwritten_now()),
       cross_flags(blocks, cube_cores, vector_cores),
+      transfers(blocks),
       vector_cores_(vector_cores) {
   logs_.reserve(blocks * (cube_cores + vector_cores));
 }
@@ -97,6 +98,7 @@ void LaunchChecker::ends(const aicore::Failure* failure) {
   } else {
     report_leftover_flags();
   }
+  transfers.move_logs_to(logs_);
   find_core_races(*this, logs_);
   note_kernel(kernel.name, areas_of(logs_), failure != nullptr);
 }
@@ -155,7 +157,7 @@ void LaunchChecker::report_leftover_flags() const {
   }
 }
 
-std::string LaunchChecker::name_of(Rank core) const { return names_of({core}); }
+std::string LaunchChecker::name_of(Rank core) const { return transfers.is_server(core) ? "HCCL" : names_of({core}); }
 
 std::string LaunchChecker::names_of(const std::vector<Rank>& cores) const {
   constexpr size_t kMostListed = 4;

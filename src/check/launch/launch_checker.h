@@ -6,6 +6,7 @@
 #include "check/launch/cross_flags.h"
 #include "check/launch/log.h"
 #include "check/launch/signals.h"
+#include "check/launch/transfers.h"
 
 namespace uncanny::check {
 
@@ -31,6 +32,7 @@ class LaunchChecker final : public aicore::LaunchObserver {
   const Unwritten unwritten;
   CrossFlags cross_flags;
   Signals signals;
+  Transfers transfers;
 
  private:
   void report_failure(const aicore::Failure& failure) const;

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.16)
+project(sum_of_squares CXX)
+set(ASCEND_COMPUTE_UNIT ascend910b)
+find_package(ASC REQUIRED)
+
+npu_op_package(example TYPE RUN)
+npu_op_code_gen(SRC op_host/sum_of_squares.cpp PACKAGE example OUT_DIR ${ASCEND_AUTOGEN_PATH})
+npu_op_library(api ACLNN ${ASCEND_AUTOGEN_PATH}/aclnn_sum_of_squares.cpp)
+npu_op_library(tiling TILING op_host/sum_of_squares.cpp)
+npu_op_kernel_library(kernels SRC_BASE op_kernel TILING_LIBRARY tiling)
+npu_op_package_add(example LIBRARY api tiling kernels)

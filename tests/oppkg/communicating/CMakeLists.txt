@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.16)
+project(communicating CXX)
+set(ASCEND_COMPUTE_UNIT ascend910b)
+find_package(ASC REQUIRED)
+
+npu_op_package(communicating TYPE RUN)
+npu_op_code_gen(SRC op_host/communicate.cpp PACKAGE communicating OUT_DIR ${ASCEND_AUTOGEN_PATH})
+file(GLOB generated ${ASCEND_AUTOGEN_PATH}/aclnn_*.cpp)
+npu_op_library(api ACLNN ${generated})
+npu_op_library(tiling TILING op_host/communicate.cpp)
+target_compile_options(tiling PRIVATE -Wall -Wextra -Werror)
+npu_op_kernel_library(kernels SRC_BASE op_kernel TILING_LIBRARY tiling)
+npu_op_package_add(communicating LIBRARY api tiling kernels)
