@@ -42,6 +42,7 @@ def main() -> None:
 
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
     import checked
+    import collectives
     import cube
     import custom
     import high_level
@@ -57,6 +58,7 @@ def main() -> None:
         custom.run(device)
     if options.suite in (None, "ops"):
         ops.suite.run(device, options.only)
+        collectives.run(options.only)
     if options.suite in (None, "kernels"):
         usual = not (options.shapes or options.products or options.attentions)
         for suite in (kernels.SUITE, high_level.SUITE):

@@ -12,8 +12,8 @@
 #include <ranges>
 #include <vector>
 
+#include "base/error.h"
 #include "collectives/settings.h"
-#include "collectives/status.h"
 
 namespace uncanny::collectives {
 namespace {
@@ -152,7 +152,7 @@ Address host_towards(const Address& root) {
   if (root.is_loopback()) return root.with_port(0);
   if (const std::optional<Address> host = named_host()) return *host;
   const std::optional<Address> host = source_for(root);
-  require(host.has_value(), kPeerFailed, "there is no route to the root at {}", root);
+  require(host.has_value(), Status::collective_exception, "there is no route to the root at {}", root);
   return *host;
 }
 

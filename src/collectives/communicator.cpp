@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "collectives/engine.h"
-#include "collectives/status.h"
 #include "runtime/per_process.h"
 
 namespace uncanny::collectives {
@@ -14,6 +13,12 @@ constexpr auto kFlushPeriod = std::chrono::milliseconds(20);
 struct Registry {
   std::mutex mutex;
   std::vector<std::shared_ptr<Communicator>> all;
+
+  std::shared_ptr<Communicator> get(runtime::Handle handle) {
+    const std::scoped_lock lock(mutex);
+    const auto found = std::ranges::find(all, handle, &Communicator::handle);
+    return found == all.end() ? nullptr : *found;
+  }
 
   auto find(runtime::Handle handle) {
     require(handle != nullptr, Status::op_null_parameter, "the communicator is null");
@@ -47,6 +52,9 @@ Communicator::Communicator(std::unique_ptr<Group> group, int device, std::string
       device_(device),
       name_(name.empty() ? fmt::format("uncanny-{:016x}", group_->id()) : std::move(name)),
       buffer_bytes_(buffer_bytes),
+      sequence_(std::make_shared<runtime::Sequence>([handle = handle_](const std::string& reason) {
+        if (const auto communicator = registry().get(handle)) communicator->abandon(reason);
+      })),
       engine_(make_engine(*group_)),
       thread_([this] { serve(); }) {}
 
@@ -115,7 +123,7 @@ void Communicator::wait_for_all() {
 }
 
 void Communicator::abandon(const std::string& reason) {
-  group_->fail({kPeerFailed, reason});
+  group_->fail({Status::collective_exception, reason});
   const std::scoped_lock lock(engine_mutex_);
   has_failed_ = true;
 }

@@ -8,8 +8,6 @@
 #include <random>
 #include <thread>
 
-#include "collectives/status.h"
-
 namespace uncanny::collectives {
 namespace {
 
@@ -34,7 +32,8 @@ Id random_id() {
 std::shared_ptr<Post::Line> reach(const Address& root, Clock::time_point give_up) {
   for (;; std::this_thread::sleep_for(kLookAgain)) {
     if (std::shared_ptr<Post::Line> line = Post::get().connect(root)) return line;
-    require(Clock::now() < give_up, kPeerFailed, "cannot reach the root at {}: {}{}", root, std::strerror(errno),
+    require(Clock::now() < give_up, Status::collective_exception, "cannot reach the root at {}: {}{}", root,
+            std::strerror(errno),
             root.is_loopback() ? ". If it is on another host, set HCCL_SOCKET_IFNAME or HCCL_IF_IP there" : "");
   }
 }
@@ -56,9 +55,11 @@ std::vector<Arrival> await_arrivals(Post::Line& root, Id box, uint32_t rank, uin
       arrivals[letter.sender] = arrival;
     }
     if (missing.empty()) break;
-    require(!is_root_lost, kPeerFailed, "the root's process ended while {} had not joined", named(missing));
-    require(Clock::now() < deadline, kTimedOut, "{} of {} did not join within HCCL_CONNECT_TIMEOUT, {} s",
-            named(missing), ranks, connect_timeout().count());
+    require(!is_root_lost, Status::collective_exception, "the root's process ended while {} had not joined",
+            named(missing));
+    require(Clock::now() < deadline, Status::collective_timeout,
+            "{} of {} did not join within HCCL_CONNECT_TIMEOUT, {} s", named(missing), ranks,
+            connect_timeout().count());
   }
   return arrivals;
 }
@@ -121,7 +122,7 @@ std::unique_ptr<Group> Group::subgroup(const Ranks& members, uint64_t label) {
 Group::Group(Id id, uint32_t rank, const std::vector<Address>& addresses) : id_(id), rank_(rank) {
   for (const Address& address : addresses) {
     std::shared_ptr<Post::Line> line = Post::get().connect(address);
-    require(line != nullptr, kPeerFailed, "cannot reach rank {} at {}: {}", peers_.size(), address,
+    require(line != nullptr, Status::collective_exception, "cannot reach rank {} at {}: {}", peers_.size(), address,
             std::strerror(errno));
     peers_.push_back({address, std::move(line)});
   }
@@ -147,7 +148,7 @@ void Group::read_letters(Clock::time_point until) {
     if (letter.topic == kGathered) peers_[letter.sender].gathered.push_back(std::move(letter.body));
     if (letter.topic == kFarewell) peers_[letter.sender].has_left = true;
     if (letter.topic == kFailure && !failure_) {
-      failure_.emplace(kPeerFailed, fmt::format("rank {} has failed: {}", letter.sender, letter.body));
+      failure_.emplace(Status::collective_exception, fmt::format("rank {} has failed: {}", letter.sender, letter.body));
     }
   }
 }
@@ -163,13 +164,14 @@ void Group::all_gather(const void* own, void* all, size_t bytes) {
     Ranks missing;
     for (uint32_t rank = 0; rank < ranks(); ++rank) {
       if (!peers_[rank].gathered.empty()) continue;
-      require(!peers_[rank].has_left && !peers_[rank].line->is_lost(), kPeerFailed,
+      require(!peers_[rank].has_left && !peers_[rank].line->is_lost(), Status::collective_exception,
               "rank {} went away while the communicator was being made", rank);
       missing.push_back(rank);
     }
     if (missing.empty()) break;
-    require(Clock::now() < deadline, kTimedOut, "{} of {} did not join within HCCL_CONNECT_TIMEOUT, {} s",
-            named(missing), ranks(), connect_timeout().count());
+    require(Clock::now() < deadline, Status::collective_timeout,
+            "{} of {} did not join within HCCL_CONNECT_TIMEOUT, {} s", named(missing), ranks(),
+            connect_timeout().count());
   }
   for (uint32_t rank = 0; rank < ranks(); ++rank) {
     peers_[rank].gathered.front().copy(static_cast<char*>(all) + rank * bytes, bytes);

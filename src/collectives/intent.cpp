@@ -1,6 +1,6 @@
 #include "collectives/intent.h"
 
-#include "collectives/status.h"
+#include "base/error.h"
 
 namespace uncanny::collectives {
 namespace {
@@ -14,7 +14,7 @@ std::string described(const Intent& intent) {
 }
 
 void require_same_length(uint32_t sender, const Intent& sent, uint32_t receiver, const Intent& received) {
-  require(sent.sends == received.expects, kPeerFailed,
+  require(sent.sends == received.expects, Status::collective_exception,
           "the calls do not match: in {}, rank {} sends {} elements, but rank {} expects {} from it", sent.kind, sender,
           sent.sends / bytes_of(sent.dtype), receiver, received.expects / bytes_of(sent.dtype));
 }
@@ -25,8 +25,8 @@ void require_match(uint32_t rank, const Intent& own, uint32_t peer, const Intent
   const Kind twin = own.kind == Kind::send ? Kind::receive : own.kind == Kind::receive ? Kind::send : own.kind;
   if (theirs.kind != twin || theirs.dtype != own.dtype || theirs.reduction != own.reduction ||
       theirs.root != own.root) {
-    fail(kPeerFailed, "the calls do not match: rank {} calls {}, but rank {} calls {}", rank, described(own), peer,
-         described(theirs));
+    fail(Status::collective_exception, "the calls do not match: rank {} calls {}, but rank {} calls {}", rank,
+         described(own), peer, described(theirs));
   }
   require_same_length(rank, own, peer, theirs);
   require_same_length(peer, theirs, rank, own);

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "base/thread_pool.h"
-#include "collectives/status.h"
 
 namespace uncanny::collectives {
 
@@ -34,10 +33,10 @@ void Patience::look_around(Clock::time_point now, const Ranks& awaited) {
   } else if (!noticed_departure_) {
     noticed_departure_ = now;
   } else if (now - *noticed_departure_ > grace) {
-    fail(kPeerFailed, "rank {} waits in {}, but rank {} {}", group_->rank(), call_, *gone,
+    fail(Status::collective_exception, "rank {} waits in {}, but rank {} {}", group_->rank(), call_, *gone,
          group_->departure_of(*gone).value_or(""));
   }
-  require(now - start_ < timeout_ || awaited.empty(), kTimedOut,
+  require(now - start_ < timeout_ || awaited.empty(), Status::collective_timeout,
           "rank {} has waited in {} for HCCL_EXEC_TIMEOUT, {} s, and {} did not {}", group_->rank(), call_,
           timeout_.count(), named(awaited), bytes_ ? "all go on with it" : "make the matching call");
 }

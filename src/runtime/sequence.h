@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "runtime/stream.h"
 
@@ -11,6 +13,9 @@ namespace uncanny::runtime {
 // that order. A captured task has no place in it, since its turn comes with each replay.
 class Sequence {
  public:
+  // `on_failure` is for a task that stops halfway, whose peers would otherwise wait for the rest.
+  explicit Sequence(std::function<void(const std::string& reason)> on_failure) : on_failure(std::move(on_failure)) {}
+
   template <typename Callable>
   Ticket enqueue(Stream& stream, Callable&& callable) {
     const std::scoped_lock lock(mutex_);
@@ -29,6 +34,8 @@ class Sequence {
     const std::scoped_lock lock(mutex_);
     if (const std::shared_ptr<Stream> stream = stream_.lock()) stream->wait(ticket_);
   }
+
+  const std::function<void(const std::string& reason)> on_failure;
 
  private:
   std::mutex mutex_;

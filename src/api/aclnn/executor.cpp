@@ -15,13 +15,15 @@ class Launch {
   std::span<const runtime::Access> accesses() const { return executor_->plan.accesses(); }
 
   void operator()() const {
+    Plan& plan = executor_->plan;
     try {
-      Plan& plan = executor_->plan;
       plan.run(executor_->name);
       for (size_t i = 0; i < executor_->shortened.size(); ++i) {
         executor_->shortened[i]->reshape(plan.found_shape(plan.shortenings()[i]));
       }
-    } catch (const Error& error) {
+    } catch (...) {
+      const Error error = current_error();
+      if (plan.sequence()) plan.sequence()->on_failure(fmt::format("{}: {}", executor_->name, error.what()));
       fail(error.status(), "{}: {}", executor_->name, error.what());
     }
   }

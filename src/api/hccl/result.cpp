@@ -1,12 +1,10 @@
 #include "api/hccl/result.h"
 
-#include "collectives/status.h"
-
 namespace uncanny::api {
 
 HcclResult hccl_result_of(Status status) {
-  if (status == collectives::kTimedOut) return HCCL_E_TIMEOUT;
-  if (status == collectives::kPeerFailed) return HCCL_E_REMOTE;
+  if (status == Status::collective_timeout) return HCCL_E_TIMEOUT;
+  if (status == Status::collective_exception) return HCCL_E_REMOTE;
   switch (status) {
     case Status::ok:
       return HCCL_SUCCESS;

@@ -9,7 +9,7 @@
 #include <thread>
 #include <utility>
 
-#include "collectives/status.h"
+#include "base/error.h"
 
 namespace uncanny::collectives {
 
@@ -22,7 +22,7 @@ struct Transport::Request {
 namespace {
 
 void check(ucc_status_t status, const char* what) {
-  require(status >= UCC_OK, kPeerFailed, "UCC cannot {}: {}", what, ucc_status_string(status));
+  require(status >= UCC_OK, Status::collective_exception, "UCC cannot {}: {}", what, ucc_status_string(status));
 }
 
 // UCX tears itself down when the process exits, whatever other threads are doing.
@@ -39,7 +39,7 @@ struct Use {
     ++users;
     if (!is_exiting) return;
     --users;
-    fail(kPeerFailed, "the process is exiting");
+    fail(Status::collective_exception, "the process is exiting");
   }
   ~Use() { --users; }
 };
