@@ -7,23 +7,15 @@
 
 #include "collectives/combine.h"
 #include "collectives/patience.h"
+#include "collectives/pieces.h"
 #include "collectives/staging.h"
 #include "runtime/library.h"
 
 namespace uncanny::collectives {
 namespace {
 
-// The pieces that one step of a reduction receives stay in the L2 cache together.
-constexpr size_t kStepBytes = 512 << 10, kLeastPieceBytes = 32 << 10;
 // Up to this, each rank reduces everything itself, which takes one exchange and not two.
 constexpr size_t kMostBytesForOneExchange = 16 << 10;
-constexpr size_t kLine = 64;
-
-size_t piece_bytes(uint32_t ranks) { return std::max(kStepBytes / ranks, kLeastPieceBytes) / kLine * kLine; }
-
-Bytes piece_of(Bytes whole, size_t start, size_t length) {
-  return start < whole.size() ? whole.subspan(start, std::min(length, whole.size() - start)) : Bytes();
-}
 
 void sort_by_peer(std::span<const Call::Move> moves, std::vector<std::vector<Bytes>>& parts) {
   for (std::vector<Bytes>& list : parts) list.clear();
@@ -63,6 +55,7 @@ Engine::Engine(Group& group)
       rank_(group.rank()),
       ranks_(group.ranks()),
       transport_(make_transport(group)),
+      board_(Board::of(group, !uses_network_within_host())),
       parts_(ranks_),
       sends_(ranks_),
       receives_(ranks_),
@@ -142,11 +135,23 @@ void Engine::await(Kind kind, size_t bytes, std::initializer_list<Transport::Req
   }
 }
 
+// Its waits are short, so each call to the board counts as one. UCC may still hold what this rank agreed to.
+Board::Pause Engine::pause_for(Kind kind, size_t bytes) {
+  return [this, patience = Patience::for_data(group_, kind, timeout_, bytes)](uint32_t peer) mutable {
+    transport_->progress();
+    patience.pause([peer] { return Ranks{peer}; });
+  };
+}
+
 void Engine::transfer(Kind kind) {
   const Bytes from = std::exchange(sends_[rank_], {}), to = std::exchange(receives_[rank_], {});
   size_t bytes = 0;
   for (uint32_t peer = 0; peer < ranks_; ++peer) bytes += sends_[peer].size() + receives_[peer].size();
-  if (transport_) await(kind, bytes * ranks_, {transport_->exchange(sends_, receives_)});
+  if (board_) {
+    board_->transfer(sends_, receives_, pause_for(kind, bytes * ranks_));
+  } else if (transport_) {
+    await(kind, bytes * ranks_, {transport_->exchange(sends_, receives_)});
+  }
   if (!to.empty() && to.data() != from.data()) std::memmove(to.data(), from.data(), to.size());
 }
 
@@ -165,6 +170,7 @@ void Engine::reduce_piece(const Call& call, std::vector<Bytes>& sends, Bytes res
 
 void Engine::reduce(const Call& call, Bytes result) {
   const size_t piece = piece_bytes(ranks_), longest = std::ranges::max(sends_, {}, &Bytes::size).size();
+  if (board_) return board_->reduce(call, sends_, result, pause_for(call.kind, longest * ranks_ * ranks_));
   for (size_t start = 0; start < longest; start += piece) {
     for (uint32_t peer = 0; peer < ranks_; ++peer) outgoing_[peer] = piece_of(sends_[peer], start, piece);
     reduce_piece(call, outgoing_, piece_of(result, start, piece));
@@ -173,17 +179,17 @@ void Engine::reduce(const Call& call, Bytes result) {
 
 // Each rank reduces a share of a step and hands it to the others, while the next step's shares are on their way.
 void Engine::all_reduce(const Call& call, Bytes from, Bytes to) {
+  if (board_) return board_->all_reduce(call, from, to, pause_for(call.kind, to.size() * ranks_));
   const size_t step = piece_bytes(ranks_) * ranks_;
   Transport::Request* handing_out = nullptr;
   for (size_t start = 0; start < to.size(); start += step) {
     const Bytes source = piece_of(from, start, step), target = piece_of(to, start, step);
-    const size_t share = (target.size() + ranks_ * kLine - 1) / (ranks_ * kLine) * kLine;
-    const Bytes own = piece_of(target, rank_ * share, share);
-    for (uint32_t peer = 0; peer < ranks_; ++peer) outgoing_[peer] = piece_of(source, peer * share, share);
+    const Bytes own = share_of(target, rank_, ranks_);
+    for (uint32_t peer = 0; peer < ranks_; ++peer) outgoing_[peer] = share_of(source, peer, ranks_);
     reduce_piece(call, outgoing_, own, handing_out);
     for (uint32_t peer = 0; peer < ranks_; ++peer) {
       outgoing_[peer] = peer == rank_ ? Bytes() : own;
-      incoming_[peer] = peer == rank_ ? Bytes() : piece_of(target, peer * share, share);
+      incoming_[peer] = peer == rank_ ? Bytes() : share_of(target, peer, ranks_);
     }
     if (transport_) handing_out = transport_->exchange(outgoing_, incoming_);
   }

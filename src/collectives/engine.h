@@ -1,7 +1,8 @@
-// Carries out calls. UCC moves the bytes. Reductions are done here, since UCC's lack FLOAT16, round at each step, and
-// take an order that depends on the size.
+// Carries out calls. UCC moves the bytes, but for those that a Board can. Reductions are done here, since UCC's lack
+// FLOAT16, round at each step, and take an order that depends on the size.
 #pragma once
 
+#include "collectives/board.h"
 #include "collectives/group.h"
 #include "collectives/intent.h"
 #include "collectives/transport.h"
@@ -22,6 +23,7 @@ class Engine {
 
  private:
   void agree(const Call& call);
+  Board::Pause pause_for(Kind kind, size_t bytes);
   void transfer(Kind kind);
   void reduce(const Call& call, Bytes result);
   void all_reduce(const Call& call, Bytes from, Bytes to);
@@ -33,6 +35,7 @@ class Engine {
   const uint32_t rank_, ranks_;
   const std::chrono::seconds timeout_ = execution_timeout();
   std::unique_ptr<Transport> transport_;  // null for a group of one
+  std::unique_ptr<Board> board_;
 
   // Each has an entry for each rank, and is kept to spare allocations.
   std::vector<std::vector<Bytes>> parts_;

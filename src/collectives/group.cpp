@@ -153,6 +153,10 @@ void Group::read_letters(Clock::time_point until) {
   }
 }
 
+bool Group::is_on_one_host() const {
+  return std::ranges::all_of(peers_, [this](const Peer& peer) { return peer.address.host == address().host; });
+}
+
 void Group::all_gather(const void* own, void* all, size_t bytes) {
   const Clock::time_point deadline = Clock::now() + connect_timeout();
   const Letter letter{kGathered, rank_, std::string(static_cast<const char*>(own), bytes)};

@@ -45,6 +45,7 @@ class Group {
   uint32_t rank() const { return rank_; }
   uint32_t ranks() const { return static_cast<uint32_t>(peers_.size()); }
   const Address& address() const { return peers_[rank_].address; }
+  bool is_on_one_host() const;
 
   // Slow, and so only for setting up.
   void all_gather(const void* own, void* all, size_t bytes);

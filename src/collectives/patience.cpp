@@ -25,7 +25,8 @@ void Patience::look_around(Clock::time_point now, const Ranks& awaited) {
   last_look_ = now;
   if (const std::optional<Error> failure = group_->failure()) throw Error(*failure);
   // A rank may leave as soon as its own part is done, and its last bytes may be slower than the news.
-  const Clock::duration grace = bytes_ ? 5s : group_->address().is_loopback() ? 10ms : 1s;
+  const bool is_near = group_->address().is_loopback();
+  const Clock::duration grace = bytes_ ? (is_near ? 1s : 5s) : is_near ? 10ms : 1s;
   const auto gone =
       std::ranges::find_if(awaited, [&](uint32_t rank) { return group_->departure_of(rank).has_value(); });
   if (gone == awaited.end()) {

@@ -32,4 +32,6 @@ std::chrono::seconds execution_timeout() {
   return std::chrono::seconds(seconds == 0 ? INT32_MAX : seconds);
 }
 
+bool uses_network_within_host() { return number_setting("HCCL_INTRA_ROCE_ENABLE", 0, 0, 1) == 1; }
+
 }  // namespace uncanny::collectives

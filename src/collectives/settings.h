@@ -15,5 +15,7 @@ uint64_t number_setting(const char* name, uint64_t usual, uint64_t least, uint64
 
 std::chrono::seconds connect_timeout();
 std::chrono::seconds execution_timeout();
+// Whether ranks on one host are to move all their data through UCC, as those on two hosts do.
+bool uses_network_within_host();
 
 }  // namespace uncanny::collectives

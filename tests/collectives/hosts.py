@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import AbstractContextManager
 
 import pytest
@@ -28,6 +29,9 @@ class Hosts(AbstractContextManager):
             ip("-n", name, "address", "add", f"{address}/24", "dev", INTERFACE)
             for interface in ("lo", INTERFACE):
                 ip("-n", name, "link", "set", interface, "up")
+        # The kernel takes up to a second to call a link running, and UCX passes over one that is not.
+        while any("state UP" not in ip("-n", name, "link", "show", INTERFACE).stdout for name in self.names):
+            time.sleep(0.05)
 
     def prefix(self, host):
         """Goes before a command."""

@@ -6,6 +6,7 @@ import os
 import sys
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -42,8 +43,13 @@ def npu():
 def group_of(npu):
     """`group_of(4)` is four ranks in this process. With `own=True` they are the caller's to spoil."""
     with contextlib.ExitStack() as stack:
-        shared = functools.cache(lambda size: stack.enter_context(Ranks(TOOLKIT, size, npu.called)))
-        yield lambda size, own=False: Ranks(TOOLKIT, size, npu.called) if own else shared(size)
+
+        def new(size, on_ucc):
+            with mock.patch.dict(os.environ, HCCL_INTRA_ROCE_ENABLE=str(int(on_ucc))):
+                return Ranks(TOOLKIT, size, npu.called)
+
+        shared = functools.cache(lambda *key: stack.enter_context(new(*key)))
+        yield lambda size, own=False, on_ucc=False: (new if own else shared)(size, on_ucc)
 
 
 @pytest.fixture

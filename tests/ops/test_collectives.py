@@ -1,6 +1,7 @@
 """HCCL among the devices of one process. tests/collectives has the cases that need several."""
 
 import ctypes
+import functools
 import itertools
 import math
 
@@ -50,6 +51,11 @@ def scattered(cases, counts):
         offsets[part] = end + cases.choice([0, 0, 5])
         end = offsets[part] + counts[part]
     return offsets, end
+
+
+@pytest.fixture(params=["in shared memory", "on UCC"])
+def group_of(group_of, request):
+    return functools.partial(group_of, on_ucc=request.param == "on UCC")
 
 
 @pytest.mark.parametrize("size", SIZES)
