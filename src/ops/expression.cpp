@@ -17,6 +17,7 @@ Expression Expression::apply(Formula formula, std::initializer_list<Expression> 
   if (terms.size() == 1) map(*plan, formula, Dtype::f32, {terms[0]}, result);
   if (terms.size() == 2) map(*plan, formula, Dtype::f32, {terms[0], terms[1]}, result);
   if (terms.size() == 3) map(*plan, formula, Dtype::f32, {terms[0], terms[1], terms[2]}, result);
+  if (terms.size() == 4) map(*plan, formula, Dtype::f32, {terms[0], terms[1], terms[2], terms[3]}, result);
   return {*plan, result};
 }
 

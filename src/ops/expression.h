@@ -14,6 +14,7 @@ class Expression {
   // Operands are broadcast. At least one must be a tensor.
   template <typename... Operands>
   static Expression of(Formula formula, const Operands&... operands) {
+    static_assert(sizeof...(operands) <= 4);
     return apply(formula, {Expression(operands)...});
   }
 

@@ -28,9 +28,9 @@ def arranged(tensor, layout, lengths):
     return turned.flatten(2) if layout == "BSH" else turned
 
 
-def in_nibbles(cases, tensor):
+def in_nibbles(tensor, in_words):
     pairs = (tensor[..., ::2] & 15 | tensor[..., 1::2] << 4).flatten().clone().view(*tensor.shape[:-1], -1)
-    if cases.random() < 0.5:
+    if in_words:
         return pairs.view(torch.int32)
     strides = torch.empty(tensor.shape).stride()
     return Described(pairs, dtype=INT4, shape=tensor.shape, strides=strides, storage_shape=[tensor.numel()])
@@ -59,6 +59,7 @@ class Batch:
         self.scores = self.meant = self.table = self.sinks = None
         self.ropes, self.penalty, self.slack = {}, 0, 1 if self.dtype == torch.bfloat16 else 0.02
         self.is_shared = self.is_int4 = False
+        self.in_words = cases.random() < 0.5
 
     def lengths(self, most):
         return [self.cases.choice([most, self.cases.randint(0, most)]) for _ in range(self.batches)]
@@ -161,7 +162,7 @@ class Batch:
 
     def laid_out(self, cache):
         if self.is_int4 and cache.dtype == torch.int8 and cache.numel() != 0:
-            return in_nibbles(self.cases, cache)
+            return in_nibbles(cache, self.in_words)
         return self.cases.laid_out(cache)
 
     def answer(self):

@@ -89,7 +89,7 @@ def test_blocks_from_several_senders(npu, cases):
             cache[chosen] = cache[chosen].reshape(2, senders, 3, -1).transpose(1, 2).reshape(2, 3, 4, 10)
         npu.TransposeKvCacheByBlock(caches[:2], caches[2:], chosen, 3, 4, 10, senders, 2)
         assert all(map(torch.equal, caches, wanted))
-    with refused("holds", FAULT):
+    with refused("the index 5 is out of range", FAULT):
         npu.TransposeKvCacheByBlock(caches[:2], caches[2:], chosen + 2, 3, 4, 10, 2, 2)
 
 

@@ -78,9 +78,9 @@ def test_faults_and_refusals(npu):
     index = torch.arange(4, dtype=torch.int32)
     lists = index.clone(), index.clone(), None
     for wrong in (mask, ~mask):
-        with refused("mask", FAULT):
+        with refused("the data give", FAULT):
             npu.MoeTokenPermuteWithRoutingMap(x, wrong, None, 4, False, rows, None, index.clone())
-        with refused("mask", FAULT):
+        with refused("the data give", FAULT):
             npu.MoeTokenUnpermuteWithRoutingMap(rows, index, wrong, mask.float(), False, None, x, *lists)
     with refused("index 2 is not one of the 2 from 0", FAULT):
         npu.MoeTokenUnpermuteWithRoutingMap(rows, index.clamp(max=2), None, None, True, None, x, *lists)

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from cases import FAULT, FLOATS, assert_close, refused
+from cases import FAULT, FLOATS, NULL_PARAMETER, assert_close, refused
 from test_moe_rows import numbers
 
 
@@ -146,7 +146,7 @@ def test_faults_and_refusals(npu):
         npu.ApplyTopKTopP(x[:, :0], p, k, x[:, :0])
     with refused("q has the shape"):
         npu.TopKTopPSample(x, k, p, x[:, :4], 0, False, 32, choices, None)
-    with refused("is null"):
+    with refused("is null", NULL_PARAMETER):
         npu.TopKTopPSample(x, k, p, None, 0, True, 32, choices, None)
     with refused("ksMax is 0"):
         npu.TopKTopPSampleV2(x, k, p, None, None, 0, False, 32, 0, True, False, choices, None, None, None)

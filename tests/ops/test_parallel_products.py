@@ -1,7 +1,5 @@
 """The MC2 operators that join a product to a collective."""
 
-import itertools
-
 import pytest
 import torch
 from cases import assert_close, refused
@@ -205,7 +203,8 @@ def test_all_gather_matmul_and_matmul_reduce_scatter(group_of, cases, size):
         check(turn, cases.choice(HALVES))
 
 
-@pytest.mark.parametrize(("m", "per_token"), itertools.product([6, 600], [False, True]))
+@pytest.mark.parametrize("m", [6, 600])
+@pytest.mark.parametrize("per_token", [False, True])
 def test_quantised_gather_and_scatter(group_of, cases, m, per_token):
     parts = [Quantized(cases, m, 40, 17, torch.half, per_token) for _ in range(2)]
     outs = [[cases.tensor([rows, 17], torch.half) for rows in (2 * m, m // 2)] for _ in range(2)]

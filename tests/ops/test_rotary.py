@@ -139,7 +139,7 @@ def test_a_cache_of_angles_refuses(npu):
     def call(positions=(0, 1), sections=None, size=8):
         npu.RopeWithSinCosCache(torch.tensor(positions), x, x, cache, sections, size, True, x.clone(), x.clone())
 
-    with refused("positions holds", FAULT):
+    with refused("the index 5 is out of range", FAULT):
         call(positions=(0, 5))
     with refused("mropeSection is"):
         call(positions=[(0, 1)] * 3, sections=[1, 1, 1])

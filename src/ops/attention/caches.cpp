@@ -2,6 +2,8 @@
 
 #include "ops/attention/heads.h"
 #include "ops/contiguous_rows.h"
+#include "ops/matmul/packed_scales.h"
+#include "ops/recut.h"
 
 namespace uncanny::ops {
 namespace {
@@ -21,14 +23,8 @@ enum AntiquantMode : uint8_t {
 // An INT32 holds eight INT4.
 Tensor unpacked(Plan& plan, const Tensor& given) {
   if (given.dtype == Dtype::i4) return given;
-  Tensor tensor = with_contiguous_rows(plan, given);
-  if (tensor.dtype != Dtype::i32 || tensor.rank() == 0) return tensor;
-  tensor.dtype = Dtype::i4;
-  tensor.offset *= 8;
-  tensor.shape[-1] *= 8;
-  for (int64_t& stride : tensor.strides) stride *= 8;
-  tensor.strides[-1] = 1;
-  return tensor;
+  const Tensor rows = with_contiguous_rows(plan, given);
+  return rows.dtype == Dtype::i32 && rows.rank() != 0 ? recut(rows, -1, Dtype::i4) : rows;
 }
 
 void require_whole_bytes(const Tensor& view) {
@@ -127,14 +123,10 @@ Factors factors_of(Plan& plan, const Antiquant& given, const Tensor& pages, bool
 }
 
 Tensor single_scale(Plan& plan, const Tensor& scale) {
-  require_dtype(scale, kFloats | Dtypes{Dtype::u64, Dtype::i64});
+  require_dtype(scale, kFloats | kPackedScales);
   require(scale.count() == 1, "{} has the shape {}; it must hold one number", scale.name, scale.shape);
-  Tensor single = scale.restrided({}, {});
-  if (kFloats.has(scale.dtype)) return plan.cast(single, Dtype::f32);
-  // The cube unit's form has the bits of a FLOAT in its low half.
-  single.dtype = Dtype::f32;
-  single.offset *= 2;
-  return single;
+  const Tensor single = scale.restrided({}, {});
+  return is_packed(scale) ? scales_in(single) : plan.cast(single, Dtype::f32);
 }
 
 }  // namespace uncanny::ops

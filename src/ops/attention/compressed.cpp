@@ -213,13 +213,7 @@ ACLNN(NsaCompressAttention, nsa_compress_attention)
   require(input_layout == "TND", "inputLayout is {}; it must be TND", input_layout);
   require(sparse_mode == all_mask || (sparse_mode == default_mask && !atten_mask),
           "sparseMode is {}; it must be 1, or 0 without attenMask", sparse_mode);
-  require(
-      compress_stride > 0 && compress_stride <= compress_block_size && compress_block_size <= select_block_size &&
-          select_block_size <= kMostCount && compress_block_size % compress_stride == 0 &&
-          select_block_size % compress_stride == 0,
-      "compressStride, compressBlockSize and selectBlockSize are {}, {} and {}; none may be less than the one before, "
-      "and the first must divide the others",
-      compress_stride, compress_block_size, select_block_size);
+  prim::BestKeys best = selected::best_blocks(scale_value, compress_block_size, compress_stride, select_block_size);
   const selected::QueriesAndKeys heads(plan, input_layout, query, key);
   const Dims shape = query.shape.first(2);
   require_statistic(softmax_max_out, shape);
@@ -254,7 +248,7 @@ ACLNN(NsaCompressAttention, nsa_compress_attention)
                     none,
                     atten_mask,
                     none,
-                    {},
+                    /*prefixes=*/{},
                     actual_seq_q_len,
                     actual_cmp_seq_kv_len,
                     {},
@@ -285,10 +279,8 @@ ACLNN(NsaCompressAttention, nsa_compress_attention)
   const Tensor indices = output_with_contiguous_rows(plan, by_positions(topk_indices_out, input_layout));
   const Expression shares = 1 / max(Expression(plan, totals.selected(2, 0)), 1);
   fill(plan, indices, -1);
-  plan.add(prim::BestKeys{{false, static_cast<float>(scale_value)},
-                          select_block_size / compress_stride,
-                          compress_block_size / compress_stride,
-                          std::ranges::max(blocks)},
+  best.most_blocks = std::ranges::max(blocks);
+  plan.add(best,
            {constant_spans(plan, spans), none, none, none, heads.query, heads.key, heads.numbers(shares.tensor()),
             heads.numbers(peaks.selected(2, 0)), none, with_contiguous_rows(plan, atten_mask), plan.constant(blocks),
             with_contiguous_rows(plan, topk_mask)},

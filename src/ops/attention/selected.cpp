@@ -16,6 +16,16 @@ bool is_causal(int64_t sparse_mode) {
   return sparse_mode == right_down_causal;
 }
 
+prim::BestKeys best_blocks(double scale, int64_t compress_size, int64_t compress_stride, int64_t select_size) {
+  require(
+      compress_stride > 0 && compress_stride <= compress_size && compress_size <= select_size &&
+          select_size <= INT32_MAX && compress_size % compress_stride == 0 && select_size % compress_stride == 0,
+      "compressStride, compressBlockSize and selectBlockSize are {}, {} and {}; none may be less than the one before, "
+      "and the first must divide the others",
+      compress_stride, compress_size, select_size);
+  return {{false, static_cast<float>(scale)}, select_size / compress_stride, compress_size / compress_stride};
+}
+
 QueriesAndKeys::QueriesAndKeys(Plan& plan, Text layout, const Tensor& given_query, const Tensor& given_key,
                                const Tensor& query_rope, const Tensor& key_rope)
     : layout(layout) {
@@ -53,11 +63,15 @@ Tensor QueriesAndKeys::numbers(const Tensor& given) const {
   return (is_packed() ? given.unsqueezed(0) : given).transposed(1, 2);
 }
 
-Tensor QueriesAndKeys::ungrouped(Plan& plan, const Tensor& statistic) const {
+Tensor QueriesAndKeys::by_groups(const Tensor& statistic) const {
   const Dims grouped = {query.shape[0], key.shape[1], query.shape[2], query.shape[1] / key.shape[1]};
   require_dtype(statistic, {Dtype::f32});
   require_shape(statistic, grouped.last(is_packed() ? 3 : 4));
-  return plan.reshaped(statistic.transposed(statistic.rank() - 2, statistic.rank() - 1), query.shape.first(3));
+  return (is_packed() ? statistic.unsqueezed(0) : statistic).transposed(2, 3);
+}
+
+Tensor QueriesAndKeys::ungrouped(Plan& plan, const Tensor& statistic) const {
+  return plan.reshaped(by_groups(statistic), query.shape.first(3));
 }
 
 Tensor QueriesAndKeys::locate(Plan& plan, const Tensor& query_lengths, const Tensor& key_lengths) const {
@@ -67,8 +81,10 @@ Tensor QueriesAndKeys::locate(Plan& plan, const Tensor& query_lengths, const Ten
     require_dtype(*lengths, {Dtype::i32, Dtype::i64});
     require_shape(*lengths, {sequences});
   }
+  require(!table || (key_lengths && table.shape[0] >= sequences), "{} needs {}, and a row for each of {} sequences",
+          table.name, key_lengths.name, sequences);
   const Tensor spans = plan.temporary({sequences, prim::Span::kWords}, Dtype::i64);
-  plan.add(prim::LocateSequences{{query.shape[2], is_packed()}, {key.shape[2], is_packed()}},
+  plan.add(prim::LocateSequences{{query.shape[2], is_packed()}, {key_room(), is_packed() && !table}},
            {query_lengths, key_lengths}, {spans});
   return spans;
 }

@@ -38,6 +38,26 @@ Tensor activated(Plan& plan, const Nonlinearity& nonlinearity, const Tensor& x) 
   return y;
 }
 
+// The device scales FLOAT16 in FLOAT16, and one step more or less shows in every column of the next product.
+Tensor quantized(Plan& plan, const Tensor& x, Weights experts, const Tensor& scales, const Optional& offsets,
+                 const Optional& ends) {
+  experts.n = x.shape[1];
+  const auto lines = [&](const Tensor& table) { return table ? table_of(plan, table, experts).selected(1, 0) : table; };
+  const Tensor values = plan.temporary(x.shape, Dtype::i8);
+  RowChain chain = {
+      .x = x, .groups = {ends}, .factors = lines(scales), .offsets = lines(offsets), .quantized = {values}};
+  if (x.dtype == Dtype::f16) {
+    chain.x = plan.temporary(x.shape, x.dtype);
+    chain.factors = {};
+    add_chain(plan, {.x = x,
+                     .groups = {ends},
+                     .dequantization = {.column_scales = lines(plan.cast(scales, x.dtype))},
+                     .result = chain.x});
+  }
+  add_chain(plan, chain);
+  return values;
+}
+
 }  // namespace
 
 // innerPrecise lets the device compute the activation in FLOAT16. Here it is always in FLOAT.
@@ -72,19 +92,7 @@ ACLNN(FFNV2, ffn_v2)(Plan& plan, const Tensor& x, const Packed& weight1, const P
   Tensor hidden = plan.temporary({m, first.weights.n}, y.dtype);
   first.apply(plan, plan.reshaped(x, {m, x.shape[-1]}), hidden, groups);
   hidden = activated(plan, nonlinearity, hidden);
-  if (is_quantized) {
-    const Weights columns = {first.weights.stored, 0, hidden.shape[1]};
-    const auto lines = [&](const Tensor& table) {
-      return table ? table_of(plan, table, columns).selected(1, 0) : table;
-    };
-    const Tensor values = plan.temporary(hidden.shape, Dtype::i8);
-    add_chain(plan, {.x = hidden,
-                     .groups = {groups.ends},
-                     .factors = lines(scale_optional),
-                     .offsets = lines(offset_optional),
-                     .quantized = {values}});
-    hidden = values;
-  }
+  if (is_quantized) hidden = quantized(plan, hidden, first.weights, scale_optional, offset_optional, groups.ends);
   hidden.name = "the activation";
   const Linear second = {.weights = Weights::of(plan, weight2, hidden),
                          .bias = bias2_optional,

@@ -1,17 +1,9 @@
 #include "ops/matmul/weights.h"
 
+#include "ops/recut.h"
+
 namespace uncanny::ops {
 namespace {
-
-// The same memory, cut along a contiguous axis into elements of another size.
-Tensor recut(Tensor tensor, int axis, Dtype dtype) {
-  const int64_t from = bits_of(std::exchange(tensor.dtype, dtype)), to = bits_of(dtype);
-  tensor.offset = tensor.offset * from / to;
-  for (int64_t& stride : tensor.strides) stride = stride * from / to;
-  tensor.shape[axis] = (tensor.shape[axis] * from + to - 1) / to;
-  tensor.strides[axis] = 1;
-  return tensor;
-}
 
 Tensor nibbles_of(const Tensor& words, int64_t k) {
   const int axis = words.shape[-2] == k ? -1 : -2;

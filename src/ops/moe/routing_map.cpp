@@ -49,7 +49,8 @@ void scatter_by_expert(Plan& plan, const Tensor& list, const Tensor& row_tokens,
 
 // It is a fault unless the mask has so many marks.
 Tensor marked(Plan& plan, const Tensor& matrix, const Tensor& mask, int64_t marks) {
-  const Tensor list = plan.temporary({marks}, matrix.dtype);
+  Tensor list = plan.temporary({marks}, matrix.dtype);
+  list.name = "the list of routingMap's marks";
   plan.add(prim::Compress{}, {plan.contiguous(mask), plan.reshaped(plan.contiguous(matrix), {1, matrix.count(), 1})},
            {list, Tensor()});
   return list;

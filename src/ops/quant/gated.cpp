@@ -3,6 +3,7 @@
 #include "ops/fill.h"
 #include "ops/nn/activations.h"
 #include "ops/quant/options.h"
+#include "ops/recut.h"
 
 namespace uncanny::ops {
 namespace {
@@ -47,7 +48,7 @@ ACLNN(SwiGluQuantV2, swi_glu_quant_v2)(Plan& plan, const Tensor& x, const Option
   require_dtype(y_out, is_int4 ? kQuantizedDtypes : Dtypes{Dtype::i8});
   require_rank(y_out, x.rank(), x.rank());
   // torch_npu holds these INT4 in INT8.
-  const Tensor y = is_int4 && y_out.dtype == Dtype::i8 ? int4_in_words(plan.contiguous_output(y_out)) : y_out;
+  const Tensor y = is_int4 && y_out.dtype == Dtype::i8 ? recut(plan.contiguous_output(y_out), -1, Dtype::i4) : y_out;
   const bool finds_scales = is_dynamic(quant_mode_optional);
   add_chain(plan,
             {.x = x,

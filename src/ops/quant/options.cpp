@@ -1,5 +1,7 @@
 #include "ops/quant/options.h"
 
+#include "ops/recut.h"
+
 namespace uncanny::ops {
 
 Dtype dtype_of_code(const char* name, int64_t code, Dtypes allowed) {
@@ -37,7 +39,7 @@ Tensor quantized_input(Plan& plan, const Tensor& x) {
   require_dtype(x, kQuantizedDtypes);
   if (x.dtype != Dtype::i32) return x;
   require_rank(x, 1, kMostDimensions);
-  return int4_in_words(plan.contiguous(x));
+  return recut(plan.contiguous(x), -1, Dtype::i4);
 }
 
 Tensor quantized_output(Plan& plan, const Tensor& y, const Dims& shape) {
@@ -49,7 +51,7 @@ Tensor quantized_output(Plan& plan, const Tensor& y, const Dims& shape) {
   require(!shape.empty() && shape[-1] % 8 == 0, "{} is INT32, which holds INT4 in eights, but the values' shape is {}",
           y.name, shape);
   require_shape(y, shape.with(-1, shape[-1] / 8));
-  return int4_in_words(plan.contiguous_output(y));
+  return recut(plan.contiguous_output(y), -1, Dtype::i4);
 }
 
 Tensor along_axis(Plan& plan, const Tensor& values, const Tensor& x, int64_t axis) {

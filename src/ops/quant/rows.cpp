@@ -1,6 +1,7 @@
 #include "ops/quant/rows.h"
 
 #include "ops/contiguous_rows.h"
+#include "ops/recut.h"
 
 namespace uncanny::ops {
 namespace {
@@ -44,7 +45,7 @@ class Operands {
     if (values.dtype != Dtype::i32) return output(values, width);
     require(width % kInt4PerWord == 0, "{} is INT32, which holds INT4 in eights, but the rows have {} elements",
             values.name, width);
-    return int4_in_words(output(values, width / kInt4PerWord));
+    return recut(output(values, width / kInt4PerWord), -1, Dtype::i4);
   }
 
   // FLOAT numbers, so many for each row.
@@ -114,15 +115,6 @@ class Operands {
 };
 
 }  // namespace
-
-Tensor int4_in_words(Tensor words) {
-  const int64_t each = bits_of(std::exchange(words.dtype, Dtype::i4)) / 4;
-  words.offset *= each;
-  for (int64_t& stride : words.strides) stride *= each;
-  words.shape[-1] *= each;
-  words.strides[-1] = 1;
-  return words;
-}
 
 void add_chain(Plan& plan, const RowChain& chain) {
   const Tensor& x = chain.x;

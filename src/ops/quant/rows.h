@@ -13,9 +13,6 @@ namespace uncanny::ops {
 
 using Swiglu = prim::RowChain::Swiglu;
 
-// Views integers with contiguous rows as the INT4 that they hold.
-Tensor int4_in_words(Tensor words);
-
 // Which line of each table a row takes. Rows after the last group are not read, and all their outputs are 0.
 struct RowGroups {
   using Kind = prim::RowChain::Grouping;

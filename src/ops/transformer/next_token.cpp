@@ -37,6 +37,7 @@ Tensor share_of(Plan& plan, const Optional& p, const Tensor& logits) {
 // Absent unless it is due, since clients then pass a tensor of any shape.
 Tensor matrix_if(bool is_due, Plan& plan, const OptionalOut& out, Dtype dtype, const Tensor& logits) {
   if (!is_due) return {};
+  uncanny::require(static_cast<bool>(out), Status::op_null_parameter, "{} is asked for, and is null", out.name);
   require_dtype(out, {dtype});
   require_shape(out, logits.shape);
   return plan.contiguous_output(out);
