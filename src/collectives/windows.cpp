@@ -23,8 +23,8 @@ struct Lenders {
 };
 
 // Most of it is never used, so whole pages are dropped and not written.
-std::shared_ptr<std::byte> allocate_zeros(int device, size_t bytes) {
-  auto* begin = static_cast<std::byte*>(runtime::allocate_device(device, bytes));
+std::shared_ptr<std::byte> allocate_zeros(size_t bytes) {
+  auto* begin = static_cast<std::byte*>(runtime::allocate_internal(bytes));
   const size_t page = getpagesize(), head = -reinterpret_cast<uintptr_t>(begin) % page;
   const size_t whole = (bytes - head) / page * page;
   std::memset(begin, 0, head);
@@ -44,7 +44,7 @@ std::vector<T> gathered(Communicator& communicator, const T& own) {
 
 Windows::Windows(Communicator& communicator) : pairs_(communicator.ranks()) {
   const Id group = communicator.group().id();
-  const std::shared_ptr<std::byte> own = allocate_zeros(communicator.device(), 2 * communicator.buffer_bytes());
+  const std::shared_ptr<std::byte> own = allocate_zeros(2 * communicator.buffer_bytes());
   auto& [mutex, lenders] = runtime::per_process<Lenders>();
   std::unique_lock lock(mutex);
   std::erase_if(lenders, [](const auto& entry) { return entry.second.expired(); });

@@ -10,17 +10,21 @@ namespace {
 
 constexpr Status kInvalid = Status::invalid_parameter;
 
+const collectives::Windows& windows_of(collectives::Communicator& communicator, const isa::Kernel& kernel) {
+  try {
+    return communicator.windows();
+  } catch (const Error& error) {
+    fail(error.status(), "kernel {}, as the ranks meet before it: {}", kernel.name, error.what());
+  }
+}
+
 }  // namespace
 
 void Server::run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments,
                         std::span<const runtime::Handle> communicators) {
   Server server(communicators);
   try {
-    for (Group& group : server.groups_) try {
-        group.windows = &group.communicator->windows();
-      } catch (const Error& error) {
-        fail(error.status(), "kernel {}, as the ranks meet before it: {}", kernel.name, error.what());
-      }
+    for (Group& group : server.groups_) group.windows = &windows_of(*group.communicator, kernel);
     aicore::run_kernel(kernel, blocks, arguments, &server);
     server.finish(kernel);
   } catch (...) {

@@ -1,8 +1,10 @@
 """Collectives from inside a kernel, against NumPy."""
 
+import os
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,7 +21,8 @@ def built(tmp_path_factory):
     shutil.copytree(HERE / "communicating", shell.folder / "project")
     shell("cmake -S project -B build; cmake --build build -j2 --target binary package")
     shell.package = shell.folder / "build/packages/vendors/communicating"
-    return shell
+    with mock.patch.dict(os.environ, ASCEND_CUSTOM_OPP_PATH=str(shell.package)):
+        yield shell
 
 
 @pytest.fixture(scope="module", params=[1, 4])
@@ -151,7 +154,8 @@ def test_a_group_that_does_not_exist(pair):
 
 
 def checked(built, *programs, ok=True):
-    return built(f'uncanny check -- {sys.executable} {HERE}/ranks.py "{built.package}" {" ".join(programs)}', ok)
+    command = f'uncanny check -- {sys.executable} {HERE}/ranks.py "{built.package}" {" ".join(programs)}'
+    return built(f'ASCEND_CUSTOM_OPP_PATH="{built.package}" {command}', ok)
 
 
 def test_the_checker_passes_sound_kernels(built):
@@ -165,4 +169,7 @@ def test_the_checker_finds_races_with_hccl(built, mistake, words):
 
 def test_the_example(shell):
     shutil.copytree(HERE.parents[1] / "examples", shell.folder / "examples")
-    assert "right" in shell("cmake -S examples/all_reduce -B build; cmake --build build -j2; build/sum_of_squares")
+    shell("cmake -S examples/all_reduce -B build; cmake --build build -j2")
+    assert "right" in shell(
+        "ASCEND_CUSTOM_OPP_PATH=build/packages/vendors/example uncanny check -- build/sum_of_squares"
+    )

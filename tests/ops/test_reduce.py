@@ -183,7 +183,7 @@ def test_refusals(npu):
     with refused("out has the shape"):
         npu.Mean(x, [1], True, torch.float32, out)
     with refused("complex", NOT_IMPLEMENTED):
-        npu.ReduceSum(x.cfloat(), [1], False, torch.complex64, out.cfloat())
+        npu.Mean(x.cfloat(), [1], False, torch.complex64, out.cfloat())
     with refused("a mean in INT32", NOT_IMPLEMENTED):
         npu.Mean(x.int(), [1], False, torch.int32, out.int())
     with refused("self is DOUBLE"):
@@ -196,3 +196,13 @@ def test_refusals(npu):
         npu.Amax(x[:, :0], [1], False, out)
     with refused("out has the shape"):
         npu.Cumsum(x, 1, torch.float32, out)
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128], ids=str)
+def test_sums_of_complex_numbers(npu, cases, dtype):
+    for dims in ([0], [1, 2], []):
+        x = cases.tensor([5, 33, 7], dtype)
+        wanted = x.to(torch.complex128).sum(dims)
+        out = cases.tensor(wanted.shape, dtype)
+        npu.ReduceSum(x, dims, False, dtype, out)
+        assert_close(torch.view_as_real(out), torch.view_as_real(wanted), scale=100)

@@ -91,7 +91,8 @@ class Operator:
         return (
             f"ACLNN_API {self.first_phase(CORE)} {{\n"
             f'  return api::prepare("aclnn{self.name}", workspaceSize, executor, [&](api::Binder& bind) {{\n'
-            f"{bindings}    ops::{self.name}(bind.plan{arguments});\n  }});\n}}\n"
+            f"{bindings}    ops::{self.name}(bind.plan{arguments});\n"
+            f'  }}, "aclnn{self.name}GetWorkspaceSize");\n}}\n'
             f"ACLNN_API {self.second_phase(CORE)} {{\n"
             f'  return api::launch("aclnn{self.name}", workspace, workspaceSize, executor, stream);\n}}\n'
         )

@@ -149,6 +149,8 @@ void note_ended(const Error* error) {
   const std::shared_ptr<Task> task = std::move(running.back());
   running.pop_back();
   if (error != nullptr && !task->has_reported_fault && !task->whole) report_failed_task(*task, *error);
+  // The library's own memory belongs to no device, and kernels order their uses of HCCL's windows themselves.
+  std::erase_if(task->areas, [](const Area& area) { return allocation_at(area.hull.begin).is_internal; });
   if (!task->areas.empty()) check_devices(*task);
 
   State& all = state();

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -68,6 +69,8 @@ ucc_context_h make_context(const std::string& interface) {
   check(ucc_context_config_read(library(), nullptr, &config), "read its settings");
   const std::shared_ptr<void> releaser(nullptr, [&](void*) { ucc_context_config_release(config); });
   check(ucc_context_config_modify(config, nullptr, "NET_DEVICES", interface.c_str()), "choose an interface");
+  // An idle context would otherwise skip 999 calls in 1000, and keep waiting a peer that closes.
+  check(ucc_context_config_modify(config, nullptr, "THROTTLE_PROGRESS", "0"), "set its pace");
   const ucc_context_params_t parameters = {};
   ucc_context_h context = nullptr;
   check(ucc_context_create(library(), &parameters, config, &context), "make a context");
@@ -94,10 +97,17 @@ class UccTransport final : public Transport {
     check(status, "make a team");
   }
 
+  // Closing cannot be cancelled, so if a peer does not answer it is left to go on alone.
   ~UccTransport() override {
     if (is_exiting) return;
-    while (ucc_team_destroy(team_) == UCC_INPROGRESS) ucc_context_progress(context_);
-    ucc_context_destroy(context_);
+    std::packaged_task<void()> close([team = team_, context = context_] {
+      const Use use;
+      while (ucc_team_destroy(team) == UCC_INPROGRESS) ucc_context_progress(context);
+      ucc_context_destroy(context);
+    });
+    const std::future<void> closed = close.get_future();
+    std::thread(std::move(close)).detach();
+    closed.wait_for(std::chrono::seconds(5));
   }
 
   Request* exchange(std::span<const Bytes> sends, std::span<const Bytes> receives) override {

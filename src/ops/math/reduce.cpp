@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ops/complex.h"
 #include "ops/declared/math/compare.h"
 #include "ops/fill.h"
 #include "ops/map.h"
@@ -58,7 +59,13 @@ void find_truth(Plan& plan, bool of_all, const Tensor& self, Ints dims, bool kee
 }  // namespace
 
 ACLNN(ReduceSum, reduce_sum)(Plan& plan, const Tensor& self, Ints dims, bool keep_dims, Dtype dtype, const Out& out) {
-  accumulate(plan, {Kind::sum}, self, Axes(self, dims, "dims"), keep_dims, dtype, out);
+  const Axes axes(self, dims, "dims");
+  if (!kComplex.has(dtype)) return accumulate(plan, {Kind::sum}, self, axes, keep_dims, dtype, out);
+  require_dtype(self, kNumbers | kBool | kComplex);
+  require_dtype(out, kComplex);
+  const std::array terms = parts_of(plan.cast(self, dtype)), sums = parts_of(out);
+  for (const int part : {0, 1})
+    accumulate(plan, {Kind::sum}, terms[part], axes, keep_dims, terms[part].dtype, sums[part]);
 }
 
 ACLNN(Mean, mean)(Plan& plan, const Tensor& self, Ints dim, bool keep_dim, Dtype dtype, const Out& out) {
