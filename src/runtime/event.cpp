@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace uncanny::runtime {
+namespace {
+
+std::atomic<std::chrono::seconds> wait_limit;
+
+}  // namespace
+
+void Event::limit_waits(std::chrono::seconds limit) { wait_limit = limit; }
 
 bool Event::Record::has_happened() const {
   return place.stream && place.stream->poll(place.ticket) && (marker() == nullptr || marker()->has_happened());
@@ -64,8 +71,11 @@ void Event::block(const std::shared_ptr<Stream>& stream) {
   if (place.stream == stream) return;
   tell(&Observer::orders, *stream, *place.stream, place.ticket);
   // Whoever runs this task also runs the other stream up to the record, unless a thread is at it already.
-  const auto await = [place, stamp] {
-    place.stream->wait(place.ticket);
+  const auto await = [place, stamp, limit = wait_limit.load()] {
+    const Deadline deadline = limit.count() != 0 ? Deadline(Clock::now() + limit) : std::nullopt;
+    require(place.stream->wait(place.ticket, deadline), Status::rt_event_timeout,
+            "stream {} did not reach the event within the {} s of aclrtSetOpWaitTimeout", place.stream->id(),
+            limit.count());
     if (stamp && stamp->marker) current_queue()->await(*stamp->marker);
   };
   const Ticket ticket =

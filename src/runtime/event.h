@@ -25,6 +25,8 @@ class Event {
 
   // Holds back the stream's later tasks.
   void block(const std::shared_ptr<Stream>& stream);
+  // For the waits that `block` makes from now on. Zero is no limit.
+  static void limit_waits(std::chrono::seconds limit);
   void synchronize(Deadline deadline) const;
 
   bool has_happened() const;

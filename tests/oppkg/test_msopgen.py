@@ -65,7 +65,7 @@ def test_any_signature_builds_as_generated(shell):
     attributes = [
         {"name": "label", "type": "string", "param_type": "optional", "default_value": text},
         {"name": "default", "type": "list_int", "param_type": "optional", "default_value": "[1, -2]"},
-        {"name": "is_on", "type": "bool", "default_value": "True"},
+        {"name": "is_on", "dtype": "bool", "default_value": "True"},
     ]
     content = described(input_desc=inputs, output_desc=[X, Y | {"type": "bool,int64"}], attr=attributes)
     shell.write("op.json", "\ufeff" + content.replace(", ", ",\r\n").replace("[1,\r\n", "[1,"))

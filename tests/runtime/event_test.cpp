@@ -29,6 +29,18 @@ TEST_F(Events, AWaitHoldsAStreamBackUntilTheRecord) {
   EXPECT_EQ(waited, ACL_EVENT_WAIT_STATUS_COMPLETE);
 }
 
+TEST_F(Events, AWaitEndsAtItsTimeLimit) {
+  aclrtStream waiter = new_stream();
+  aclrtEvent event = new_event();
+  Gate gate(stream);
+  ASSERT_OK(aclrtRecordEvent(event, stream));
+  ASSERT_OK(aclrtSetOpWaitTimeout(1));
+  ASSERT_OK(aclrtStreamWaitEvent(waiter, event));
+  ASSERT_OK(aclrtSetOpWaitTimeout(0));
+  EXPECT_EQ(aclrtSynchronizeStream(waiter), ACL_ERROR_RT_EVENT_SYNC_TIMEOUT);
+  gate.open();
+}
+
 // Vector clocks say how far each stream must have got before a task starts.
 TEST_F(Events, RandomProgramsKeepTheirOrder) {
   constexpr size_t kStreams = 4;

@@ -97,7 +97,8 @@ def _fits(value: object, kind: str) -> bool:
 def _attribute(fields: Any, operator: str) -> Attribute:
     name = _identifier(fields, "name", f"an attribute of {operator}")
     place = f"the attribute {name} of {operator}"
-    spelled = _field(fields, "type", place)
+    # One of Huawei's samples has "dtype".
+    spelled = _field(fields, "dtype" if "dtype" in fields and "type" not in fields else "type", place)
     kind = _choice(
         spelled.replace("_", "") if isinstance(spelled, str) else spelled, _ATTRIBUTE_TYPES, f'the "type" of {place}'
     )

@@ -64,6 +64,10 @@ aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
   return guarded([&] { events().at(event)->block(find_stream(stream)); });
 }
 
+aclError aclrtSetOpWaitTimeout(uint32_t timeout) {
+  return guarded([&] { runtime::Event::limit_waits(std::chrono::seconds(timeout)); });
+}
+
 aclError aclrtSynchronizeEvent(aclrtEvent event) {
   return guarded([&] { events().at(event)->synchronize({}); });
 }

@@ -4,7 +4,7 @@
 #include "ascendc/frame/position.h"
 #include "kernel_tiling/matmul.h"
 
-namespace AscendC::matmul_config {
+namespace uncanny::matmul_config {
 
 enum class CubeFormat : uint8_t { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR };
 enum class LayoutMode : uint8_t { NONE, BSNGD, SBNGD, BNGS1S2, NORMAL };
@@ -224,18 +224,18 @@ inline constexpr MatmulConfig CFG_IBSHARE_NORM = GetIBShareNormConfig();
 inline constexpr MatmulConfig MM_CFG_BB = GetBasicConfig(128, 128, 128);
 
 // A tiling that is fixed when the kernel is compiled. Fields that are not positive come from the host's tiling.
-struct MatmulApiStaticTiling : tiling::TCubeTiling {
+struct MatmulApiStaticTiling : AscendC::tiling::TCubeTiling {
   MatmulConfig cfg = CFG_NORM;
 };
 
-}  // namespace AscendC::matmul_config
+}  // namespace uncanny::matmul_config
 
-// Kernels use these names both with AscendC:: and without.
-using namespace AscendC::matmul_config;  // NOLINT(google-build-using-namespace)
+// Kernels use these names both with AscendC:: and without, and some declare their own in AscendC, which then win.
+using namespace uncanny::matmul_config;  // NOLINT(google-build-using-namespace)
 
 namespace AscendC {
 
-using namespace matmul_config;  // NOLINT(google-build-using-namespace)
+using namespace uncanny::matmul_config;  // NOLINT(google-build-using-namespace)
 
 template <TPosition POSITION, CubeFormat FORMAT, typename TYPE, bool ISTRANS = false,
           LayoutMode LAYOUT = LayoutMode::NONE, bool IBSHARE = false>
