@@ -56,6 +56,8 @@ struct Call {
   std::vector<Move> sends = {}, receives = {};
   // With a reduction there are no receives: what all ranks send here is combined into this, in the order of the ranks.
   Bytes result = {};
+  // Whether a receive may be longer than what comes. A card lets HcclAlltoAllV's be, and public programs count on that.
+  bool may_receive_less = false;
 };
 
 // Makes the usual calls. Counts are in elements, and a list of parts has one for each rank.

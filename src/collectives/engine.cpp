@@ -95,6 +95,9 @@ void Engine::run(const Call& call) {
   staging.await_copies();
 
   agree(call);
+  for (uint32_t peer = 0; call.may_receive_less && peer < ranks_; ++peer) {
+    receives_[peer] = staging.shortened(receives_[peer], their_intents_[peer].sends);
+  }
   if (call.kind == Kind::all_reduce && result.size() > kMostBytesForOneExchange) {
     all_reduce(call, sends_[rank_], result);
   } else if (reduces) {
@@ -107,8 +110,14 @@ void Engine::run(const Call& call) {
 
 void Engine::agree(const Call& call) {
   for (uint32_t peer = 0; peer < ranks_; ++peer) {
-    own_intents_[peer] = {
-        true, call.kind, call.dtype, call.reduction, call.root, sends_[peer].size(), receives_[peer].size()};
+    own_intents_[peer] = {true,
+                          call.kind,
+                          call.dtype,
+                          call.reduction,
+                          call.root,
+                          sends_[peer].size(),
+                          receives_[peer].size(),
+                          call.may_receive_less};
     their_intents_[peer] = peer == rank_ ? own_intents_[peer] : Intent();
     outgoing_[peer] = peer == rank_ ? Bytes() : bytes_in(own_intents_[peer]);
     incoming_[peer] = peer == rank_ ? Bytes() : bytes_in(their_intents_[peer]);

@@ -14,7 +14,8 @@ std::string described(const Intent& intent) {
 }
 
 void require_same_length(uint32_t sender, const Intent& sent, uint32_t receiver, const Intent& received) {
-  require(sent.sends == received.expects, Status::collective_exception,
+  require(sent.sends == received.expects || (received.may_receive_less && sent.sends < received.expects),
+          Status::collective_exception,
           "the calls do not match: in {}, rank {} sends {} elements, but rank {} expects {} from it", sent.kind, sender,
           sent.sends / bytes_of(sent.dtype), receiver, received.expects / bytes_of(sent.dtype));
 }

@@ -12,6 +12,7 @@ struct Intent {
   Reduction reduction{};
   uint32_t root = 0;
   uint64_t sends = 0, expects = 0;  // bytes, to and from that peer
+  bool may_receive_less = false;
 };
 
 inline Bytes bytes_in(Intent& intent) { return std::as_writable_bytes(std::span(&intent, 1)); }

@@ -1,5 +1,6 @@
 #include "collectives/staging.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/accelerator.h"
@@ -48,6 +49,15 @@ Bytes Staging::to_receive(std::span<const Bytes> parts, bool is_still_read) {
     next += part.size();
   }
   return whole;
+}
+
+Bytes Staging::shortened(Bytes received, size_t bytes) {
+  const std::byte* const end = received.data() + bytes;
+  for (auto& [from, to] : deliveries_) {
+    if (from >= received.data() && from < received.data() + received.size())
+      to = to.first(std::clamp<ptrdiff_t>(end - from, 0, std::ssize(to)));
+  }
+  return received.first(bytes);
 }
 
 void Staging::await_copies() { runtime::drain_current_queue(); }  // NOLINT(*-to-static)

@@ -15,6 +15,9 @@ class Staging {
  public:
   Bytes to_send(std::span<const Bytes> parts);
   Bytes to_receive(std::span<const Bytes> parts, bool is_still_read = false);
+  // For a result of `to_receive` of which only so many bytes will come.
+  Bytes shortened(Bytes received, size_t bytes);
+
   // Before the transfer, and after it.
   void await_copies();
   void deliver();

@@ -26,11 +26,10 @@ add_dependencies(tests uncanny_cuda_on_host)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/src ${CMAKE_CURRENT_BINARY_DIR}/lib64 SYMBOLIC)
 
 # The files of the suite that reach those kernels.
-set(files attention_gradient batch_norm box_types class_losses detection embedding found_shapes gradients_of_rows
-          image_gradients linalg optimizers patterns random sampling search sequences shape silent_check statistics subscript)
-list(APPEND files fused_quantize quantize)
-list(APPEND files moe moe_rows)
-list(APPEND files cached_heads caches causal_conv1d delta_rule mhc)
+set(files attention_gradient batch_norm box_types cached_attention cached_heads caches causal_conv1d class_losses delta_rule
+          detection embedding found_shapes fused_quantize gradients_of_rows image_gradients linalg masked_softmax mhc moe_gate
+          moe_rows next_token optimizers patterns quant_matmul quantize random sampling search sequences shape silent_check
+          sparse_inference sparse_training statistics subscript)
 list(TRANSFORM files REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/ops/test_\\0.py")
 add_test(NAME conformance_cuda_on_host
          COMMAND ${CMAKE_PREFIX_PATH}-bench/bin/python -m pytest -q -p no:cacheprovider -k "not svd_that_threads_share"

@@ -171,6 +171,17 @@ def test_buffers_may_overlap(group_of, cases, shift):
     group_of(3).each(work)
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_all_to_all_v_may_leave_room_unused(group_of, in_place):
+    def work(rank):
+        sent = torch.arange(8) + 10 * rank.number
+        got = sent if in_place else sent.clone()
+        rank.hccl("AlltoAllV", sent, [1, 2], [0, 1], torch.int64, got, [4, 4], [0, 4], torch.int64)
+        return got.tolist()
+
+    assert group_of(2).each(work) == [[0, 1, 2, 3, 10, 5, 6, 7], [1, 2, 12, 13, 11, 12, 16, 17]]
+
+
 def test_short_floats_are_rounded_once(group_of):
     def work(rank):
         value = torch.tensor([[256.0, 1, 1, 2][rank.number]], dtype=torch.bfloat16)

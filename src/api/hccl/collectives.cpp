@@ -130,8 +130,11 @@ HcclResult HcclAlltoAllV(const void* sendBuf, const void* sendCounts, const void
                          const void* recvBuf, const void* recvCounts, const void* rdispls, HcclDataType recvType,
                          HcclComm comm, aclrtStream stream) {
   return launch(comm, stream, [&](const Caller& caller) {
-    return caller.all_to_all(sendBuf, parts_of(caller, sendCounts, sdispls), const_cast<void*>(recvBuf),
-                             parts_of(caller, recvCounts, rdispls), common_dtype(sendType, recvType));
+    collectives::Call call =
+        caller.all_to_all(sendBuf, parts_of(caller, sendCounts, sdispls), const_cast<void*>(recvBuf),
+                          parts_of(caller, recvCounts, rdispls), common_dtype(sendType, recvType));
+    call.may_receive_less = true;
+    return call;
   });
 }
 
