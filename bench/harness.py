@@ -95,7 +95,8 @@ def require_close(name: str, got: torch.Tensor, want: torch.Tensor, step: int = 
     Long sums of floats differ by more."""
     tolerance = max(8 * torch.finfo(got.dtype).eps, 1e-5) if got.is_floating_point() else 0
     for ours, theirs in zip(got.flatten().split(step), want.flatten().split(step), strict=True):
-        if not (ours.float() - theirs.float()).abs().max() <= tolerance * theirs.abs().max():
+        errors = (ours.float() - theirs.float()).abs().masked_fill_(ours == theirs, 0)
+        if not errors.max() <= tolerance * theirs.float().nan_to_num(0, 0, 0).abs().max():
             raise AssertionError(f"{name}: the kernel's result differs from its peer's")
 
 

@@ -63,10 +63,11 @@ def paged_decode(
     key, value = (new([*pages.shape, key_heads, width], stored or dtype) for _ in range(2))
     scales = new([key_heads, width], dtype, torch.rand(key_heads, width) + 0.5)
     given: dict[str, Any] = {"key_antiquant_scale": scales, "value_antiquant_scale": scales} if stored else {}
+    fastest = torch.float32 if dtype == FP16 else dtype  # PyTorch has no fast product in fp16
 
     def attend(sequence: int) -> torch.Tensor:
-        k, v = (pages.gather(each, sequence).to(dtype).transpose(0, 1)[None] for each in (key, value))
-        q = query[sequence].view(1, key_heads, -1, width)
+        k, v = (pages.gather(each, sequence).to(fastest).transpose(0, 1)[None] for each in (key, value))
+        q = query[sequence].view(1, key_heads, -1, width).to(fastest)
         if stored:
             return scaled_dot_product_attention(q * scales[:, None], k, v) * scales[:, None]
         return scaled_dot_product_attention(q, k, v)
@@ -77,7 +78,6 @@ def paged_decode(
         *inference(query, key.flatten(2), value.flatten(2), out, **given),
         out,
         lambda: torch.cat([attend(each) for each in range(sequences)]),
-        times_pytorch=dtype != FP16,
         bytes_read=if_uncached(2 * sum(pages.lengths) * key_heads * width * key.itemsize),
     )
 

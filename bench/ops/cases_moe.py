@@ -88,13 +88,17 @@ def logits_of(new: Maker, rows: int, words: int, dtype: torch.dtype) -> torch.Te
 def top_k_top_p(new: Maker, rows: int, words: int, dtype: torch.dtype, k: int | None) -> Work:
     """With a k, PyTorch sorts only those."""
     x, out = logits_of(new, rows, words, dtype), new([rows, words], dtype)
-    p = new([rows], dtype, torch.full([rows], 0.9))
+    # About 0.9, and in the middle of a word's share, so that rounding decides nothing.
+    sums = x.topk(k or words).values.double().softmax(1).cumsum(1)
+    last = (sums < 0.9).sum(1, keepdim=True).clamp(min=1)
+    p = new([rows], dtype, (sums.gather(1, last - 1) + sums.gather(1, last))[:, 0] / 2)
     ks = None if k is None else new([rows], torch.int32, torch.full([rows], k))
 
     def pytorch() -> torch.Tensor:
         values, order = x.sort(descending=True) if k is None else x.topk(k)
         probabilities = values.softmax(1, dtype=torch.float32)
-        values.masked_fill_(probabilities.cumsum(1) - probabilities >= p[:, None], -math.inf)
+        totals = probabilities.cumsum(1)  # a long row's does not quite end at 1
+        values.masked_fill_(totals - probabilities >= p[:, None] * totals[:, -1:], -math.inf)
         return out.fill_(-math.inf).scatter_(1, order, values)
 
     return Work("ApplyTopKTopP", [x, p, ks, out], out, pytorch)

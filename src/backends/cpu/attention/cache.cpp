@@ -246,6 +246,16 @@ void Cache::foresee(int64_t head, int64_t heads, int64_t first, int64_t count, F
   }
 }
 
+int64_t keys_at_a_time(const Piece& piece) {
+  constexpr int64_t kLeast = 16, kMostBytes = 128 << 10;
+  const Stores* stores = piece.cache != nullptr ? &piece.cache->stores : nullptr;
+  const int64_t pitch = stores != nullptr ? stores->keys.row_step : piece.keys.pitch;
+  const int64_t page = stores != nullptr && stores->table && stores->page_rows % kLeast == 0 ? stores->page_rows : 0;
+  int64_t keys = kTileKeys;
+  while (keys > kLeast && (keys * pitch > kMostBytes || page % keys != 0)) keys /= 2;
+  return keys;
+}
+
 void foresee(std::span<const Piece> bundle, int64_t first, int64_t end, Forecast& forecast) {
   const Piece& lead = bundle[0];
   const int64_t heads = std::ssize(bundle), count = std::min(end, lead.end_key) - first;

@@ -119,9 +119,9 @@ class TileReader {
   TileReader(const Piece& piece, Dtype dtype)
       : dtype_(dtype), room_(piece.cache != nullptr ? piece.cache->room_for(dtype) : 0) {}
 
-  TileRows read(const Piece& piece, int64_t tile) const {
-    if (piece.cache == nullptr) return {piece.keys.from(tile), piece.values.from(tile)};
-    return piece.cache->read(piece.key_head, tile, std::min(kTileKeys, piece.end_key - tile), dtype_,
+  TileRows read(const Piece& piece, int64_t first, int64_t count = kTileKeys) const {
+    if (piece.cache == nullptr) return {piece.keys.from(first), piece.values.from(first)};
+    return piece.cache->read(piece.key_head, first, std::min(count, piece.end_key - first), dtype_,
                              room_.as<uint8_t>());
   }
 
@@ -129,6 +129,10 @@ class TileReader {
   Dtype dtype_;
   Scratch room_;
 };
+
+// How many of a tile's keys a few queries take at a time: no more than a page's, which then need no copy, nor than
+// the cache holds beside the next ones. Rows that lie far apart use few of its sets.
+int64_t keys_at_a_time(const Piece& piece);
 
 // What a bundle needs for its keys from `first` to `end`, which are at most a tile's.
 void foresee(std::span<const Piece> bundle, int64_t first, int64_t end, Forecast& forecast);

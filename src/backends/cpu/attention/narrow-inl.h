@@ -75,7 +75,7 @@ struct Visit {
   int64_t head, tile;  // the head's place in the bundle, and the tile's first key
 };
 
-// Clears the tallies, and calls `absorb(visit)` for each tile and head that the queries see.
+// Clears the tallies, and calls `absorb(visit)` for each part of a tile, and each head, that the queries see.
 HWY_INLINE void walk(std::span<const Piece> bundle, Dtype dtype, const auto& absorb) {
   const Piece& lead = bundle[0];
   const int64_t count = std::ssize(lead.queries), heads = std::ssize(bundle);
@@ -86,20 +86,25 @@ HWY_INLINE void walk(std::span<const Piece> bundle, Dtype dtype, const auto& abs
       std::fill_n(piece.tallies.sums(query), in_whole_vectors(piece.value_width), 0.0F);
     }
   }
+  const int64_t step = keys_at_a_time(lead);
   const int64_t work =
-      heads * divided_up(count, kMostInGroup) * kTileKeys * (lead.key_width + lead.value_width) * bytes_of(dtype);
+      heads * divided_up(count, kMostInGroup) * step * (lead.key_width + lead.value_width) * bytes_of(dtype);
   const TileReader reader(lead, dtype);
   Sight<kMostNarrowQueries> sight;
   Forecast next, now;
   bool was_foreseen = false;
-  for (int64_t tile = lead.first_key & -kTileKeys; tile < lead.end_key; tile += kTileKeys) {
-    foresee(bundle, tile + kTileKeys, tile + 2 * kTileKeys, next);
+  for (int64_t first = lead.first_key & -step; first < lead.end_key; first += step) {
+    const int64_t tile = first & -kTileKeys;
+    foresee(bundle, first + step, first + 2 * step, next);
     Fetcher ahead(next, work);
     bool is_fetched = std::exchange(was_foreseen, false), sees = false;
     for (int64_t head = 0; head < heads; ++head) {
       const Piece& piece = bundle[head];
       if (head == 0 || !std::ranges::equal(piece.views, bundle[head - 1].views)) {
         with_float(piece.dtype, [&]<typename T>(T) HWY_ATTR { sees = sight.look<T>(piece, piece.views, tile); });
+        sight.first = std::max(sight.first, first - tile);
+        sight.end = std::min(sight.end, first - tile + step);
+        sees = sees && sight.first < sight.end;
       }
       if (!sees) continue;
       if (!std::exchange(is_fetched, true)) {
@@ -107,7 +112,8 @@ HWY_INLINE void walk(std::span<const Piece> bundle, Dtype dtype, const auto& abs
         Fetcher::fetch_all(now);
       }
       was_foreseen = true;
-      absorb(Visit{piece, sight, reader.read(piece, tile), ahead, head, tile});
+      const auto [keys, values] = reader.read(piece, first, step);
+      absorb(Visit{piece, sight, {keys.from(tile - first), values.from(tile - first)}, ahead, head, tile});
     }
   }
 }

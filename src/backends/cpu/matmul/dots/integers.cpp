@@ -23,7 +23,13 @@ constexpr int64_t kMostDepth = 512;
 struct RaisedProducts {
   using Sums = Ints;
   static HWY_INLINE hn::Vec<Ints> add(Words left, Words right, hn::Vec<Ints> sums) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+    // The compiler would reorder a tile's, and run out of registers.
+    asm volatile("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(right.raw), "v"(left.raw));
+    return sums;
+#else
     return hn::SumOfMulQuadAccumulate(Ints(), as<uint8_t>(right), as<int8_t>(left), sums);
+#endif
   }
 };
 
