@@ -54,7 +54,7 @@ def measure(client: Client, comm: Handle, name: str, values: torch.Tensor) -> fl
     our_time, their_time = (statistics.median(times) for times in zip(*turns, strict=True))
     if dist.get_rank() == 0:
         print(f"{name:50}{show_time(our_time)}{their_time / our_time:8.2f}x", flush=True)
-    return their_time / our_time
+    return float(their_time / our_time)
 
 
 def run_rank(rank: int, ranks: int, folder: str, sizes: dict[str, int]) -> None:

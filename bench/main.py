@@ -42,7 +42,6 @@ def main() -> None:
 
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
     import checked
-    import collectives
     import cube
     import custom
     import high_level
@@ -50,6 +49,8 @@ def main() -> None:
     import ops.suite
     import overheads
     from harness import Device
+
+    import collectives
 
     device = Device()
     if options.suite in (None, "overheads"):

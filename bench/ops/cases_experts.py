@@ -29,7 +29,7 @@ def quant_matmul(new: Maker, m: int, k: int, n: int, transposed: bool) -> Work:
 
 
 def counts_of(rows: int, experts: int) -> list[int]:
-    return torch.bincount(torch.randint(experts, [rows]), minlength=experts).tolist()
+    return list(torch.bincount(torch.randint(experts, [rows]), minlength=experts).tolist())
 
 
 def grouped(new: Maker, m: int, k: int, n: int, experts: int) -> Work:

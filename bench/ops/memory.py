@@ -2,6 +2,8 @@
 
 import ctypes
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import torch
@@ -48,15 +50,21 @@ def attend(device: Device, client: Client, length: int) -> int:
     return largest
 
 
-def run() -> None:
+def show_one(length: int) -> None:
     device, client = Device(), Client(TOOLKIT)
     attend(device, client, PAGE)  # loads the back end
+    device.free_all()
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = resident_bytes("VmRSS")
+    workspace = attend(device, client, length)
+    peak, scores = resident_bytes("VmHWM") - before, HEADS * length * length * 4
+    print(f"{length:8}{peak / 1e6:9.1f} MB{peak / length / 1e3:11.1f} kB{workspace:12} B{scores / 1e6:21.0f} MB")
+
+
+def show_attention_memory() -> None:
+    """Each length has a new process, since memory that one has kept would hide what attention takes, or add to it."""
     print(f"\nattention's peak memory, in prefill and training with {HEADS} heads of {WIDTH}; operands included")
-    print(f"{'length':>8}{'peak':>12}{'for a token':>14}{'workspace':>14}{'the scores would take':>24}")
+    print(f"{'length':>8}{'peak':>12}{'for a token':>14}{'workspace':>14}{'the scores would take':>24}", flush=True)
     for length in LENGTHS:
-        device.free_all()
-        workspace = attend(device, client, length)
-        peak, scores = resident_bytes("VmHWM") - before, HEADS * length * length * 4
-        print(f"{length:8}{peak / 1e6:9.1f} MB{peak / length / 1e3:11.1f} kB{workspace:12} B{scores / 1e6:21.0f} MB")
+        program = f"import sys; sys.path = {sys.path}; import ops.memory; ops.memory.show_one({length})"
+        subprocess.run([sys.executable, "-c", program], check=True)

@@ -6,8 +6,6 @@ import importlib
 import math
 import re
 import statistics
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +18,7 @@ from harness import TOOLKIT, Device, require_close, show_time, time_side_by_side
 
 from ops.calls import ResidentCall
 from ops.case import Case, Maker, Work
+from ops.memory import show_attention_memory
 from ops.peers import THREADS, native
 
 
@@ -119,12 +118,6 @@ def heap_growth(client: Client, new: Maker) -> None:
         for _ in range(1_000_000):
             run()
         print(f"the heap grew by {statistics_of_heap().in_use - before} bytes over a million calls")
-
-
-def show_attention_memory() -> None:
-    """In a new process, since this one has kept memory that would hide what attention takes."""
-    paths = f"import sys; sys.path = {sys.path}"
-    subprocess.run([sys.executable, "-c", f"{paths}; import ops.memory; ops.memory.run()"], check=True)
 
 
 def run(device: Device, only: str) -> None:

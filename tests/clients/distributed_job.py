@@ -14,8 +14,8 @@ STEPS = 3
 
 
 def gpt2(rank, ranks):
-    import transformers as hf  # noqa: PLC0415
-    from test_models import GPT2, TEXT  # noqa: PLC0415
+    import transformers as hf
+    from test_models import GPT2, TEXT
 
     model = hf.AutoModelForCausalLM.from_pretrained(
         GPT2, dtype=torch.float32, attn_pdrop=0, embd_pdrop=0, resid_pdrop=0

@@ -53,7 +53,7 @@ def test_one_host(ranks):
 
 @pytest.mark.parametrize("ranks_each", [1, 2])
 def test_two_hosts(ranks_each):
-    from test_models import GPT2, padded_text, pretrained  # noqa: PLC0415
+    from test_models import GPT2, padded_text, pretrained
 
     pretrained(GPT2), padded_text(GPT2)  # the hosts cannot download them
     with Hosts() as hosts:

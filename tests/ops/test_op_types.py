@@ -197,6 +197,12 @@ def test_signs(npu):
     check(npu, "NPUAllocFloatStatus", [], torch.zeros(8))
 
 
+def test_layer_norm(npu):
+    weight, bias = random(4, 5), random(4, 5)
+    wanted = torch.native_layer_norm(X, [4, 5], weight, bias, 0.01)
+    check(npu, "LayerNormV3", [X, weight, bias], tuple(wanted), begin_norm_axis=1, begin_params_axis=-2, epsilon=0.01)
+
+
 def test_refusals(npu):
     with refused("the operator type Nonesuch is not implemented", NOT_IMPLEMENTED):
         check(npu, "Nonesuch", [X], X)
