@@ -69,7 +69,7 @@ def test_bags(npu, cases, mode):
             assert_same(winners[sizes != 0], wanted[3][sizes != 0])
 
 
-@pytest.mark.parametrize(("index", "offsets", "words"), [([0, 3], [0, 1], "index 3"), ([0, 1], [0, 3], "bag 0 goes")])
+@pytest.mark.parametrize(("index", "offsets", "words"), [([0, 3], [0, 1], "index 3"), ([0, 1], [0, 3], "bag . goes")])
 def test_bags_out_of_range(npu, index, offsets, words):
     wholes = [torch.zeros(2, dtype=torch.int64) for _ in range(3)]
     inputs = torch.zeros(3, 4), torch.tensor(index), torch.tensor(offsets)

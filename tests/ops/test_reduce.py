@@ -182,7 +182,7 @@ def test_refusals(npu):
         npu.ReduceSum(x, [1, -1], False, torch.float32, out)
     with refused("out has the shape"):
         npu.Mean(x, [1], True, torch.float32, out)
-    with refused("complex", NOT_IMPLEMENTED):
+    with refused("a mean in COMPLEX64", NOT_IMPLEMENTED):
         npu.Mean(x.cfloat(), [1], False, torch.complex64, out.cfloat())
     with refused("a mean in INT32", NOT_IMPLEMENTED):
         npu.Mean(x.int(), [1], False, torch.int32, out.int())

@@ -1,5 +1,6 @@
 // Normalisations that torch_npu calls by their graph names.
 #include "graph/node.h"
+#include "ops/checks.h"
 #include "ops/declared/nn/norm.h"
 
 namespace uncanny::graph {
