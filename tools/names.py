@@ -70,6 +70,8 @@ def declarations(parent: Node, prefix: str = "") -> Iterator[tuple[Name, bool]]:
         if node["kind"] == "UsingShadowDecl" and prefix == "Std::":
             node = {**node["target"], "loc": node["loc"]}
         name = node.get("name", "")
+        if node["kind"] == "NamespaceDecl" and name == "uncanny":
+            yield from declarations({"inner": [n for n in node.get("inner", []) if n.get("name") in OPEN_NAMESPACES]})
         if node.get("isImplicit") or name.startswith(("uncanny", "operator", "_", "<")) or name in ("std", "detail"):
             continue
         if node["kind"] == "NamespaceDecl":
