@@ -11,6 +11,7 @@ MODULES = {
     "op_kernels": "project.kernel_library",
     "op_package": "project.package",
     "opc": "project.opc",
+    "profile": "profile.command",
     "test": "sweep.command",
     "test_worker": "sweep.worker",
 }

@@ -25,7 +25,7 @@ std::string load(GpuKernel& loaded, const isa::Kernel& kernel) {
   if (load_kernel == nullptr) return "the back end runs no kernels";
   if (kernel.gpu == nullptr) return "it was compiled with neither --gpu nor UNCANNY_BACKEND=cuda";
   if (kernel.gpu->ptx == nullptr) return kernel.gpu->refusal;
-  if (observer() != nullptr) return "it is being checked";
+  if (observer() != nullptr) return "it is being checked or profiled";
   if (delayed_pipe() != isa::Pipe::all) return "a pipe is delayed";
   try {
     loaded = {kernel.name, kernel.gpu->sites != nullptr ? kernel.gpu->sites : "", load_kernel(kernel.gpu->ptx)};

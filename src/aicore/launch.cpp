@@ -6,6 +6,7 @@
 #include "aicore/watchdog.h"
 #include "base/chip.h"
 #include "runtime/mirror.h"
+#include "runtime/stopwatch.h"
 #include "simd/kernels.h"
 
 namespace uncanny::aicore {
@@ -34,6 +35,7 @@ void check_launch(const isa::Kernel& kernel, uint32_t blocks) {
 }
 
 void run_kernel(const isa::Kernel& kernel, uint32_t blocks, const void* arguments, Service* service) {
+  const runtime::Stopwatch stopwatch(runtime::Activity::kernel, kernel.name);
   runtime::with_device_memory([&] { Run(kernel, blocks, arguments, service).lead(); });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "runtime/stopwatch.h"
 
 namespace uncanny::api {
 
@@ -11,6 +12,7 @@ int record_current_error(const char* function) noexcept;
 // The body of a C entry point: `return guarded([&] { ... });`
 template <typename Body>
 int guarded(Body&& body, const char* function = __builtin_FUNCTION()) noexcept {
+  const runtime::Stopwatch stopwatch(runtime::Activity::call, function);
   try {
     body();
     return 0;

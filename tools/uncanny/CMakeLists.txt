@@ -6,7 +6,7 @@ add_executable(uncanny_program
   cc/arrays.cpp cc/cc.cpp cc/compile.cpp cc/dependencies.cpp cc/diagnostics.cpp cc/launches.cpp cc/link.cpp
   cc/options.cpp cc/sources.cpp cc/tokens.cpp
   check/check.cpp check/log.cpp check/sarif.cpp check/suppressions.cpp check/text.cpp
-  files.cpp main.cpp msprof.cpp process.cpp python.cpp run.cpp toolkit.cpp
+  files.cpp main.cpp msprof.cpp process.cpp profile.cpp python.cpp run.cpp toolkit.cpp
   ${PROJECT_SOURCE_DIR}/src/base/chip.cpp)
 target_include_directories(uncanny_program PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(uncanny_program PRIVATE UNCANNY_VERSION="${PROJECT_VERSION}")

@@ -14,11 +14,15 @@ using Arguments = std::vector<std::string>;
 int cc(const Arguments& arguments);
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
+int profile(const Arguments& arguments);
 int test(const Arguments& arguments);
 int msprof(const Arguments& arguments);
 int msopgen(const Arguments& arguments);
 int op_build(const Arguments& arguments);
 int opc(const Arguments& arguments);
+
+// A command of python/uncanny, in the environment's Python, which no setting of the user's reaches.
+int run_python_tool(const char* name, const Arguments& arguments);
 
 // Ends the command with the message and status 1.
 template <typename... Args>

@@ -21,6 +21,7 @@ constexpr std::array kCommands = {
     Command{"run", "[OPTION...] FILE [ARGUMENT...]", "compile one file and run it", run},
     Command{"test", "OPERATOR [OPTION...]", "sweep a custom operator against a reference", test},
     Command{"check", "[OPTION...] -- COMMAND...", "name the lines that would fail on the chip", check},
+    Command{"profile", "[OPTION...] -- COMMAND...", "estimate each kernel's time and pipeline on the chip", profile},
 };
 
 // CANN's programs, which are links to this one.

@@ -12,16 +12,15 @@ int run_python(Arguments command, const char* name, const Arguments& arguments) 
   return Process(command).wait();
 }
 
-// The environment's Python, which no setting of the user's reaches.
-int run_build_tool(const char* name, const Arguments& arguments) {
+}  // namespace
+
+int run_python_tool(const char* name, const Arguments& arguments) {
   return run_python({environment_program("python3"), "-I", "-S", "-X", "utf8"}, name, arguments);
 }
 
-}  // namespace
-
-int msopgen(const Arguments& arguments) { return run_build_tool("msopgen", arguments); }
-int op_build(const Arguments& arguments) { return run_build_tool("op_build", arguments); }
-int opc(const Arguments& arguments) { return run_build_tool("opc", arguments); }
+int msopgen(const Arguments& arguments) { return run_python_tool("msopgen", arguments); }
+int op_build(const Arguments& arguments) { return run_python_tool("op_build", arguments); }
+int opc(const Arguments& arguments) { return run_python_tool("opc", arguments); }
 
 // The user's Python, since it runs their reference.
 int test(const Arguments& arguments) { return run_python({"python3"}, "test", arguments); }

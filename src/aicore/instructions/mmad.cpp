@@ -65,8 +65,9 @@ struct MmadKind {
                           side_in(Memory::l0c, mmad.dst, strip_bytes), across, down * kFractalRows * kFractalRows);
     dst.lane_bits = isa::bits_of(mmad.dst_type);
     const uint64_t a_pitch = (blocks + (mmad.pairs_k_fractals ? blocks % 2 : 0)) * kFractalBytes;
-    const Operand a = rows_at("the left matrix", Use::read, side_in(Memory::l0a, mmad.a, a_pitch), down,
-                              blocks * (mmad.m == 1 ? kBlockBytes : kFractalBytes));
+    Operand a = rows_at("the left matrix", Use::read, side_in(Memory::l0a, mmad.a, a_pitch), down,
+                        blocks * (mmad.m == 1 ? kBlockBytes : kFractalBytes) * 8 / isa::bits_of(mmad.a_type));
+    a.lane_bits = isa::bits_of(mmad.a_type);
     const Operand b = rows_at("the right matrix", Use::read, side_in(Memory::l0b, mmad.b, across * kFractalBytes),
                               blocks, across * kFractalBytes);
     Operand initial;
@@ -79,7 +80,8 @@ struct MmadKind {
     constexpr uint64_t kFewFractals = 10;
     const uint32_t interlocks =
         (down * across >= kFewFractals ? bit_of(isa::Pipe::m) : 0) | (mmad.unit_flag != 0 ? bit_of(isa::Pipe::fix) : 0);
-    return {"Mmad", isa::Pipe::m, {dst, a, b, initial}, interlocks};
+    const bool rounds = mmad.hf32 != isa::Hf32::off && mmad.a_type == Type::f32;
+    return {rounds ? "Mmad in HF32" : "Mmad", isa::Pipe::m, {dst, a, b, initial}, interlocks};
   }
 
   static void execute(Core& core, const Mmad& mmad, const Statement<4>& statement) {

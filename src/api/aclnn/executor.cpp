@@ -15,6 +15,7 @@ class Launch {
   std::span<const runtime::Access> accesses() const { return executor_->plan.accesses(); }
 
   void operator()() const {
+    const runtime::Stopwatch stopwatch(runtime::Activity::operation, executor_->name);
     Plan& plan = executor_->plan;
     try {
       plan.run(executor_->name);

@@ -1,0 +1,1 @@
+"""What `uncanny profile` shows. The library's `src/profile` makes the estimates."""

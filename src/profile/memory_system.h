@@ -1,0 +1,52 @@
+// The bandwidth of L2 and of the memory behind it, which all cores share.
+#pragma once
+
+#include "profile/l2_cache.h"
+
+namespace uncanny::profile {
+
+// Each of the two serves whole copies in turn. Cores go forward in rounds, and a copy joins the queue as if it had come
+// at the start of its round. So the order of cores within a round delays nobody unless bandwidth is short.
+class MemorySystem {
+ public:
+  explicit MemorySystem(const Chip& chip)
+      : cache_(chip.l2_bytes),
+        l2_{chip.clock_mhz * 1e6 / static_cast<double>(chip.l2_bytes_per_second)},
+        memory_{chip.clock_mhz * 1e6 / static_cast<double>(chip.memory_bytes_per_second)} {}
+
+  void begin_round(Cycles start) {
+    const auto passed = static_cast<double>(start - std::exchange(round_start_, start));
+    for (Queue* queue : {&l2_, &memory_}) queue->backlog = std::max(0.0, queue->backlog - passed);
+  }
+
+  // Returns when the copy ends.
+  Cycles copy(Step& step, uint64_t address, Cycles start) {
+    auto [bytes, missed] = cache_.visit(address, step.rows);
+    // A store reaches memory when it is pushed out. It is charged for the one that it pushes out.
+    if (step.kind == Step::Kind::store && !cache_.is_full()) missed = 0;
+    double backlog = l2_.serve(bytes);
+    if (missed != 0) backlog = std::max(backlog, memory_.serve(missed));
+    const Cycles alone =
+        start + static_cast<int64_t>(static_cast<float>(static_cast<int64_t>(bytes)) * step.cycles_per_byte);
+    const Cycles served = std::max<Cycles>(alone, std::min(start, round_start_) + static_cast<int64_t>(backlog));
+    step.tally.traffic += bytes;
+    step.tally.missed += missed;
+    step.tally.contended += served - alone;
+    return served + step.cycles;
+  }
+
+ private:
+  struct Queue {
+    double cycles_per_byte, backlog = 0;
+
+    double serve(uint64_t bytes) {
+      return backlog += static_cast<double>(static_cast<int64_t>(bytes)) * cycles_per_byte;
+    }
+  };
+
+  L2Cache cache_;
+  Queue l2_, memory_;
+  Cycles round_start_ = 0;
+};
+
+}  // namespace uncanny::profile

@@ -1,0 +1,237 @@
+// Puts a core's events on its tape. An instruction is priced when it is first seen, and after that only looked up.
+#include <bit>
+
+#include "profile/pricing.h"
+#include "profile/recording.h"
+
+namespace uncanny::profile {
+namespace {
+
+using aicore::kFirstDoorbell;
+using aicore::Operand;
+using aicore::StatementView;
+
+// Sixty-four well-mixed bits stand for a step: a launch would need billions of steps for two to meet.
+constexpr uint64_t mix(uint64_t a, uint64_t b) {
+  const auto product = static_cast<unsigned __int128>(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd1b54a32d192ed03);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+uint64_t key_of(const void* pointer, uint64_t more) { return mix(reinterpret_cast<uintptr_t>(pointer), more); }
+constexpr uint64_t pair_of(uint64_t high, uint64_t low) { return high << 32 ^ low; }
+
+uint64_t key_of(Site site, const StatementView& statement) {
+  uint64_t key = key_of(site, reinterpret_cast<uintptr_t>(statement.name) ^ uint64_t{statement.interlocks} << 48);
+  for (const Operand& operand : statement.operands) {
+    if (operand.is_empty()) continue;
+    const aicore::Selection& lanes = operand.selection;
+    const uint64_t place = operand.memory == isa::Memory::global ? 0 : operand.address;
+    const uint64_t form = static_cast<uint64_t>(operand.memory) << 56 ^ static_cast<uint64_t>(operand.use) << 60 ^
+                          uint64_t { operand.lane_bits } << 24;
+    key = std::rotl(key, 7) + mix(pair_of(lanes.repeats, place) ^ form, pair_of(lanes.lanes, lanes.last_lanes)) +
+          mix(operand.repeat_stride, operand.block_stride);
+  }
+  return key;
+}
+
+// The word of each key.
+class Words {
+ public:
+  static constexpr uint32_t kUnknown = UINT32_MAX;
+
+  uint32_t find(uint64_t key) const {
+    for (size_t i = key & mask_;; i = (i + 1) & mask_) {
+      if (slots_[i].key == key || slots_[i].word == kUnknown) return slots_[i].word;
+    }
+  }
+
+  void add(uint64_t key, uint32_t word) {
+    if (4 * ++count_ > slots_.size()) {
+      const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
+      mask_ = slots_.size() - 1;
+      for (const Slot& slot : old) {
+        if (slot.word != kUnknown) place(slot);
+      }
+    }
+    place({key, word});
+  }
+
+  void clear() {
+    slots_.assign(kFirstSlots, {});
+    mask_ = kFirstSlots - 1;
+    count_ = 0;
+  }
+
+ private:
+  static constexpr size_t kFirstSlots = 128;
+  struct Slot {
+    uint64_t key = 0;
+    uint32_t word = kUnknown;
+  };
+
+  void place(Slot slot) {
+    size_t i = slot.key & mask_;
+    while (slots_[i].word != kUnknown) i = (i + 1) & mask_;
+    slots_[i] = slot;
+  }
+
+  std::vector<Slot> slots_;
+  size_t mask_ = 0, count_ = 0;
+};
+
+class Recorder final : public aicore::CoreObserver {
+ public:
+  void begins(aicore::LaunchObserver& launch, const isa::CoreState& core, Memories /*memories*/) override {
+    recording_ = &static_cast<Recording&>(launch);
+    if (std::exchange(serial_, recording_->serial) != recording_->serial) {
+      // The thread may have helped with a launch that is still being modelled.
+      if (tape_.use_count() != 1) tape_ = std::make_shared<Tape>();
+      recording_->add(tape_);
+      words_.clear();
+    }
+    block_ = &recording_->blocks[core.block_index / core.sub_block_count];
+    member_ = core.is_cube ? 0 : 1 + core.sub_block_index;
+    block_->tracks[member_] = {tape_.get(), tape_->size()};
+    missed_site_ = queue_site_ = nullptr;
+  }
+  void ends(bool finished) override {
+    block_->tracks[member_].end = tape_->size();
+    block_->tracks[member_].is_whole = finished;
+  }
+
+  void executes(Site site, const StatementView& statement, const aicore::Work& work) override {
+    add(site, statement, work.is_librarys);
+    work.run();
+  }
+
+  // A short cut does not say enough to be priced. So the first time it is refused, and its statement follows.
+  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes) override {
+    const uint64_t sizes = uint64_t{bytes.dst} << 20 | bytes.a;
+    const uint32_t word = find(site, mix(key_of(site, pair_of(a.offset, b.offset)), sizes << 24 | dst.offset));
+    if (word != Words::kUnknown) tape_->add(word);
+    return word != Words::kUnknown;
+  }
+  bool passes_load(Site site, isa::Local dst, isa::Global src, uint32_t bytes) override {
+    return passes_copy(site, key_of(site, pair_of(bytes, dst.offset)), src);
+  }
+  bool passes_store(Site site, isa::Global dst, isa::Local src, uint32_t bytes) override {
+    return passes_copy(site, key_of(site, ~pair_of(bytes, src.offset)), dst);
+  }
+
+  void* touches(Site site, const Operand& operand, isa::Touch /*touch*/, void* place) override {
+    if (!operand.is_empty()) add(site, aicore::Statement<1>{"scalar code", Pipe::s, {operand}}, false);
+    return place;
+  }
+
+  bool passes_step(Site /*site*/, isa::BufferStep step, const isa::Buffer& /*buffer*/, isa::Flag flag) override {
+    const bool sets = step == isa::BufferStep::enqueue || step == isa::BufferStep::free;
+    tape_->add(word_of(sets ? Tag::set : Tag::wait, number_of(flag)));
+    return true;
+  }
+  void steps_buffer(Site site, isa::BufferStep /*step*/, const isa::Buffer& /*buffer*/) override { queue_site_ = site; }
+  void creates_buffer(Site site, const isa::Buffer& buffer) override {
+    const Extent extent = Extent::of(buffer.memory, buffer.place.offset, buffer.place.extent);
+    const uint64_t key = mix(key_of(site, 0), pair_of(extent.begin, extent.end));
+    if (words_.find(key) != Words::kUnknown || recording_->budget.is_exceeded()) return;
+    words_.add(key, 0);
+    tape_->buffers.insert({extent, site});
+  }
+
+  void sets_flag(Site site, isa::Flag flag, bool /*is_doubled*/) override {
+    tape_->add(word_of(Tag::set, number_of(flag)));
+    if (site == queue_site_) return;
+    HandSet& sets = tape_->hand_sets[number_of(flag) / isa::kEventIds];
+    if (sets.count++ == 0) sets.site = site;
+  }
+  void awaited_flag(Site /*site*/, isa::Flag flag) override { tape_->add(word_of(Tag::wait, number_of(flag))); }
+
+  void barrier(Site site, Pipe pipe) override {
+    if (pipe != Pipe::all) return tape_->add(word_of(Tag::barrier, static_cast<uint32_t>(pipe)));
+    add_sync({.kind = Step::Kind::barrier, .site = site, .name = "PipeBarrier<PIPE_ALL>"});
+  }
+
+  void sets_cross_flag(Site site, isa::CrossCoreMode mode, Pipe pipe, uint32_t id) override {
+    if (id >= kFirstDoorbell) ++block_->rings[id - kFirstDoorbell][member_];
+    add_sync({.kind = Step::Kind::cross_set,
+              .pipe = pipe,
+              .mode = mode,
+              .flag = static_cast<uint8_t>(id),
+              .site = site,
+              .name = "CrossCoreSetFlag"});
+  }
+  // One answer goes for every ring so far.
+  void awaited_cross_flag(Site site, uint32_t id) override {
+    Step wait{.kind = Step::Kind::cross_wait, .flag = static_cast<uint8_t>(id), .site = site};
+    wait.name = id >= kFirstDoorbell ? "a wait for Matmul" : "a wait for other cores";
+    if (id < kFirstDoorbell) return add_sync(wait);
+    for (; wait.ringer < kMembers; ++wait.ringer) {
+      for (uint32_t& rings = block_->rings[member_][wait.ringer]; rings != 0; --rings) add_sync(wait);
+    }
+  }
+
+ private:
+  uint32_t find(Site site, uint64_t key) {
+    const uint32_t word = words_.find(key);
+    if (word == Words::kUnknown) [[unlikely]] {
+      missed_site_ = site;
+      missed_key_ = key;
+    }
+    return word;
+  }
+
+  bool passes_copy(Site site, uint64_t key, isa::Global global) {
+    const uint32_t word = find(site, key);
+    if (word != Words::kUnknown) tape_->add(word, reinterpret_cast<uintptr_t>(global.address));
+    return word != Words::kUnknown;
+  }
+
+  uint32_t word_for(uint64_t key, const auto& make_step) {
+    uint32_t word = words_.find(key);
+    if (word == Words::kUnknown && !recording_->budget.is_exceeded()) [[unlikely]] {
+      word = tape_->add_step(make_step());
+      words_.add(key, word);
+    }
+    return word;
+  }
+
+  void add(Site site, const StatementView& statement, bool is_librarys) {
+    const uint32_t word = word_for(key_of(site, statement), [&] {
+      Step step = price(costs_of(current_chip()), statement, recording_->kernel.auto_sync);
+      step.site = site;
+      step.is_librarys = is_librarys;
+      return step;
+    });
+    if (std::exchange(missed_site_, nullptr) == site && word != Words::kUnknown) words_.add(missed_key_, word);
+    for (const Operand& operand : statement.operands) {
+      if (operand.memory == isa::Memory::global && !operand.is_empty()) return tape_->add(word, operand.address);
+    }
+    tape_->add(word);
+  }
+
+  void add_sync(const Step& step) {
+    const uint8_t fields[] = {static_cast<uint8_t>(step.kind),
+                              static_cast<uint8_t>(step.pipe),
+                              static_cast<uint8_t>(step.mode),
+                              step.flag,
+                              step.ringer,
+                              0,
+                              0,
+                              1};
+    tape_->add(word_for(key_of(step.site, std::bit_cast<uint64_t>(fields)), [&] { return step; }));
+  }
+
+  std::shared_ptr<Tape> tape_;
+  Words words_;
+  Site missed_site_ = nullptr, queue_site_ = nullptr;
+  uint64_t missed_key_ = 0;
+  Recording* recording_ = nullptr;
+  uint64_t serial_ = 0;
+  BlockRecord* block_ = nullptr;
+  uint32_t member_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<aicore::CoreObserver> make_recorder() { return std::make_unique<Recorder>(); }
+
+}  // namespace uncanny::profile
