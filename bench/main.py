@@ -8,7 +8,7 @@ from pathlib import Path
 # PyTorch keeps its heap, since page faults would slow its temporaries several times over. Its workers spin between
 # its own calls, but not on into Uncanny's turn.
 PEER_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30), "KMP_BLOCKTIME": "5"}
-SUITES = ["kernels", "ops", "overheads", "custom", "check", "models"]
+SUITES = ["kernels", "ops", "overheads", "custom", "check", "profile", "estimates", "models"]
 
 
 def two_sizes(text: str) -> tuple[int, int]:
@@ -41,11 +41,12 @@ def main() -> None:
         return
 
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools" / "operators"))
-    import checked
     import cube
     import custom
+    import estimates
     import high_level
     import kernels
+    import observed
     import ops.suite
     import overheads
     from harness import Device
@@ -68,8 +69,11 @@ def main() -> None:
         cube.show("oneDNN", cube.measure_products(device, options.only, products))
         attentions = cube.ATTENTIONS if usual else options.attentions
         cube.show("PyTorch", cube.measure_attention(device, options.only, attentions))
-    if options.suite in (None, "check"):
-        checked.run(options.only)
+    for command in ("check", "profile"):
+        if options.suite in (None, command):
+            observed.run(command, options.only)
+    if options.suite in (None, "estimates"):
+        estimates.run(options.only)
 
 
 if __name__ == "__main__":

@@ -82,9 +82,10 @@ class CoreObserver {
   // Must run the work.
   virtual void executes(Site /*site*/, const StatementView& /*statement*/, const Work& work) { work.run(); }
   // Short cuts for the commonest instructions, which cost less to run than to state. An observer that returns false is
-  // then shown the instruction in full. A load that has passed is followed by `loaded`.
+  // then shown the instruction in full. A load that has passed is followed by `loaded`. `operation` only tells
+  // operations and types apart.
   virtual bool passes_vector(Site /*site*/, isa::Local /*dst*/, isa::Local /*a*/, isa::Local /*b*/,
-                             VectorBytes /*bytes*/) {
+                             VectorBytes /*bytes*/, uint32_t /*operation*/) {
     return false;
   }
   virtual bool passes_load(Site /*site*/, isa::Local /*dst*/, isa::Global /*src*/, uint32_t /*bytes*/) { return false; }

@@ -48,12 +48,14 @@ Cycles CoreModel::all_done() const {
 }
 
 [[gnu::always_inline]] inline void CoreModel::occupy(PipeState& pipe, Step& step, Cycles start, Cycles end) {
+  // A pipe works until its results have landed, though the next instruction may have begun by then.
+  const Cycles idle_until = std::max(start, pipe.done);
   pipe.free = end;
-  pipe.done = end + step.latency;
-  pipe.busy += end - start;
+  pipe.done = std::max(end + step.latency, pipe.done);
+  pipe.busy += pipe.done - idle_until;
   pipe.queue[pipe.issued++ % kQueueDepth] = {&step, start, pipe.done};
   ++step.tally.count;
-  step.tally.busy += end - start;
+  step.tally.busy += pipe.done - idle_until;
   if (--pipe.until_span == 0) add_span(pipe, step, start, end);
 }
 
@@ -72,8 +74,8 @@ void CoreModel::add_span(PipeState& pipe, const Step& step, Cycles start, Cycles
 void CoreModel::add_run(PipeState& pipe, Cycles end) {
   const Cycles busy = pipe.busy - std::exchange(pipe.busy_in_spans, pipe.busy);
   if (busy == 0) return;
-  shared_.spans.push_back(
-      {nullptr, index_, static_cast<Pipe>(&pipe - pipes_.data()), std::exchange(pipe.span_end, end), end, busy});
+  const Cycles start = std::exchange(pipe.span_end, end);
+  shared_.spans.push_back({nullptr, index_, static_cast<Pipe>(&pipe - pipes_.data()), start, end, std::min(busy, end - start)});
 }
 
 bool CoreModel::hits_scalar_cache(uint64_t address) {

@@ -5,8 +5,9 @@
 namespace uncanny::profile {
 namespace {
 
-// Cores use global memory in the order of their times, to within this.
-constexpr Cycles kRound = 1024;
+// Cores use global memory in the order of their times, to within this. It is shorter than a load's set-up, or one
+// core's later loads would queue ahead of another's earlier ones.
+constexpr Cycles kRound = 192;
 // About so many spans show what a core does after its first instructions.
 constexpr size_t kRunsOfCore = 512;
 

@@ -131,6 +131,12 @@ json to_json(const Chip& chip) {
             {"L0C", chip.l0c_bytes}}}};
 }
 
+// As if a call had returned there.
+Site entry_of(const Recording& recording) {
+  const isa::KernelCode* code = recording.shape.cube_cores != 0 ? recording.kernel.cube : recording.kernel.vector;
+  return reinterpret_cast<const char*>(code->entry) + 1;
+}
+
 json buffers_of(const Recording& recording, Sources& sources) {
   std::set<Declared> all;
   for (const auto& tape : recording.tapes) all.insert(tape->buffers.begin(), tape->buffers.end());
@@ -170,6 +176,7 @@ KernelRecord record_of(const Recording& recording, const Estimate& estimate, con
 
   Sources sources;
   json facts{{"name", recording.kernel.name},
+             {"frames", sources.frames_of(entry_of(recording))},
              {"blocks", recording.blocks.size()},
              {"slots", recording.shape.resident_limit()},
              {"cycles", estimate.cycles},

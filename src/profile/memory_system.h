@@ -6,7 +6,7 @@
 namespace uncanny::profile {
 
 // Each of the two serves whole copies in turn. Cores go forward in rounds, and a copy joins the queue as if it had come
-// at the start of its round. So the order of cores within a round delays nobody unless bandwidth is short.
+// at the start of its round.
 class MemorySystem {
  public:
   explicit MemorySystem(const Chip& chip)

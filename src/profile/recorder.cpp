@@ -93,9 +93,11 @@ class Recorder final : public aicore::CoreObserver {
     member_ = core.is_cube ? 0 : 1 + core.sub_block_index;
     block_->tracks[member_] = {tape_.get(), tape_->size()};
     missed_site_ = queue_site_ = nullptr;
+    after_barrier_ = SIZE_MAX;
   }
   void ends(bool finished) override {
-    block_->tracks[member_].end = tape_->size();
+    // A block's end waits for every pipe anyway, so its TPipe's last barrier would only be noise.
+    block_->tracks[member_].end = tape_->size() - (after_barrier_ == tape_->size() ? 1 : 0);
     block_->tracks[member_].is_whole = finished;
   }
 
@@ -105,9 +107,10 @@ class Recorder final : public aicore::CoreObserver {
   }
 
   // A short cut does not say enough to be priced. So the first time it is refused, and its statement follows.
-  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes) override {
+  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes, uint32_t operation) override {
     const uint64_t sizes = uint64_t{bytes.dst} << 20 | bytes.a;
-    const uint32_t word = find(site, mix(key_of(site, pair_of(a.offset, b.offset)), sizes << 24 | dst.offset));
+    const uint64_t sources = uint64_t{operation} << 48 | uint64_t{a.offset} << 24 | b.offset;
+    const uint32_t word = find(site, key_of(site, sources) + mix(sizes << 24 | dst.offset, 0));
     if (word != Words::kUnknown) tape_->add(word);
     return word != Words::kUnknown;
   }
@@ -148,6 +151,7 @@ class Recorder final : public aicore::CoreObserver {
   void barrier(Site site, Pipe pipe) override {
     if (pipe != Pipe::all) return tape_->add(word_of(Tag::barrier, static_cast<uint32_t>(pipe)));
     add_sync({.kind = Step::Kind::barrier, .site = site, .name = "PipeBarrier<PIPE_ALL>"});
+    after_barrier_ = tape_->size();
   }
 
   void sets_cross_flag(Site site, isa::CrossCoreMode mode, Pipe pipe, uint32_t id) override {
@@ -224,6 +228,7 @@ class Recorder final : public aicore::CoreObserver {
   Words words_;
   Site missed_site_ = nullptr, queue_site_ = nullptr;
   uint64_t missed_key_ = 0;
+  size_t after_barrier_ = 0;
   Recording* recording_ = nullptr;
   uint64_t serial_ = 0;
   BlockRecord* block_ = nullptr;

@@ -160,8 +160,8 @@ def test_a_stopped_run_ends_its_program_and_cleans_up(shop):
         ["--output=prof", "--application", "tool", "a b", "c"],
     ],
 )
-def test_msprof_runs_the_program_and_says_what_it_did_not_do(shop, words):
+def test_msprof_runs_the_program(shop, words):
     shop.write("tool", '#!/bin/sh\necho "$1|$2"; exit 4').chmod(0o755)
     result = shop.run(shop.toolkit / "bin/msprof", *words, ok=False)
     assert (result.stdout, result.returncode) == ("a b|c\n", 4)
-    assert "took no profile" in result.stderr
+    assert "nothing was profiled" in result.stderr

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from uncanny.profile.records import Kernel, Line, Place
 from uncanny.profile.units import bytes_text, counted
-from uncanny.profile.usage import bandwidth_shares, cores_of, memory_use, share_of, slack_of
+from uncanny.profile.usage import bandwidth_shares, cores_in_block, cores_of, memory_use, share_of, slack_of
 
 WORTH_SAYING = 0.03  # of the kernel's time
+UNEVEN = 0.12  # few sizes divide better among the cores
 BEST_COPY_BYTES = 16 << 10  # the manual's
 FUSED = {("Muls", "Add"): "Axpy", ("Add", "Relu"): "AddRelu", ("Sub", "Relu"): "SubRelu"}
 
@@ -24,10 +25,12 @@ def idle_cores(kernel: Kernel) -> Iterator[Advice]:
     if kernel.blocks >= kernel.slots or kernel.microseconds(kernel.cycles) < 2:
         return
     share = 1 - max(kernel.blocks / kernel.slots, *bandwidth_shares(kernel).values())
+    if share < UNEVEN:
+        return
     text = (
         f"the launch has {counted(kernel.blocks, 'block')}, and the chip runs {kernel.slots} at a time; use more cores"
     )
-    yield Advice("idle-cores", _entry_of(kernel), share, text)
+    yield Advice("idle-cores", kernel.place, share, text)
 
 
 def unbalanced_cores(kernel: Kernel) -> Iterator[Advice]:
@@ -36,12 +39,12 @@ def unbalanced_cores(kernel: Kernel) -> Iterator[Advice]:
         ends[core.slot] = max(ends.get(core.slot, 0), core.end)
     # Cores that queue for memory end one after another, however equal their work.
     share = 1 - max(sum(ends.values()) / len(ends) / kernel.cycles, *bandwidth_shares(kernel).values())
-    if share < 0.1:
+    if share < UNEVEN:
         return
     text = f"the first core ends after {min(ends.values()) / kernel.cycles:.0%} of the time; share the work evenly"
     if kernel.blocks > kernel.slots and kernel.blocks % kernel.slots:
         text += f", in a multiple of {kernel.slots} blocks"
-    yield Advice("unbalanced-cores", _entry_of(kernel), share, text)
+    yield Advice("unbalanced-cores", kernel.place, share, text)
 
 
 def single_buffers(kernel: Kernel) -> Iterator[Advice]:
@@ -73,7 +76,7 @@ def small_copies(kernel: Kernel) -> Iterator[Advice]:
 
 
 def short_vectors(kernel: Kernel) -> Iterator[Advice]:
-    short = [line for line in _looped(kernel) if line.pipe == "V" and line.overhead > line.busy / 2]
+    short = [line for line in _looped(kernel) if line.pipe == "V" and line.overhead > line.busy / 3]
     if short:
         line = max(short, key=lambda line: line.overhead)
         # Latency that no later instruction waits for costs nothing.
@@ -102,8 +105,8 @@ def bank_conflicts(kernel: Kernel) -> Iterator[Advice]:
 
 
 def full_barriers(kernel: Kernel) -> Iterator[Advice]:
-    for line in _looped(kernel):
-        if line.kind == "barrier":
+    for line in kernel.lines:
+        if line.kind == "barrier" and line.count > kernel.blocks * cores_in_block(kernel):
             share = min(share_of(kernel, line, line.waited), slack_of(kernel) / kernel.cycles)
             text = (
                 "PIPE_ALL in a loop keeps the pipes from overlapping; order only the two that share data, with a flag"
@@ -118,7 +121,7 @@ def unfused_pairs(kernel: Kernel) -> Iterator[Advice]:
             text = (
                 f"this {line.name} takes the result of the {earlier.name} at {earlier.place}; {fused} does both at once"
             )
-            share = share_of(kernel, line, min(earlier.busy + earlier.overhead, line.busy + line.overhead))
+            share = share_of(kernel, line, min(earlier.busy, line.busy))
             yield Advice("unfused", line.place, share, text)
 
 
@@ -167,21 +170,16 @@ def advice_for(kernel: Kernel) -> list[Advice]:
 
 def _looped(kernel: Kernel) -> list[Line]:
     """The author's own lines that a core runs more than once in a block."""
-    in_slot = len({core.slot for core in kernel.cores})
+    slots = len({core.slot for core in kernel.cores})
     return [
         line
         for line in kernel.lines
-        if not line.is_librarys and line.count > kernel.blocks * cores_of(kernel, line) // in_slot
+        if not line.is_librarys and line.count > kernel.blocks * cores_of(kernel, line) // slots
     ]
 
 
 def _size(line: Line) -> int:
     return sum(end - begin for _, begin, end in line.written)
-
-
-def _entry_of(kernel: Kernel) -> Place:
-    """The line of the kernel's own function that leads to its costliest instruction."""
-    return max(kernel.lines, key=lambda line: line.busy).places[-1] if kernel.lines else Place("", 0, "")
 
 
 def _room_in_ub(kernel: Kernel) -> str:

@@ -16,7 +16,7 @@ def place_of(place: Place) -> Json:
 
 
 def lines_of(kernel: Kernel) -> list[Json]:
-    """What each pipe does for each source line, the costliest first."""
+    """What each pipe does for each source line, the costliest first, and then the waits."""
     groups: dict[tuple[Place, str], list[Line]] = {}
     for line in kernel.lines:
         groups.setdefault((line.place, line.pipe), []).append(line)
@@ -37,7 +37,7 @@ def lines_of(kernel: Kernel) -> list[Json]:
                     "share": sum(usage.share_of(kernel, *each) for each in zip(lines, cycles, strict=True)),
                 }
             )
-    return sorted(entries, key=lambda entry: (-entry["share"], entry["file"], entry["line"], entry["pipe"]))
+    return sorted(entries, key=lambda entry: (entry["is_wait"], -entry["share"], entry["file"], entry["line"], entry["pipe"]))
 
 
 def kernel_of(kernel: Kernel) -> Json:

@@ -110,6 +110,7 @@ class Kernel:
             name: text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
             for name, text in facts["sources"].items()
         }
+        self.place = self._places(facts["frames"])[-1]
         self.lines = [Line(self._places(line.pop("frames")), **line) for line in facts["lines"]]
         self.cores = [Core(**core) for core in facts["cores"]]
         self.buffers = [(tuple(each["extent"]), self._places(each["frames"])[0]) for each in facts["buffers"]]

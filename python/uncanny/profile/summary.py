@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from uncanny.profile.document import Json
 from uncanny.profile.units import bytes_text, counted, time_text
 
-MOST_KERNELS, MOST_LINES, MOST_ADVICE, MOST_HOST_ROWS = 10, 5, 6, 8
+MOST_KERNELS, MOST_LINES, MOST_WAITS, MOST_ADVICE, MOST_HOST_ROWS = 10, 5, 2, 6, 6
 REASONS = {
     "passed_over": "came after --launch-count",
     "faulted": "ended in a fault",
@@ -50,7 +50,8 @@ def _kernel(kernel: Json) -> Iterator[str]:
     ]
     if uses:
         yield _row("peak use", ", ".join(uses))
-    if lines := kernel["lines"][:MOST_LINES]:
+    waits = [line for line in kernel["lines"] if line["is_wait"] and line["share"] >= 0.05]
+    if lines := [line for line in kernel["lines"] if not line["is_wait"]][:MOST_LINES] + waits[:MOST_WAITS]:
         yield "  costliest lines"
         width = max(len(line["place"]) for line in lines)
         for line in lines:

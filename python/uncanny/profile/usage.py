@@ -74,6 +74,10 @@ def slack_of(kernel: Kernel) -> float:
     return float(max(kernel.cycles - floor, 0))
 
 
+def cores_in_block(kernel: Kernel) -> int:
+    return sum(core.slot == 0 for core in kernel.cores)
+
+
 def cores_of(kernel: Kernel, line: Line) -> int:
     """How many cores share the line's cycles."""
     on_cube = line.pipe in ("M", "MTE1", "FIX") or any(memory != "UB" for memory, _, _ in line.written + line.read)

@@ -93,7 +93,7 @@ struct DequantizeKind : DequantizeForm {
     const VectorBytes bytes{bytes_of(code.dst()), sources >= 1 ? bytes_of(code.src()) : 0,
                             sources == 2 ? bytes_of(code.src()) : 0, isa::reads_dst(code.op()), 0};
     if (count == 0 || !may_pass_quickly(core, dst.offset | a.offset | b.offset, end) ||
-        !core.quick_observer->passes_vector(core.origin(), dst, a, b, bytes)) {
+        !core.quick_observer->passes_vector(core.origin(), dst, a, b, bytes, code.index)) {
       return state_map_count(dst, a, b, scalar, operation, core);
     }
   }

@@ -55,6 +55,8 @@ Arguments predefined_macros(isa::Family family, std::string_view core) {
 // The user's flags come after our defaults, and so override them.
 Arguments ascend_c_command(const Options& options, std::string_view core) {
   Arguments command = clang_command();
+  // Calls that -fno-plt sends through the GOT lose `nomerge`, and with it their source lines when branches end alike.
+  append(command, {"-Xclang", "-mllvm", "-Xclang", "-enable-tail-merge=false"});
   append(command, {"-O2", "-std=gnu++17", "-fPIC", "-fno-semantic-interposition", "-fno-plt", "-fno-strict-aliasing",
                    "-fsigned-char", "-ffp-contract=off", "-Xclang", "-ffloat16-excess-precision=none", "-Xclang",
                    "-fbfloat16-excess-precision=none", "-include", toolkit_path("include/ascendc/isa/dialect.h")});

@@ -27,9 +27,10 @@ function roofline({ units, levels }) {
     svg("text", { x: 325, y: 231, "text-anchor": "middle" }, "operations for each byte"),
     levels.map((level) => {
       const start = Math.max(10 ** left, 10 ** bottom / level.rate), label = Math.sqrt((start * highest) / level.rate);
+      const [anchor, dx, dy] = level.name === "L2" ? ["end", -6, -4] : ["start", 8, 12];
       return [line(x(start), y(start * level.rate), x(highest / level.rate), y(highest), "var(--faint)",
                    { "stroke-width": 1.5, "stroke-dasharray": level.name === "L2" ? "4 3" : "none" }),
-              svg("text", { x: x(label) - 6, y: y(label * level.rate) - 4, "text-anchor": "end" }, level.name)];
+              svg("text", { x: x(label) + dx, y: y(label * level.rate) + dy, "text-anchor": anchor }, level.name)];
     }),
     units.map((unit) => [
       line(x(unit.peak / Math.max(...levels.map((level) => level.rate))), y(unit.peak), 580, y(unit.peak), colourOf(unit), { "stroke-width": 2 }),

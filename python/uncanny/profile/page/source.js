@@ -28,6 +28,8 @@ class Source {
       return row;
     });
     this.view.replaceChildren(table);
+    const costliest = this.rows[[...costs.keys()][0] - 1];
+    if (costliest) requestAnimationFrame(() => this.view.querySelector(".chosen") || (this.view.scrollTop = costliest.offsetTop - 120));
   }
 
   choose({ file, line }) {

@@ -1,4 +1,4 @@
-"""What `uncanny check` costs on the kernel benchmarks. The checker is on or off for a whole process, so two take turns."""
+"""What `uncanny check` or `profile` costs on the kernel benchmarks. Each is on for a whole process, so two take turns."""
 
 import itertools
 import json
@@ -81,18 +81,18 @@ def rows_of(command: list[str]) -> Iterator[Row]:
         raise SystemExit(f"{command[0]} gave {process.returncode}")
 
 
-def run(only: str) -> None:
+def run(command: str, only: str) -> None:
     worker = [sys.executable, __file__, only]
     ratios: dict[str, float] = {}
     added_bytes: dict[str, int] = {}
     over = 0
-    print(f"\n{'case':44}{'checked':>11}{'unchecked':>12}   times   more memory")
-    plain_rows, checked_rows = rows_of(worker), rows_of([str(DRIVER), "check", "--", *worker])
-    for (name, plain, plain_bytes), (_, checked, checked_bytes) in zip(plain_rows, checked_rows, strict=True):
-        ratios[name], added_bytes[name] = checked / plain, checked_bytes - plain_bytes
-        over += checked_bytes > 1.5 * plain_bytes + SPARE_BYTES
+    print(f"\n{'case':44}{command:>11}{'plain':>12}   times   more memory")
+    plain_rows, observed_rows = rows_of(worker), rows_of([str(DRIVER), command, "--", *worker])
+    for (name, plain, plain_bytes), (_, observed, observed_bytes) in zip(plain_rows, observed_rows, strict=True):
+        ratios[name], added_bytes[name] = observed / plain, observed_bytes - plain_bytes
+        over += observed_bytes > 1.5 * plain_bytes + SPARE_BYTES
         more = added_bytes[name] / MEGABYTE
-        print(f"{name:44}{show_time(checked)} {show_time(plain)} {ratios[name]:6.2f}x {more:7.0f} MB", flush=True)
+        print(f"{name:44}{show_time(observed)} {show_time(plain)} {ratios[name]:6.2f}x {more:7.0f} MB", flush=True)
     if not ratios:
         return
     print(f"\n{'':18}{'geometric mean':>14}   slowest case")

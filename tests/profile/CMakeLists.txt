@@ -1,0 +1,1 @@
+uncanny_toolkit_tests(profile)
