@@ -4,8 +4,8 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,15 +33,20 @@ PROGRAMS = {
 }
 
 
+# A child starts with its parent's peak of memory, so a small process stands between.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def run_once(command: list[object], chip: str) -> tuple[float, int]:
     """Its seconds, and the peak bytes of its largest process."""
-    start = time.perf_counter()
-    words, quiet = [str(word) for word in command], subprocess.DEVNULL
-    process = subprocess.Popen(words, env=os.environ | {"SOC_VERSION": chip}, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(words)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss << 10
+    words = [sys.executable, "-S", "-c", METER, *map(str, command)]
+    seconds, kilobytes = subprocess.check_output(words, env=os.environ | {"SOC_VERSION": chip}).split()
+    return float(seconds), int(kilobytes) << 10
 
 
 def vector_time(trace: Path, name: str) -> float:
