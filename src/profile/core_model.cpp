@@ -15,7 +15,11 @@ constexpr uint64_t kScalarLineBytes = 64, kScalarLines = 512;
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the queues would cost more than a small launch
 CoreModel::CoreModel(Shared& shared, uint32_t index, uint32_t slot, uint32_t member)
     : shared_(shared), index_(index), slot_(slot), who_{0, member} {
-  for (PipeState& pipe : pipes_) pipe.single_spans_left = slot == 0 ? kSinglesOfFirstSlot : kSinglesOfOthers;
+  if (shared.steps_in_run == 0) return;
+  for (PipeState& pipe : pipes_) {
+    pipe.until_span = 1;
+    pipe.single_spans_left = slot == 0 ? kSinglesOfFirstSlot : kSinglesOfOthers;
+  }
 }
 
 void CoreModel::begin_block(uint32_t block, const Track& track, Cycles start) {
@@ -73,7 +77,7 @@ void CoreModel::add_span(PipeState& pipe, const Step& step, Cycles start, Cycles
 
 void CoreModel::add_run(PipeState& pipe, Cycles end) {
   const Cycles busy = pipe.busy - std::exchange(pipe.busy_in_spans, pipe.busy);
-  if (busy == 0) return;
+  if (busy == 0 || shared_.steps_in_run == 0) return;
   const Cycles start = std::exchange(pipe.span_end, end);
   shared_.spans.push_back({nullptr, index_, static_cast<Pipe>(&pipe - pipes_.data()), start, end, std::min(busy, end - start)});
 }
@@ -174,6 +178,7 @@ Cycles CoreModel::advance(Cycles horizon) {
     step.tally.waited += start - ready;
     occupy(pipe, step, start, is_copy ? shared_.memory.copy(step, address, start) : start + step.cycles);
   }
+  __builtin_prefetch(next + 32);  // no hardware follows as many streams as there are cores
   next_ = next;
   now_ = now;
   return wakes;

@@ -13,7 +13,7 @@ struct Shared {
   MemorySystem memory;
   Signals signals;
   std::vector<Span> spans;
-  uint32_t steps_in_run;  // that make one span, once a pipe has had its share of single ones
+  uint32_t steps_in_run;  // that make one span, once a pipe has had its share of single ones; 0 for no spans
 };
 
 class CoreModel {
@@ -50,7 +50,7 @@ class CoreModel {
     Cycles gate = 0;  // a wait holds it until then
     Cycles busy = 0;
     uint64_t issued = 0;
-    uint32_t until_span = 1, single_spans_left = 0;
+    uint32_t until_span = UINT32_MAX, single_spans_left = 0;
     Cycles span_end = 0, busy_in_spans = 0;
     std::array<Queued, kQueueDepth> queue;
   };

@@ -5,9 +5,6 @@
 namespace uncanny::profile {
 namespace {
 
-// Cores use global memory in the order of their times, to within this. It is shorter than a load's set-up, or one
-// core's later loads would queue ahead of another's earlier ones.
-constexpr Cycles kRound = 192;
 // About so many spans show what a core does after its first instructions.
 constexpr size_t kRunsOfCore = 512;
 
@@ -20,15 +17,15 @@ struct Slot {
 
 class Launch {
  public:
-  Launch(const Recording& recording, const Chip& chip)
+  Launch(const Recording& recording, const Chip& chip, bool with_spans)
       : recording_(recording),
-        shared_{costs_of(chip), MemorySystem(chip), Signals(recording.shape, recording.blocks.size()), {}, 1},
+        shared_{costs_of(chip), MemorySystem(chip), Signals(recording.shape, recording.blocks.size()), {}, 0},
         slots_(std::min<size_t>(recording.blocks.size(), recording.shape.resident_limit())) {
     const auto [cubes, vectors] = recording.shape;
     cores_.reserve(slots_.size() * (cubes + vectors));
     size_t words = 0;
     for (const auto& tape : recording.tapes) words += tape->size();
-    shared_.steps_in_run = words / (cores_.capacity() * kRunsOfCore) + 1;
+    if (with_spans) shared_.steps_in_run = words / (cores_.capacity() * kRunsOfCore) + 1;
     for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
       for (uint32_t member = 1 - cubes; member <= vectors; ++member) {
         cores_.emplace_back(shared_, cores_.size(), slot, member);
@@ -40,11 +37,14 @@ class Launch {
 
   Estimate run() {
     for (Cycles start = 0; occupied_ != 0;) {
-      shared_.memory.begin_round(start);
+      const Cycles horizon = shared_.memory.begin_round(start);
       progressed_ = false;
       Cycles next = CoreModel::kNever;
-      for (Slot& slot : slots_) {
-        if (slot.is_occupied) next = std::min(next, advance(slot, start + kRound));
+      // The first in a round finds the shortest queues, so the order turns round each time.
+      is_backwards_ = !is_backwards_ && start != 0;
+      for (size_t i = 0; i < slots_.size(); ++i) {
+        Slot& slot = slots_[is_backwards_ ? slots_.size() - 1 - i : i];
+        if (slot.is_occupied) next = std::min(next, advance(slot, horizon));
       }
       // A core that waits for a flag may have got it from one that came later in this round.
       if (progressed_ && waiting_) continue;
@@ -55,6 +55,7 @@ class Launch {
       }
     }
     Estimate result;
+    result.cycles = shared_.memory.drained();
     for (CoreModel& core : cores_)
       result.cycles = std::max(result.cycles, result.cores.emplace_back(core.finish()).end);
     result.spans = std::move(shared_.spans);
@@ -104,12 +105,17 @@ class Launch {
   std::vector<Slot> slots_;
   std::vector<CoreModel> cores_;
   uint32_t next_block_ = 0, occupied_ = 0;
-  bool progressed_ = false;
+  bool progressed_ = false, is_backwards_ = false;
   bool waiting_ = false;  // some core has had to wait for another
 };
 
 }  // namespace
 
-Estimate estimate(const Recording& recording, const Chip& chip) { return Launch(recording, chip).run(); }
+Estimate estimate(const Recording& recording, const Chip& chip, bool with_spans) {
+  for (const auto& tape : recording.tapes) {
+    for (Step& step : tape->steps) step.tally = {};
+  }
+  return Launch(recording, chip, with_spans).run();
+}
 
 }  // namespace uncanny::profile

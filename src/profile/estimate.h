@@ -25,7 +25,7 @@ struct Estimate {
   std::vector<Span> spans;  // of bounded number: each pipe's first instructions, and then runs
 };
 
-// Also fills in the steps' tallies.
-Estimate estimate(const Recording& recording, const Chip& chip);
+// Also fills in the steps' tallies. Spans cost about as much as all the rest of a short launch.
+Estimate estimate(const Recording& recording, const Chip& chip, bool with_spans);
 
 }  // namespace uncanny::profile

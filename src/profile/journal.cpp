@@ -54,17 +54,22 @@ void Journal::end_launch(const isa::Kernel& kernel, uint32_t blocks, Outcome out
   ++launches_of(kernel, blocks).outcomes[static_cast<size_t>(outcome)];
 }
 
-void Journal::end_launch(const Recording& recording, const Estimate& estimate) {
-  const std::scoped_lock lock(mutex_);
+void Journal::estimate_launch(const Recording& recording) {
+  std::unique_lock lock(mutex_);
   Launches& launches = launches_of(recording.kernel, recording.blocks.size());
-  const bool is_first = launches.outcomes[static_cast<size_t>(Outcome::estimated)]++ == 0;
-  launches.total += estimate.cycles;
-  launches.least = std::min(launches.least, estimate.cycles);
-  launches.most = std::max(launches.most, estimate.cycles);
+  const bool is_first = launches.outcomes[static_cast<size_t>(Outcome::estimated)] == 0;
+  lock.unlock();
+  Estimate found = estimate(recording, current_chip(), /*with_spans=*/is_first);
+  lock.lock();
+  const bool has_record = launches.outcomes[static_cast<size_t>(Outcome::estimated)]++ != 0;
+  launches.total += found.cycles;
+  launches.least = std::min(launches.least, found.cycles);
+  launches.most = std::max(launches.most, found.cycles);
   // The margin keeps launches that grow step by step from being written each time.
-  if (!is_first && estimate.cycles <= launches.recorded + launches.recorded / 20) return;
-  launches.recorded = estimate.cycles;
-  const KernelRecord record = record_of(recording, estimate, current_chip());
+  if (has_record && found.cycles <= launches.recorded + launches.recorded / 20) return;
+  launches.recorded = found.cycles;
+  if (!is_first) found = estimate(recording, current_chip(), /*with_spans=*/true);
+  const KernelRecord record = record_of(recording, found, current_chip());
   const auto spans = std::as_bytes(std::span(record.spans));
   // The facts are one line.
   write(fmt::format("{}.kernel", launches.number),

@@ -18,7 +18,7 @@ class Journal {
   uint64_t begin_launch(const isa::Kernel& kernel, uint32_t blocks);
   void end_launch(const isa::Kernel& kernel, uint32_t blocks, Outcome outcome);
   // Each kernel's slowest launch is kept in full, and is written at once so that a crash cannot lose it.
-  void end_launch(const Recording& recording, const Estimate& estimate);
+  void estimate_launch(const Recording& recording);
 
   void add_time(runtime::Activity activity, const char* name, runtime::Moment start);
 

@@ -14,10 +14,18 @@ class MemorySystem {
         l2_{chip.clock_mhz * 1e6 / static_cast<double>(chip.l2_bytes_per_second)},
         memory_{chip.clock_mhz * 1e6 / static_cast<double>(chip.memory_bytes_per_second)} {}
 
-  void begin_round(Cycles start) {
+  // Returns its end. Rounds grow with the time so far, since changing cores costs more than the rest of the model.
+  Cycles begin_round(Cycles start) {
     const auto passed = static_cast<double>(start - std::exchange(round_start_, start));
     for (Queue* queue : {&l2_, &memory_}) queue->backlog = std::max(0.0, queue->backlog - passed);
+    const Cycles longer_by = std::min(start / 32, kLongestRound);
+    // One core's late copies now queue ahead of another's early ones, which must not delay those.
+    forgiven_ = static_cast<double>(longer_by);
+    return start + kShortestRound + longer_by;
   }
+
+  // When all that has been asked for will have been served.
+  Cycles drained() const { return round_start_ + static_cast<Cycles>(std::max(l2_.backlog, memory_.backlog)); }
 
   // Returns when the copy ends.
   Cycles copy(Step& step, uint64_t address, Cycles start) {
@@ -28,7 +36,7 @@ class MemorySystem {
     if (missed != 0) backlog = std::max(backlog, memory_.serve(missed));
     const Cycles alone =
         start + static_cast<int64_t>(static_cast<float>(static_cast<int64_t>(bytes)) * step.cycles_per_byte);
-    const Cycles served = std::max<Cycles>(alone, std::min(start, round_start_) + static_cast<int64_t>(backlog));
+    const Cycles served = std::max<Cycles>(alone, std::min(start, round_start_) + static_cast<int64_t>(std::max(backlog - forgiven_, 0.0)));
     step.tally.traffic += bytes;
     step.tally.missed += missed;
     step.tally.contended += served - alone;
@@ -36,6 +44,9 @@ class MemorySystem {
   }
 
  private:
+  static constexpr Cycles kShortestRound = 192;  // under the set-up of a load
+  static constexpr Cycles kLongestRound = 8192;
+
   struct Queue {
     double cycles_per_byte, backlog = 0;
 
@@ -47,6 +58,7 @@ class MemorySystem {
   L2Cache cache_;
   Queue l2_, memory_;
   Cycles round_start_ = 0;
+  double forgiven_ = 0;
 };
 
 }  // namespace uncanny::profile

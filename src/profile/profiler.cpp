@@ -26,7 +26,7 @@ class ProfiledLaunch final : public Recording {
       } else if (budget.is_exceeded()) {
         journal().end_launch(kernel, blocks.size(), Outcome::too_long);
       } else {
-        journal().end_launch(*this, estimate(*this, current_chip()));
+        journal().estimate_launch(*this);
       }
     } catch (const std::exception& error) {
       fmt::println(stderr, "uncanny profile: cannot estimate {}: {}", kernel.name, error.what());

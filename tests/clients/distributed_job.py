@@ -33,6 +33,7 @@ def gpt2(rank, ranks):
         return torch.stack(losses)
 
     alone = copy.deepcopy(model) if rank == 0 else None
+    exact = copy.deepcopy(model).double() if rank == 0 else None
     losses = train(torch.nn.parallel.DistributedDataParallel(model.npu()), lambda batch: batch.chunk(ranks)[rank].npu())
     dist.all_reduce(losses)
     sums = torch.stack([each.detach().sum() for each in model.parameters()])
@@ -42,14 +43,18 @@ def gpt2(rank, ranks):
     if alone:
         wanted = train(alone, lambda batch: batch)
         assert_close(losses.cpu() / ranks, wanted, rtol=1e-4, atol=0)
-        worst = max(
-            float((a.cpu() - b).detach().abs().max())
-            for a, b in zip(model.parameters(), alone.parameters(), strict=True)
+        train(exact, lambda batch: batch)
+        # Rounding moves the weights too, so one process in fp32 says how near to float64 they can be.
+        ours, theirs = (
+            max(
+                float((a.cpu() - b).detach().abs().max())
+                for a, b in zip(each.parameters(), exact.parameters(), strict=True)
+            )
+            for each in (model, alone)
         )
-        assert worst < 1e-5
-        print(
-            f"{ranks} ranks: losses within {(losses.cpu() / ranks / wanted - 1).abs().max():.0e}, weights within {worst:.0e}"
-        )
+        print(f"{ranks} ranks: losses within {(losses.cpu() / ranks / wanted - 1).abs().max():.0e}")
+        print(f"weights within {ours:.1e} of float64's, and one process's within {theirs:.1e}")
+        assert ours < 3 * theirs
 
 
 def tensor_parallel(rank, ranks):
