@@ -79,7 +79,8 @@ void CoreModel::add_run(PipeState& pipe, Cycles end) {
   const Cycles busy = pipe.busy - std::exchange(pipe.busy_in_spans, pipe.busy);
   if (busy == 0 || shared_.steps_in_run == 0) return;
   const Cycles start = std::exchange(pipe.span_end, end);
-  shared_.spans.push_back({nullptr, index_, static_cast<Pipe>(&pipe - pipes_.data()), start, end, std::min(busy, end - start)});
+  shared_.spans.push_back(
+      {nullptr, index_, static_cast<Pipe>(&pipe - pipes_.data()), start, end, std::min(busy, end - start)});
 }
 
 bool CoreModel::hits_scalar_cache(uint64_t address) {

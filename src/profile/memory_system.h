@@ -36,7 +36,8 @@ class MemorySystem {
     if (missed != 0) backlog = std::max(backlog, memory_.serve(missed));
     const Cycles alone =
         start + static_cast<int64_t>(static_cast<float>(static_cast<int64_t>(bytes)) * step.cycles_per_byte);
-    const Cycles served = std::max<Cycles>(alone, std::min(start, round_start_) + static_cast<int64_t>(std::max(backlog - forgiven_, 0.0)));
+    const Cycles served = std::max<Cycles>(
+        alone, std::min(start, round_start_) + static_cast<int64_t>(std::max(backlog - forgiven_, 0.0)));
     step.tally.traffic += bytes;
     step.tally.missed += missed;
     step.tally.contended += served - alone;

@@ -107,7 +107,8 @@ class Recorder final : public aicore::CoreObserver {
   }
 
   // A short cut does not say enough to be priced. So the first time it is refused, and its statement follows.
-  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes, uint32_t operation) override {
+  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes,
+                     uint32_t operation) override {
     const uint64_t sizes = uint64_t{bytes.dst} << 20 | bytes.a;
     const uint64_t sources = uint64_t{operation} << 48 | uint64_t{a.offset} << 24 | b.offset;
     const uint32_t word = find(site, key_of(site, sources) + mix(sizes << 24 | dst.offset, 0));

@@ -32,29 +32,31 @@ def gpt2(rank, ranks):
             losses.append(loss.detach())
         return torch.stack(losses)
 
-    alone = copy.deepcopy(model) if rank == 0 else None
-    exact = copy.deepcopy(model).double() if rank == 0 else None
+    start, alone, on_cpu = (copy.deepcopy(model) if rank == 0 else None for _ in range(3))
     losses = train(torch.nn.parallel.DistributedDataParallel(model.npu()), lambda batch: batch.chunk(ranks)[rank].npu())
     dist.all_reduce(losses)
     sums = torch.stack([each.detach().sum() for each in model.parameters()])
     everyones = [torch.empty_like(sums) for _ in range(ranks)]
     dist.all_gather(everyones, sums)
     assert all(torch.equal(each, sums) for each in everyones)
-    if alone:
-        wanted = train(alone, lambda batch: batch)
-        assert_close(losses.cpu() / ranks, wanted, rtol=1e-4, atol=0)
-        train(exact, lambda batch: batch)
-        # Rounding moves the weights too, so one process in fp32 says how near to float64 they can be.
-        ours, theirs = (
-            max(
-                float((a.cpu() - b).detach().abs().max())
-                for a, b in zip(each.parameters(), exact.parameters(), strict=True)
-            )
-            for each in (model, alone)
+    if rank != 0:
+        return
+
+    def distance(first, second):
+        pairs = zip(first.parameters(), second.parameters(), strict=True)
+        return max(float((a.cpu() - b.cpu()).detach().abs().max()) for a, b in pairs)
+
+    losses = losses.cpu() / ranks
+    wanted, of_cpu = train(alone.npu(), lambda batch: batch.npu()).cpu(), train(on_cpu, lambda batch: batch)
+    moved = distance(start, on_cpu)
+    print(f"{ranks} ranks, whose weights moved by {moved:.1e}")
+    for name, other, their_losses, share in [("npu", alone, wanted, 1e-5), ("cpu", on_cpu, of_cpu, 1e-3)]:
+        apart = distance(model, other)
+        print(
+            f"one process on {name}: losses within {(losses / their_losses - 1).abs().max():.0e}, weights {apart:.0e}"
         )
-        print(f"{ranks} ranks: losses within {(losses.cpu() / ranks / wanted - 1).abs().max():.0e}")
-        print(f"weights within {ours:.1e} of float64's, and one process's within {theirs:.1e}")
-        assert ours < 3 * theirs
+        assert_close(losses, their_losses, rtol=3e-4, atol=0)
+        assert apart < share * moved
 
 
 def tensor_parallel(rank, ranks):

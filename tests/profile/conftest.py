@@ -6,7 +6,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent))
-from desk import Desk  # noqa: E402
+from desk import Desk
 
 
 class ProfilingDesk(Desk):

@@ -51,7 +51,13 @@ def read_report(desk, *command):
     page = (desk.folder / "report.html").read_text()
     assert not re.search(r"""(src|href)=["']?http|@import""", page)
     copy = desk.write("copy.html", page.replace("<body>", "<body>" + WATCHER).replace("</body>", READER + "</body>"))
-    options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--window-size=1400,1000"]
+    options = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--window-size=1400,1000",
+    ]
     dump = desk.must(CHROMIUM, *options, "--dump-dom", copy.as_uri(), TMPDIR="/tmp").stdout
     seen = json.loads(html.unescape(re.search("<output>(.*)</output>", dump, re.DOTALL)[1]))
     assert seen["errors"] == []

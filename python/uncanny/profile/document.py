@@ -37,7 +37,9 @@ def lines_of(kernel: Kernel) -> list[Json]:
                     "share": sum(usage.share_of(kernel, *each) for each in zip(lines, cycles, strict=True)),
                 }
             )
-    return sorted(entries, key=lambda entry: (entry["is_wait"], -entry["share"], entry["file"], entry["line"], entry["pipe"]))
+    return sorted(
+        entries, key=lambda entry: (entry["is_wait"], -entry["share"], entry["file"], entry["line"], entry["pipe"])
+    )
 
 
 def kernel_of(kernel: Kernel) -> Json:

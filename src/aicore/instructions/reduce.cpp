@@ -214,7 +214,7 @@ void uncanny_aiv_reduce_count(isa::Local dst, isa::Local src, isa::Local work, u
     if (!aligned || count == 0 || !may_pass_quickly(core, 0, end) ||
         !core.quick_observer->passes_vector(core.origin(), dst, src, work,
                                             {bytes, count * bytes, partials * bytes, 0, 1},
- isa::Opcode::kCount + static_cast<uint32_t>(fold))) {
+                                            isa::Opcode::kCount + static_cast<uint32_t>(fold))) {
       return state_reduce_count(dst, src, work, count, fold, type);
     }
   }

@@ -78,7 +78,8 @@ class CoreChecker final : public aicore::CoreObserver {
       global_.end_load(act, *walk, *global, *local, memories_[index_of(local->memory)]);
   }
 
-  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes, uint32_t /*operation*/) override {
+  bool passes_vector(Site site, isa::Local dst, isa::Local a, isa::Local b, aicore::VectorBytes bytes,
+                     uint32_t /*operation*/) override {
     const Act act{site, nullptr, Pipe::v, 0, context_.clocks.next()};
     bool is_constant = true;
     if (!scalars_.is_settled() || (bytes.a != 0 && !pass_read(act, a, bytes.a, is_constant))) return false;
