@@ -134,6 +134,7 @@ constexpr Rate kRates[] = {
 constexpr Costs kAtlasA2{.is_calibrated = true,
                          .paths = kPaths,
                          .rates = kRates,
+                         .miss_slowdown = 126.0F / 47,
                          .instruction_issue = 10,
                          .flag_issue = 4,
                          .scalar_access = 10,

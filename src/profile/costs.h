@@ -33,6 +33,8 @@ struct Costs {
   std::span<const Path> paths;
   std::span<const Rate> rates;
 
+  float miss_slowdown;  // of one core's load, for the bytes that are not in L2
+
   uint32_t instruction_issue, flag_issue;  // of the scalar unit, with the arithmetic that leads up to them
   uint32_t scalar_access, scalar_miss;
   uint32_t cross_flag_latency;

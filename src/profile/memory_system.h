@@ -10,7 +10,8 @@ namespace uncanny::profile {
 class MemorySystem {
  public:
   explicit MemorySystem(const Chip& chip)
-      : cache_(chip.l2_bytes),
+      : miss_slowdown_(costs_of(chip).miss_slowdown),
+        cache_(chip.l2_bytes),
         l2_{chip.clock_mhz * 1e6 / static_cast<double>(chip.l2_bytes_per_second)},
         memory_{chip.clock_mhz * 1e6 / static_cast<double>(chip.memory_bytes_per_second)} {}
 
@@ -34,8 +35,10 @@ class MemorySystem {
     if (step.kind == Step::Kind::store && !cache_.is_full()) missed = 0;
     double backlog = l2_.serve(bytes);
     if (missed != 0) backlog = std::max(backlog, memory_.serve(missed));
-    const Cycles alone =
-        start + static_cast<int64_t>(static_cast<float>(static_cast<int64_t>(bytes)) * step.cycles_per_byte);
+    auto slow_bytes = static_cast<float>(static_cast<int64_t>(bytes));
+    if (step.kind == Step::Kind::load)
+      slow_bytes += static_cast<float>(static_cast<int64_t>(missed)) * (miss_slowdown_ - 1);
+    const Cycles alone = start + static_cast<int64_t>(slow_bytes * step.cycles_per_byte);
     const Cycles served = std::max<Cycles>(
         alone, std::min(start, round_start_) + static_cast<int64_t>(std::max(backlog - forgiven_, 0.0)));
     step.tally.traffic += bytes;
@@ -56,6 +59,7 @@ class MemorySystem {
     }
   };
 
+  float miss_slowdown_;
   L2Cache cache_;
   Queue l2_, memory_;
   Cycles round_start_ = 0;

@@ -4,7 +4,8 @@ import pytest
 
 ISSUE, LATENCY, CROSS_FLAG = 10, 24, 200
 TILE = 16 << 10
-LOAD, STORE = 193 + TILE / 126, 88 + TILE / 73
+MISS = 126 / 47
+LOAD, RELOAD, STORE = 193 + TILE / 47, 193 + TILE / 126, 88 + TILE / 73
 DIVIDE = 64 * 4 + LATENCY
 MEMORY_RATE, L2_RATE = 1.6 * 2**40 / 1.8e9, 7e12 / 1.8e9  # bytes in a cycle
 
@@ -24,15 +25,15 @@ def kernels(shared_desk, program):
     [
         ("one_load", ISSUE + LOAD),
         ("one_store", ISSUE + STORE),
-        ("narrow_rows", ISSUE + 193 + 128 * 128 / 126),
+        ("narrow_rows", ISSUE + 193 + 128 * 128 / 47),
         ("overlapped", ISSUE + LOAD),
         ("flagged", ISSUE + LOAD + DIVIDE),
         ("awaited_first", ISSUE + LOAD + DIVIDE),
-        ("full_queue", 2 * ISSUE + ISSUE + 7 * DIVIDE + 40 * int(LOAD)),
+        ("full_queue", 2 * ISSUE + ISSUE + 7 * DIVIDE + int(LOAD) + 39 * int(RELOAD)),
         ("read_back", ISSUE + DIVIDE + 10 + 193),
         ("one_wave", ISSUE + 10 * DIVIDE),
         ("three_waves", 3 * (ISSUE + 10 * DIVIDE)),
-        ("relay", ISSUE + 10 * DIVIDE + CROSS_FLAG + ISSUE + 206 + TILE / 174),
+        ("relay", ISSUE + 10 * DIVIDE + CROSS_FLAG + ISSUE + 206 + MISS * TILE / 174),
     ],
 )
 def test_time(kernels, name, cycles):
@@ -73,7 +74,8 @@ def test_a_product(kernels):
         cycles[line["pipe"]] = cycles.get(line["pipe"], 0) + line["cycles"] * (not line["is_wait"])
     assert cycles["M"] == 4 * 23 + 128 * 256 * 256 / 16**3
     assert cycles["MTE1"] == (64 << 10) / 256 + (128 << 10) / 128
-    assert cycles["MTE2"] == pytest.approx(2 * 808 + (192 << 10) / 157, abs=2)
+    # The operands begin at one address, so the second finds the first in L2.
+    assert cycles["MTE2"] == pytest.approx(2 * 808 + (MISS * (128 << 10) + (64 << 10)) / 157, abs=2)
     assert cycles["FIX"] == pytest.approx(44 + (64 << 10) / 150, abs=1)
     assert kernel["roofline"]["units"][0]["operations"] == 2 * 128 * 256 * 256
     assert {name: use["peak"] >> 10 for name, use in kernel["memories"].items()} == {

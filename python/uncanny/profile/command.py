@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from uncanny.files import write_file
@@ -24,11 +25,12 @@ def show(folder: str, json_path: str, trace_path: str, report_path: str) -> int:
         cause = "no process of the command loaded Uncanny's library, outside `uncanny check`, and ended normally"
         print(f"uncanny profile: nothing was profiled: {cause}", file=sys.stderr)
     pictured = records.kernels[:MOST_TIMELINES]
-    for path, make in (
+    outputs: list[tuple[str, Callable[[], str]]] = [
         (json_path, lambda: json.dumps(document, indent=1) + "\n"),
         (trace_path, lambda: trace_of(records, pictured)),
         (report_path, lambda: report_of(document, pictured)),
-    ):
+    ]
+    for path, make in outputs:
         if path == "-":
             sys.stdout.write(make())
         elif path:
