@@ -177,7 +177,7 @@ Cycles CoreModel::advance(Cycles horizon) {
     now += instruction_issue;
     next += is_copy ? 3 : 1;
     step.tally.waited += start - ready;
-    occupy(pipe, step, start, is_copy ? shared_.memory.copy(step, address, start) : start + step.cycles);
+    occupy(pipe, step, start, is_copy ? shared_.memory.copy(step, address, start, contended_) : start + step.cycles);
   }
   __builtin_prefetch(next + 32);  // no hardware follows as many streams as there are cores
   next_ = next;
@@ -186,7 +186,7 @@ Cycles CoreModel::advance(Cycles horizon) {
 }
 
 CoreUse CoreModel::finish() {
-  CoreUse use{slot_, who_.member, all_done(), {}};
+  CoreUse use{slot_, who_.member, all_done(), contended_, {}};
   for (size_t i = 0; i < isa::kPipes; ++i) {
     add_run(pipes_[i], pipes_[i].free);
     use.busy[i] = pipes_[i].busy;

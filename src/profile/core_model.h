@@ -70,7 +70,7 @@ class CoreModel {
   const uint32_t *next_ = nullptr, *end_ = nullptr;
   Step* steps_ = nullptr;
   Cycles now_ = 0;  // of the scalar unit
-  Cycles stalled_ = 0;
+  Cycles stalled_ = 0, contended_ = 0;
   std::vector<uint64_t> cached_lines_;
   std::array<PipeState, isa::kPipes> pipes_;
   std::array<Cycles, kFlagNumbers> flags_;  // each is set before it is awaited

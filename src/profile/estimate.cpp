@@ -40,8 +40,6 @@ class Launch {
       const Cycles horizon = shared_.memory.begin_round(start);
       progressed_ = false;
       Cycles next = CoreModel::kNever;
-      // The first in a round finds the shortest queues, so the order turns round each time.
-      is_backwards_ = !is_backwards_ && start != 0;
       for (size_t i = 0; i < slots_.size(); ++i) {
         Slot& slot = slots_[is_backwards_ ? slots_.size() - 1 - i : i];
         if (slot.is_occupied) next = std::min(next, advance(slot, horizon));
@@ -50,6 +48,7 @@ class Launch {
       if (progressed_ && waiting_) continue;
       if (next != CoreModel::kNever) {
         start = std::max(start, next);
+        is_backwards_ = !is_backwards_;  // the first in a round finds the shortest queues
       } else if (!progressed_) {
         std::ranges::find_if_not(cores_, &CoreModel::has_ended)->skip_wait();
       }

@@ -16,6 +16,7 @@ struct Span {
 struct CoreUse {
   uint32_t slot, member;  // a slot holds one block at a time
   Cycles end;
+  Cycles contended;  // the part of `busy` that other cores' traffic caused
   std::array<Cycles, isa::kPipes> busy;
 };
 

@@ -188,8 +188,9 @@ KernelRecord record_of(const Recording& recording, const Estimate& estimate, con
     facts["lines"].push_back(to_json(line, sources));
     facts["lines"].back()["follows"] = number_of(line.follows);
   }
-  for (const auto& [slot, member, end, busy] : estimate.cores) {
-    facts["cores"].push_back({{"slot", slot}, {"member", member}, {"end", end}, {"busy", busy}});
+  for (const auto& [slot, member, end, contended, busy] : estimate.cores) {
+    facts["cores"].push_back(
+        {{"slot", slot}, {"member", member}, {"end", end}, {"contended", contended}, {"busy", busy}});
   }
   facts["sources"] = std::move(sources.texts);
 

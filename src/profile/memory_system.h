@@ -28,8 +28,8 @@ class MemorySystem {
   // When all that has been asked for will have been served.
   Cycles drained() const { return round_start_ + static_cast<Cycles>(std::max(l2_.backlog, memory_.backlog)); }
 
-  // Returns when the copy ends.
-  Cycles copy(Step& step, uint64_t address, Cycles start) {
+  // Returns when the copy ends, and adds to `contended` what it loses to others.
+  Cycles copy(Step& step, uint64_t address, Cycles start, Cycles& contended) {
     auto [bytes, missed] = cache_.visit(address, step.rows);
     // A store reaches memory when it is pushed out. It is charged for the one that it pushes out.
     if (step.kind == Step::Kind::store && !cache_.is_full()) missed = 0;
@@ -44,6 +44,7 @@ class MemorySystem {
     step.tally.traffic += bytes;
     step.tally.missed += missed;
     step.tally.contended += served - alone;
+    contended += served - alone;
     return served + step.cycles;
   }
 

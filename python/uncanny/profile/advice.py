@@ -34,14 +34,16 @@ def idle_cores(kernel: Kernel) -> Iterator[Advice]:
 
 
 def unbalanced_cores(kernel: Kernel) -> Iterator[Advice]:
-    ends: dict[int, int] = {}
+    # Cores that queue for memory end one after another, however equal their work. So this goes by the work.
+    work: dict[int, int] = {}
     for core in kernel.cores:
-        ends[core.slot] = max(ends.get(core.slot, 0), core.end)
-    # Cores that queue for memory end one after another, however equal their work.
-    share = 1 - max(sum(ends.values()) / len(ends) / kernel.cycles, *bandwidth_shares(kernel).values())
+        work[core.slot] = work.get(core.slot, 0) + sum(core.busy) - core.contended
+    if not (most := max(work.values())):
+        return
+    share = 1 - max(sum(work.values()) / len(work) / most, *bandwidth_shares(kernel).values())
     if share < UNEVEN:
         return
-    text = f"the first core ends after {min(ends.values()) / kernel.cycles:.0%} of the time; share the work evenly"
+    text = f"one core has {min(work.values()) / most:.0%} of the work of another; share it evenly"
     if kernel.blocks > kernel.slots and kernel.blocks % kernel.slots:
         text += f", in a multiple of {kernel.slots} blocks"
     yield Advice("unbalanced-cores", kernel.place, share, text)

@@ -62,6 +62,7 @@ class Core(NamedTuple):
     slot: int
     member: int
     end: int
+    contended: int
     busy: list[int]
 
     @property
@@ -109,6 +110,7 @@ class Kernel:
         self.sources: dict[str, list[str]] = {
             name: text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
             for name, text in facts["sources"].items()
+            if text
         }
         self.place = self._places(facts["frames"])[-1]
         self.lines = [Line(self._places(line.pop("frames")), **line) for line in facts["lines"]]

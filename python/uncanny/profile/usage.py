@@ -93,7 +93,8 @@ def memory_use(kernel: Kernel) -> dict[str, dict[str, int]]:
     touched = [extent for line in kernel.lines for extent in line.written + line.read]
     declared: list[Extent] = [extent for extent, _ in kernel.buffers]
     use = {}
-    for memory, capacity in kernel.chip["capacities"].items():
+    for memory in ("UB", "L1", "L0A", "L0B", "L0C"):
+        capacity = kernel.chip["capacities"][memory]
         if peak := _covered(memory, touched + declared):
             use[memory] = {"peak": peak, "touched": _covered(memory, touched), "capacity": capacity}
     return use

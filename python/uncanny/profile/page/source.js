@@ -6,7 +6,7 @@ class Source {
     const noted = [...kernel.lines, ...kernel.advice, ...details.lines, ...details.buffers].map((each) => each.file);
     this.files = [...new Set(noted)].filter((file) => Object.hasOwn(this.sources, file));
     this.buttons = this.files.map((file) => html("button", { title: file, click: () => this.open(file) }, file.split("/").at(-1)));
-    this.view = html("div", { class: "source" }, "The kernel has no line tables. Compile it with -g.");
+    this.view = html("div", { class: "source" }, "The source was not found, or the kernel was compiled without -g.");
     this.node = card("Source", "The share of the kernel's time for which a line keeps a pipe busy.", this.buttons, this.view);
     if (this.files.length) this.open(this.files[0]);
   }
