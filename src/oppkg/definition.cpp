@@ -116,6 +116,7 @@ OpAICoreDef& OpAICoreDef::AddConfig(const char* chip, const OpAICoreConfig& conf
 }
 
 OpMC2Def& OpMC2Def::HcclGroup(const char* attribute) { return HcclGroup(std::vector{attribute}); }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): CANN's signature
 OpMC2Def& OpMC2Def::HcclGroup(std::vector<const char*> attributes) {
   std::vector<std::string>& groups = static_cast<Definition*>(this)->groups;
   for (const char* attribute : attributes) {

@@ -39,8 +39,8 @@ Cycles CoreModel::all_done() const {
 [[gnu::always_inline]] inline Cycles CoreModel::after_interlocks(Step& step, Cycles start) {
   for (uint32_t bits = step.interlocks; bits != 0; bits &= bits - 1) {
     const PipeState& other = pipes_[std::countr_zero(bits)];
-    for (uint64_t i = other.issued; i-- > 0 && other.issued - i <= kQueueDepth;) {
-      const Queued& earlier = other.queue[i % kQueueDepth];
+    for (uint64_t age = 1; age <= std::min<uint64_t>(other.issued, kQueueDepth); ++age) {
+      const Queued& earlier = other.queue[(other.issued - age) % kQueueDepth];
       if (earlier.done <= start) break;
       if (!step.depends_on(*earlier.step)) continue;
       start = earlier.done;

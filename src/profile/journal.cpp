@@ -33,7 +33,7 @@ std::string Journal::new_stem() {
 void Journal::write(std::string_view suffix, std::string_view bytes) const {
   const std::string path = fmt::format("{}.{}", stem_, suffix), draft = path + ".draft";
   std::ofstream file(draft, std::ios::binary);
-  file.write(bytes.data(), std::ssize(bytes));
+  file << bytes;
   file.close();
   if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
     fmt::println(stderr, "uncanny profile: cannot write {}: {}", path, std::strerror(errno));

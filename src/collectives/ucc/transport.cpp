@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <deque>
 #include <future>
 #include <mutex>
@@ -77,10 +78,18 @@ ucc_context_h make_context(const std::string& interface) {
   return context;
 }
 
+// UCC's structs hold enums that have no zero, in fields that their masks leave out.
+template <typename Struct>
+Struct zeroed() {
+  Struct fields;
+  std::memset(&fields, 0, sizeof fields);
+  return fields;
+}
+
 class UccTransport final : public Transport {
  public:
   explicit UccTransport(const Setup& setup) : setup_(setup), context_(make_context(setup.interface)) {
-    ucc_team_params_t parameters = {};
+    auto parameters = zeroed<ucc_team_params_t>();
     parameters.mask =
         UCC_TEAM_PARAM_FIELD_EP | UCC_TEAM_PARAM_FIELD_EP_RANGE | UCC_TEAM_PARAM_FIELD_OOB | UCC_TEAM_PARAM_FIELD_ID;
     parameters.ep = setup.rank;
@@ -113,7 +122,7 @@ class UccTransport final : public Transport {
   Request* exchange(std::span<const Bytes> sends, std::span<const Bytes> receives) override {
     Request& request = spare_request();
     request.numbers.resize(4 * sends.size());
-    ucc_coll_args_t arguments = {};
+    auto arguments = zeroed<ucc_coll_args_t>();
     arguments.mask = UCC_COLL_ARGS_FIELD_FLAGS;
     arguments.flags = UCC_COLL_ARGS_FLAG_COUNT_64BIT | UCC_COLL_ARGS_FLAG_DISPLACEMENTS_64BIT;
     arguments.coll_type = UCC_COLL_TYPE_ALLTOALLV;
@@ -124,7 +133,7 @@ class UccTransport final : public Transport {
 
   // A broadcast within a set of two is UCC's form of a message.
   Request* pass(uint32_t from, uint32_t to, uint16_t tag, Bytes bytes) override {
-    ucc_coll_args_t arguments = {};
+    auto arguments = zeroed<ucc_coll_args_t>();
     arguments.mask = UCC_COLL_ARGS_FIELD_ACTIVE_SET | UCC_COLL_ARGS_FIELD_TAG;
     arguments.coll_type = UCC_COLL_TYPE_BCAST;
     arguments.src.info = {bytes.data(), bytes.size(), UCC_DT_UINT8, UCC_MEMORY_TYPE_HOST};
