@@ -67,9 +67,9 @@ void CoreModel::add_span(PipeState& pipe, const Step& step, Cycles start, Cycles
   if (pipe.single_spans_left == 0) {
     add_run(pipe, end);
   } else {
-    shared_.spans.push_back({&step, index_, static_cast<Pipe>(&pipe - pipes_.data()), start, end, end - start});
+    const Cycles busy = pipe.busy - std::exchange(pipe.busy_in_spans, pipe.busy);
+    shared_.spans.push_back({&step, index_, static_cast<Pipe>(&pipe - pipes_.data()), start, end, busy});
     pipe.span_end = end;
-    pipe.busy_in_spans = pipe.busy;
     --pipe.single_spans_left;
   }
   pipe.until_span = pipe.single_spans_left != 0 ? 1 : shared_.steps_in_run;

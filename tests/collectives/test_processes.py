@@ -61,6 +61,10 @@ def test_a_job_on_one_host_listens_on_loopback_alone(spawn):
         assert rank.run("listeners") == ["0100007F"]
 
 
+def test_the_log_of_ucc_keeps_off_stdout(spawn):
+    assert_sums(joined([spawn(UCC_LOG_LEVEL="debug") for _ in range(2)]))  # whose answers come by stdout
+
+
 def test_a_rank_table_as_windows_saves_it(spawn, tmp_path):
     path = tmp_path / "集群 表.json"
     path.write_text(json.dumps(table(("节点", [1, 0])), indent=2, ensure_ascii=False), "utf-8-sig", newline="\r\n")

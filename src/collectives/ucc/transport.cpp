@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <future>
@@ -48,6 +49,8 @@ struct Use {
 
 ucc_lib_h library() {
   static ucc_lib_h started = [] {
+    // Its log would go to the program's stdout, and it opens that before it reads ucc.conf.
+    setenv("UCC_LOG_FILE", "stderr", /*replace=*/0);
     ucc_lib_config_h config = nullptr;
     check(ucc_lib_config_read(nullptr, nullptr, &config), "read its settings");
     ucc_lib_params_t parameters = {};

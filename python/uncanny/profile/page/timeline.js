@@ -150,7 +150,7 @@ class Timeline {
         }
         continue;
       }
-      Object.assign(context, { fillStyle: own, globalAlpha: shade }).fillRect(left, top + 3, width - 0.75, LANE_HEIGHT - 5);
+      Object.assign(context, { fillStyle: own, globalAlpha: Math.min(shade, 1) }).fillRect(left, top + 3, width - 0.75, LANE_HEIGHT - 5);
       const label = `${line.name}${line.line ? ` :${line.line}` : ""}`;
       Object.assign(context, { fillStyle: busy ? "#fff" : colour("ink"), globalAlpha: 1 });
       if (width > 24 && width > context.measureText(label).width + 8) context.fillText(label, left + 4, middle + 1);
