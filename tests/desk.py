@@ -5,11 +5,10 @@ from pathlib import Path
 TOOLKIT = Path(os.environ.get("UNCANNY_TOOLKIT", Path(__file__).resolve().parents[1] / "build/toolkit")).resolve()
 
 
-class Desk:
+class UserFolder:
     """A user's folder, with a space in its name, and a shell that has not sourced set_env.sh."""
 
     toolkit = TOOLKIT
-    uncanny = TOOLKIT / "bin/uncanny"
 
     def __init__(self, root):
         self.folder = root / "my project"
@@ -23,6 +22,10 @@ class Desk:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return path
+
+
+class Desk(UserFolder):
+    uncanny = TOOLKIT / "bin/uncanny"
 
     def run(self, *command, folder=None, stdin="", **variables):
         return subprocess.run(

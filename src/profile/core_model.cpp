@@ -12,7 +12,7 @@ constexpr uint64_t kScalarLineBytes = 64, kScalarLines = 512;
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the queues would cost more than a small launch
+// The queues are left uninitialised: clearing them would cost more than a small launch.
 CoreModel::CoreModel(Shared& shared, uint32_t index, uint32_t slot, uint32_t member)
     : shared_(shared), index_(index), slot_(slot), who_{0, member} {
   if (shared.steps_in_run == 0) return;

@@ -1,31 +1,16 @@
-import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 HERE = Path(__file__).resolve().parent
-TOOLKIT = Path(os.environ.get("UNCANNY_TOOLKIT", HERE.parents[1] / "build/toolkit")).resolve()
+sys.path.append(str(HERE.parent))
+from desk import UserFolder
 
 
-class Workshop:
-    """A user's folder, with a space in its name, and a shell that has not sourced set_env.sh."""
-
-    toolkit = TOOLKIT
+class Workshop(UserFolder):
     programs = HERE / "programs"
-
-    def __init__(self, root):
-        self.folder = root / "my project"
-        self.temporary = root / "temporary"
-        self.folder.mkdir()
-        self.temporary.mkdir()
-        self.environment = {"PATH": os.environ["PATH"], "HOME": str(root), "TMPDIR": str(self.temporary)}
-
-    def write(self, name, text):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return path
 
     def run(self, *command, ok=True, stdin="", **variables):
         """Checks that the command succeeds or, with ok=False, that it fails without crashing."""
