@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr size_t kMostEvents = 20'000;
+constexpr size_t kMostEvents = 20'000, kMostKnownLaunches = 4096;
 
 }  // namespace
 
@@ -58,9 +58,17 @@ void Journal::estimate_launch(const Recording& recording) {
   std::unique_lock lock(mutex_);
   Launches& launches = launches_of(recording.kernel, recording.blocks.size());
   const bool is_first = launches.outcomes[static_cast<size_t>(Outcome::estimated)] == 0;
-  lock.unlock();
-  Estimate found = estimate(recording, current_chip(), /*with_spans=*/is_first);
-  lock.lock();
+  const uint64_t fingerprint = recording.fingerprint();
+  Estimate found;
+  if (const auto known = launches.known.find(fingerprint); known != launches.known.end()) {
+    found.cycles = known->second;
+  } else {
+    lock.unlock();
+    found = estimate(recording, current_chip(), /*with_spans=*/is_first);
+    lock.lock();
+    if (launches.known.size() == kMostKnownLaunches) launches.known.clear();
+    launches.known[fingerprint] = found.cycles;
+  }
   const bool has_record = launches.outcomes[static_cast<size_t>(Outcome::estimated)]++ != 0;
   launches.total += found.cycles;
   launches.least = std::min(launches.least, found.cycles);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "profile/kernel_record.h"
 #include "runtime/stopwatch.h"
@@ -30,6 +31,7 @@ class Journal {
     uint64_t begun = 0;
     std::array<uint64_t, 4> outcomes = {};
     Cycles total = 0, least = UINT64_MAX, most = 0, recorded = 0;
+    std::unordered_map<uint64_t, Cycles> known = {};  // by fingerprint
   };
   struct Total {
     uint64_t count = 0;

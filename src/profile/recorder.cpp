@@ -11,12 +11,6 @@ using aicore::kFirstDoorbell;
 using aicore::Operand;
 using aicore::StatementView;
 
-// Sixty-four well-mixed bits stand for a step: a launch would need billions of steps for two to meet.
-constexpr uint64_t mix(uint64_t a, uint64_t b) {
-  const auto product = static_cast<unsigned __int128>(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd1b54a32d192ed03);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
 uint64_t key_of(const void* pointer, uint64_t more) { return mix(reinterpret_cast<uintptr_t>(pointer), more); }
 constexpr uint64_t pair_of(uint64_t high, uint64_t low) { return high << 32 ^ low; }
 
@@ -34,26 +28,24 @@ uint64_t key_of(Site site, const StatementView& statement) {
   return key;
 }
 
-// The word of each key.
+// The step of each key. A short cut has a key of its own for the same step.
 class Words {
  public:
-  static constexpr uint32_t kUnknown = UINT32_MAX;
-
-  uint32_t find(uint64_t key) const {
+  StepName find(uint64_t key) const {
     for (size_t i = key & mask_;; i = (i + 1) & mask_) {
-      if (slots_[i].key == key || slots_[i].word == kUnknown) return slots_[i].word;
+      if (slots_[i].key == key || !slots_[i].step.is_known()) return slots_[i].step;
     }
   }
 
-  void add(uint64_t key, uint32_t word) {
+  void add(uint64_t key, StepName step) {
     if (4 * ++count_ > slots_.size()) {
       const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
       mask_ = slots_.size() - 1;
       for (const Slot& slot : old) {
-        if (slot.word != kUnknown) place(slot);
+        if (slot.step.is_known()) place(slot);
       }
     }
-    place({key, word});
+    place({key, step});
   }
 
   void clear() {
@@ -66,12 +58,12 @@ class Words {
   static constexpr size_t kFirstSlots = 128;
   struct Slot {
     uint64_t key = 0;
-    uint32_t word = kUnknown;
+    StepName step;
   };
 
   void place(Slot slot) {
     size_t i = slot.key & mask_;
-    while (slots_[i].word != kUnknown) i = (i + 1) & mask_;
+    while (slots_[i].step.is_known()) i = (i + 1) & mask_;
     slots_[i] = slot;
   }
 
@@ -99,6 +91,7 @@ class Recorder final : public aicore::CoreObserver {
     // A block's end waits for every pipe anyway, so its TPipe's last barrier would only be noise.
     block_->tracks[member_].end = tape_->size() - (after_barrier_ == tape_->size() ? 1 : 0);
     block_->tracks[member_].is_whole = finished;
+    block_->tracks[member_].fingerprint = tape_->take_fingerprint();
   }
 
   void executes(Site site, const StatementView& statement, const aicore::Work& work) override {
@@ -111,9 +104,9 @@ class Recorder final : public aicore::CoreObserver {
                      uint32_t operation) override {
     const uint64_t sizes = uint64_t{bytes.dst} << 20 | bytes.a;
     const uint64_t sources = uint64_t{operation} << 48 | uint64_t{a.offset} << 24 | b.offset;
-    const uint32_t word = find(site, key_of(site, sources) + mix(sizes << 24 | dst.offset, 0));
-    if (word != Words::kUnknown) tape_->add(word);
-    return word != Words::kUnknown;
+    const StepName step = find(site, key_of(site, sources) + mix(sizes << 24 | dst.offset, 0));
+    if (step.is_known()) tape_->add(step);
+    return step.is_known();
   }
   bool passes_load(Site site, isa::Local dst, isa::Global src, uint32_t bytes) override {
     return passes_copy(site, key_of(site, pair_of(bytes, dst.offset)), src);
@@ -129,28 +122,28 @@ class Recorder final : public aicore::CoreObserver {
 
   bool passes_step(Site /*site*/, isa::BufferStep step, const isa::Buffer& /*buffer*/, isa::Flag flag) override {
     const bool sets = step == isa::BufferStep::enqueue || step == isa::BufferStep::free;
-    tape_->add(word_of(sets ? Tag::set : Tag::wait, number_of(flag)));
+    tape_->add_flag(word_of(sets ? Tag::set : Tag::wait, number_of(flag)));
     return true;
   }
   void steps_buffer(Site site, isa::BufferStep /*step*/, const isa::Buffer& /*buffer*/) override { queue_site_ = site; }
   void creates_buffer(Site site, const isa::Buffer& buffer) override {
     const Extent extent = Extent::of(buffer.memory, buffer.place.offset, buffer.place.extent);
     const uint64_t key = mix(key_of(site, 0), pair_of(extent.begin, extent.end));
-    if (words_.find(key) != Words::kUnknown || recording_->budget.is_exceeded()) return;
-    words_.add(key, 0);
+    if (words_.find(key).is_known() || recording_->budget.is_exceeded()) return;
+    words_.add(key, {0, key});
     tape_->buffers.insert({extent, site});
   }
 
   void sets_flag(Site site, isa::Flag flag, bool /*is_doubled*/) override {
-    tape_->add(word_of(Tag::set, number_of(flag)));
+    tape_->add_flag(word_of(Tag::set, number_of(flag)));
     if (site == queue_site_) return;
     HandSet& sets = tape_->hand_sets[number_of(flag) / isa::kEventIds];
     if (sets.count++ == 0) sets.site = site;
   }
-  void awaited_flag(Site /*site*/, isa::Flag flag) override { tape_->add(word_of(Tag::wait, number_of(flag))); }
+  void awaited_flag(Site /*site*/, isa::Flag flag) override { tape_->add_flag(word_of(Tag::wait, number_of(flag))); }
 
   void barrier(Site site, Pipe pipe) override {
-    if (pipe != Pipe::all) return tape_->add(word_of(Tag::barrier, static_cast<uint32_t>(pipe)));
+    if (pipe != Pipe::all) return tape_->add_flag(word_of(Tag::barrier, static_cast<uint32_t>(pipe)));
     add_sync({.kind = Step::Kind::barrier, .site = site, .name = "PipeBarrier<PIPE_ALL>"});
     after_barrier_ = tape_->size();
   }
@@ -175,42 +168,42 @@ class Recorder final : public aicore::CoreObserver {
   }
 
  private:
-  uint32_t find(Site site, uint64_t key) {
-    const uint32_t word = words_.find(key);
-    if (word == Words::kUnknown) [[unlikely]] {
+  StepName find(Site site, uint64_t key) {
+    const StepName step = words_.find(key);
+    if (!step.is_known()) [[unlikely]] {
       missed_site_ = site;
       missed_key_ = key;
     }
-    return word;
+    return step;
   }
 
   bool passes_copy(Site site, uint64_t key, isa::Global global) {
-    const uint32_t word = find(site, key);
-    if (word != Words::kUnknown) tape_->add(word, reinterpret_cast<uintptr_t>(global.address));
-    return word != Words::kUnknown;
+    const StepName step = find(site, key);
+    if (step.is_known()) tape_->add(step, reinterpret_cast<uintptr_t>(global.address));
+    return step.is_known();
   }
 
-  uint32_t word_for(uint64_t key, const auto& make_step) {
-    uint32_t word = words_.find(key);
-    if (word == Words::kUnknown && !recording_->budget.is_exceeded()) [[unlikely]] {
-      word = tape_->add_step(make_step());
-      words_.add(key, word);
+  StepName step_for(uint64_t key, const auto& make_step) {
+    StepName step = words_.find(key);
+    if (!step.is_known() && !recording_->budget.is_exceeded()) [[unlikely]] {
+      step = {tape_->add_step(make_step()), key};
+      words_.add(key, step);
     }
-    return word;
+    return step;
   }
 
   void add(Site site, const StatementView& statement, bool is_librarys) {
-    const uint32_t word = word_for(key_of(site, statement), [&] {
+    const StepName name = step_for(key_of(site, statement), [&] {
       Step step = price(costs_of(current_chip()), statement, recording_->kernel.auto_sync);
       step.site = site;
       step.is_librarys = is_librarys;
       return step;
     });
-    if (std::exchange(missed_site_, nullptr) == site && word != Words::kUnknown) words_.add(missed_key_, word);
+    if (std::exchange(missed_site_, nullptr) == site && name.is_known()) words_.add(missed_key_, name);
     for (const Operand& operand : statement.operands) {
-      if (operand.memory == isa::Memory::global && !operand.is_empty()) return tape_->add(word, operand.address);
+      if (operand.memory == isa::Memory::global && !operand.is_empty()) return tape_->add(name, operand.address);
     }
-    tape_->add(word);
+    tape_->add(name);
   }
 
   void add_sync(const Step& step) {
@@ -222,7 +215,7 @@ class Recorder final : public aicore::CoreObserver {
                               0,
                               0,
                               1};
-    tape_->add(word_for(key_of(step.site, std::bit_cast<uint64_t>(fields)), [&] { return step; }));
+    tape_->add(step_for(key_of(step.site, std::bit_cast<uint64_t>(fields)), [&] { return step; }));
   }
 
   std::shared_ptr<Tape> tape_;

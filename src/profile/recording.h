@@ -15,6 +15,7 @@ inline constexpr uint32_t kMembers = 3;
 struct Track {
   Tape* tape = nullptr;  // null if the block has no such member
   size_t begin = 0, end = 0;
+  uint64_t fingerprint = 0;
   bool is_whole = false;
 };
 
@@ -33,6 +34,15 @@ class Recording : public aicore::LaunchObserver {
     tape->begin(budget);
     const std::scoped_lock lock(mutex_);
     tapes.push_back(std::move(tape));
+  }
+
+  // Launches that have the same one did the same at the same addresses, so they have the same estimate.
+  uint64_t fingerprint() const {
+    uint64_t all = 0;
+    for (const BlockRecord& block : blocks) {
+      for (const Track& track : block.tracks) all = mix(all, track.fingerprint);
+    }
+    return all;
   }
 
   const uint64_t serial = ++count_;

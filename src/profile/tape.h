@@ -2,9 +2,11 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "profile/step.h"
 
@@ -23,6 +25,21 @@ constexpr uint32_t number_of(isa::Flag flag) {
 constexpr Pipe setter_of(uint32_t flag) { return static_cast<Pipe>(flag >> 6); }
 constexpr Pipe waiter_of(uint32_t flag) { return static_cast<Pipe>(flag >> 3 & 7); }
 inline constexpr uint32_t kFlagNumbers = 1 << 9;
+
+// Sixty-four well-mixed bits stand for a step: a launch would need billions of steps for two to meet.
+constexpr uint64_t mix(uint64_t a, uint64_t b) {
+  const auto product = static_cast<unsigned __int128>(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd1b54a32d192ed03);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+struct StepName {
+  static constexpr uint32_t kUnknown = UINT32_MAX;
+
+  bool is_known() const { return word != kUnknown; }
+
+  uint32_t word = kUnknown;  // on one tape
+  uint64_t key = 0;          // on any
+};
 
 // The memory that all tapes of a launch may take.
 class Budget {
@@ -61,20 +78,19 @@ class Tape {
   // Keeps its memory.
   void begin(Budget& budget);
 
-  void add(uint32_t word) {
-    if (next_ >= limit_) [[unlikely]] {
-      grow();
-    }
-    *next_++ = word;
-  }
-  void add(uint32_t word, uint64_t address) {
-    add(word);
+  void add_flag(uint32_t word) { put(word, word); }
+  void add(StepName step) { put(step.word, step.key); }
+  void add(StepName step, uint64_t address) {
+    put(step.word, mix(step.key, address));
     std::memcpy(next_, &address, sizeof address);
     next_ += 2;
   }
 
   // Returns the word that stands for it.
   uint32_t add_step(const Step& step);
+
+  // Of the events since the last call. It does not depend on which tape they are on, as their words do.
+  uint64_t take_fingerprint() { return std::exchange(fingerprint_, 1); }
 
   size_t size() const { return next_ - words_; }
   const uint32_t* words() const { return words_; }
@@ -84,8 +100,16 @@ class Tape {
   std::array<HandSet, kFlagNumbers / isa::kEventIds> hand_sets = {};  // by pair of pipes
 
  private:
+  void put(uint32_t word, uint64_t meaning) {
+    if (next_ >= limit_) [[unlikely]] {
+      grow();
+    }
+    *next_++ = word;
+    fingerprint_ = std::rotl(fingerprint_ * 0x9e3779b97f4a7c15, 29) ^ meaning;
+  }
   void grow();
 
+  uint64_t fingerprint_ = 1;
   Budget* budget_ = nullptr;
   uint32_t* words_;
   uint32_t *next_ = nullptr, *limit_ = nullptr;  // there is room for an address past the limit

@@ -30,6 +30,11 @@ def test_launches_and_processes_add_up(desk, program):
     assert kernel["launches"] == pytest.approx({key: value / 1800 for key, value in wanted.items()} | {"count": 4})
 
 
+def test_a_repeated_launch_gets_its_own_estimate_again(desk, program):
+    launches = desk.kernels(program, *"3 7 3 7 7 4".split())["fill"]["launches"]
+    assert (launches["count"], launches["total_us"]) == (6, pytest.approx((60 + 31 * FILL) / 1800))
+
+
 @pytest.mark.parametrize(
     ("options", "word", "reason"),
     [(["--launch-count", "1"], "5", "passed_over"), ([], "fault", "faulted"), ([], "endless", "too_long")],
