@@ -19,6 +19,11 @@ dependencies:
   - cli11=2.7
   - fmt=12
   - nlohmann_json=3
+  - zlib
+  - libprotobuf=7
+  - libjpeg-turbo=3
+  - libpng=1.6
+  - ffmpeg=9.*=lgpl*
   - gtest=1.17
   - rapidcheck
   - python=3.12

@@ -106,6 +106,7 @@ case $command in
     build
     "$build/env/bin/python" "$root/tools/names.py" "$build/toolkit" "$root/docs/names.md"
     "$build/env/bin/python" "$root/tools/operators/generate.py" --table "$root/docs/operators.md"
+    "$build/env/bin/python" "$root/tools/operators/specs.py" --page "$root/docs/graph_operators.md"
     ;;
   lint)
     build tests

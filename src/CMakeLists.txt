@@ -14,7 +14,7 @@ uncanny_install(uncanny lib64)
 
 set(client_names acl_op_compiler nnopbase acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
                  acl_tdt_channel ge_runner hccl hcomm msprofiler exe_graph platform profapi register rt2_registry runtime tiling_api unified_dlog
-                 op_common ops_base slog)
+                 op_common ops_base slog fmk_parser fmk_onnx_parser ge_compiler ascend_protobuf acl_dvpp)
 list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
 install(CODE "
   foreach(name ${client_names})
@@ -51,6 +51,14 @@ function(uncanny_module name)
   target_link_libraries(uncanny PRIVATE ${name})
 endfunction()
 
+# uncanny_part(TARGET [SEARCHED...]) finishes a library that is loaded when it is first needed.
+function(uncanny_part target)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--as-needed
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
+  uncanny_install(${target} lib64 ${ARGN})
+endfunction()
+
 # uncanny_backend(NAME SOURCES ... USES ... [SEARCHES ...]) makes the library that UNCANNY_BACKEND=NAME loads. It looks
 # in the folders of SEARCHES for what is not bundled.
 function(uncanny_backend name)
@@ -60,10 +68,7 @@ function(uncanny_backend name)
   add_library(${target} MODULE ${backend_SOURCES} ${src}/backends/kernels.cpp ${src}/primitives/tensor.cpp)
   target_include_directories(${target} PRIVATE ${src})
   target_link_libraries(${target} PRIVATE uncanny fmt::fmt ${backend_USES} gcc)
-  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete
-                      LINKER:--version-script=${src}/exports.map)
-  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
-  uncanny_install(${target} lib64 ${backend_SEARCHES})
+  uncanny_part(${target} ${backend_SEARCHES})
 endfunction()
 
 add_subdirectory(base)
@@ -80,6 +85,7 @@ add_subdirectory(primitives)
 add_subdirectory(ops)
 add_subdirectory(oppkg)
 add_subdirectory(graph)
+add_subdirectory(importers)
 add_subdirectory(api)
 add_subdirectory(backends/cpu)
 if(UNCANNY_CUDA)

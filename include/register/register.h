@@ -1,13 +1,6 @@
-// How an operator of another framework maps onto a custom one. Projects build such plugins along with their operators.
-// Models cannot be imported, so nothing loads them.
+// How an operator of another framework maps onto a custom one. A package's plugins are loaded when a model is parsed.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <string>
-#include <vector>
-
-#include "graph/ascend_string.h"
 #include "graph/operator.h"
 
 namespace domi {
@@ -19,20 +12,26 @@ using ge::SUCCESS;
 enum FrameworkType { CAFFE = 0, MINDSPORE = 1, TENSORFLOW = 3, ANDROID_NN = 4, ONNX = 5, FRAMEWORK_RESERVED };
 enum class ImplyType : uint32_t { BUILDIN = 0, TVM, CUSTOM, AI_CPU, CCE, GELOCAL, HCCL, INVALID = 0xffffffff };
 
-using ParseParamByOpFunc = std::function<Status(const ge::Operator&, ge::Operator&)>;
+// The source has the framework's attributes by their names. One from ONNX also has them all as JSON, in "attribute".
+using ParseParamByOpFunc = std::function<Status(const ge::Operator& source, ge::Operator& target)>;
 
-// Fails, and says that it is not implemented.
-__attribute__((visibility("default"))) Status AutoMappingByOpFn(const ge::Operator& source, ge::Operator& target);
+// Copies the attributes.
+UNCANNY_GE_API Status AutoMappingByOpFn(const ge::Operator& source, ge::Operator& target);
 
-class OpRegistrationData {
+class UNCANNY_GE_API OpRegistrationData {
  public:
-  explicit OpRegistrationData(const char* /*type*/) {}
+  struct Mapping;
+  explicit OpRegistrationData(ge::detail::Name type);
 
-  OpRegistrationData& FrameworkType(domi::FrameworkType /*framework*/) { return *this; }
-  OpRegistrationData& OriginOpType(const char* /*type*/) { return *this; }
-  OpRegistrationData& OriginOpType(const std::vector<ge::AscendString>& /*types*/) { return *this; }
-  OpRegistrationData& ParseParamsByOperatorFn(const ParseParamByOpFunc& /*function*/) { return *this; }
+  OpRegistrationData& FrameworkType(domi::FrameworkType framework);
+  // ONNX's are such as "ai.onnx::11::Name".
+  OpRegistrationData& OriginOpType(ge::detail::Name type);
+  OpRegistrationData& OriginOpType(const std::vector<ge::AscendString>& types);
+  OpRegistrationData& ParseParamsByOperatorFn(const ParseParamByOpFunc& function);
   OpRegistrationData& ImplyType(domi::ImplyType /*type*/) { return *this; }
+
+ private:
+  Mapping* mapping_;
 };
 
 }  // namespace domi

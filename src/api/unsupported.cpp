@@ -12,6 +12,10 @@ UNSUPPORTED(aclmdlInitDump)
 UNSUPPORTED(aclmdlSetDump)
 UNSUPPORTED(aclmdlFinalizeDump)
 
+// TorchAir: dumps of arguments
+UNSUPPORTED(aclopStartDumpArgs)
+UNSUPPORTED(aclopStopDumpArgs)
+
 // torch_npu: memory that processes share
 UNSUPPORTED(aclrtMemExportToShareableHandle)
 UNSUPPORTED(aclrtMemImportFromShareableHandle)

@@ -15,10 +15,7 @@ add_library(uncanny_ucc MODULE ucc/transport.cpp)
 target_include_directories(uncanny_ucc PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(uncanny_ucc SYSTEM PRIVATE ${UCC_INCLUDE_DIR})
 target_link_libraries(uncanny_ucc PRIVATE fmt::fmt ${UCC_LIBRARY})
-target_link_options(uncanny_ucc PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:-z,nodelete
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)
-set_target_properties(uncanny_ucc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
-uncanny_install(uncanny_ucc lib64)
+uncanny_part(uncanny_ucc)
 
 # UCC and UCX look for these beside their own libraries, which the bundle puts in lib64/uncanny.
 foreach(component cl_basic ec_cpu mc_cpu tl_self tl_ucp)

@@ -1,11 +1,13 @@
 #include "graph/custom.h"
 
+#include "oppkg/launch.h"
+
 namespace uncanny::graph {
 namespace {
 
 using oppkg::Parameter;
 
-void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameters, std::span<const Value> values) {
+void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameters, std::span<const Operand> values) {
   const auto lists = std::ranges::count_if(parameters, &Parameter::is_list);
   ops::require_implemented(lists <= 1, "calling an operator with several lists through aclop");
   const size_t singles = parameters.size() - lists;
@@ -14,7 +16,7 @@ void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameter
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Parameter& parameter = parameters[i];
     const size_t count = std::min(parameter.is_list() ? members : 1, values.size());
-    for (const Value& value : values.first(count)) {
+    for (const Operand& value : values.first(count)) {
       if (value.host != nullptr) {
         const std::span bytes = side.add_on_host(i, value.stored.dtype, value.shape);
         std::copy_n(static_cast<const std::byte*>(value.host), bytes.size(), bytes.begin());
@@ -26,6 +28,15 @@ void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameter
     ops::require(!side.of(i).empty() || parameter.is_optional() || parameter.is_list(), "{} is missing",
                  parameter.name);
   }
+}
+
+// Those whose elements the operator's host functions look at.
+std::vector<Operand> with_read_inputs(const oppkg::Node& node, const Operation& operation, std::vector<Operand> inputs) {
+  const std::vector<Parameter>& parameters = node.op().signature().inputs;
+  for (size_t i = 0; i < std::min(inputs.size(), parameters.size()) && !parameters[i].is_list(); ++i) {
+    if (parameters[i].host != Parameter::Host::no && operation.inputs[i]) inputs[i].host = operation.inputs[i].read().data();
+  }
+  return inputs;
 }
 
 }  // namespace
@@ -46,7 +57,7 @@ oppkg::AttributeValue converted(const oppkg::Attribute& wanted, const Attribute&
   return std::visit(convert, wanted.value, given);
 }
 
-void fill_custom(oppkg::Node& node, std::span<const Value> inputs, std::span<const Value> outputs,
+void fill_custom(oppkg::Node& node, std::span<const Operand> inputs, std::span<const Operand> outputs,
                  const Attributes& attributes) {
   const oppkg::Signature& signature = node.op().signature();
   add_values(node.inputs, signature.inputs, inputs);
@@ -56,6 +67,47 @@ void fill_custom(oppkg::Node& node, std::span<const Value> inputs, std::span<con
     ops::require(given != attributes.end() || !attribute.is_required, "the attribute {} is missing", attribute.name);
     node.attributes.add(given != attributes.end() ? converted(attribute, given->second) : attribute.value);
   }
+}
+
+std::vector<Type> infer_custom(const Operation& operation, int output_count) {
+  const auto node = oppkg::Node::of(oppkg::Operator::find(operation.type));
+  const oppkg::Signature& signature = node->op().signature();
+  const auto operand_of = [](const Type& type) {
+    return Operand{{.shape = type.shape, .strides = dense_strides(type.shape), .buffer = 0, .dtype = type.dtype},
+                   nullptr,
+                   type.shape};
+  };
+  std::vector<Operand> inputs;
+  for (const Value& input : operation.inputs) inputs.push_back(input ? operand_of(input.type()) : Operand());
+  const auto required = std::ranges::count_if(signature.outputs, [](const Parameter& each) { return !each.is_list(); });
+  const std::vector<Operand> outputs(std::max<int64_t>(output_count, required), operand_of({{}, Dtype::f32}));
+  fill_custom(*node, with_read_inputs(*node, operation, std::move(inputs)), outputs, operation.attributes);
+  node->infer();
+  std::vector<Type> results;
+  for (const oppkg::Node::Operand& output : node->outputs.all()) results.push_back({output.shape, output.tensor.dtype});
+  return results;
+}
+
+std::vector<Tensor> lower_custom(Plan& plan, const Operation& operation, std::vector<Operand> inputs,
+                                 std::vector<Operand> outputs) {
+  const auto node = oppkg::Node::of(oppkg::Operator::find(operation.type));
+  const oppkg::Signature& signature = node->op().signature();
+  ops::require_implemented(!node->op().executes_itself(), "an operator with host functions that run it, in a graph,");
+  for (Operand& input : inputs) input = {plan.contiguous(input.stored), nullptr, input.shape};
+  std::vector<Tensor> made;
+  for (Operand& output : outputs) {
+    if (output.is_free) output.stored = plan.temporary(output.shape, output.stored.dtype);
+    const Parameter& parameter = signature.outputs[std::min(made.size(), signature.outputs.size() - 1)];
+    ops::require_implemented(!parameter.shape_is_computed, "an output whose shape is computed, in a graph,");
+    // Values never change, so an operator that updates its input works on a copy.
+    if (const int twin = signature.input_named(parameter.name); twin >= 0) {
+      plan.copy(std::exchange(inputs.at(twin).stored, output.stored), output.stored);
+    }
+    made.push_back(output.stored);
+  }
+  fill_custom(*node, with_read_inputs(*node, operation, std::move(inputs)), outputs, operation.attributes);
+  oppkg::plan_launch(plan, *node, /*deterministic=*/false);
+  return made;
 }
 
 }  // namespace uncanny::graph

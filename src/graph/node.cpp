@@ -15,10 +15,10 @@ auto& all_types() {
 }
 
 // One whose origin is private too has no plain form, and goes to the adapter as it is stored.
-bool is_packed(const Value& value) { return ops::is_private(value.stored.format) && !ops::is_private(value.format); }
+bool is_packed(const Operand& value) { return ops::is_private(value.stored.format) && !ops::is_private(value.format); }
 
 // A temporary for a packed value, and otherwise a view.
-Tensor plain_form(Plan& plan, const Value& value, const Tensor& stored) {
+Tensor plain_form(Plan& plan, const Operand& value, const Tensor& stored) {
   if (is_packed(value)) {
     Tensor plain = plan.temporary(value.shape, stored.dtype);
     plain.name = stored.name;
@@ -35,10 +35,18 @@ Tensor plain_form(Plan& plan, const Value& value, const Tensor& stored) {
 
 }  // namespace
 
+const char* name_of(Plan::Buffer::Role role, int index) {
+  static constexpr const char* kInputs[] = {"input 0", "input 1", "input 2", "input 3", "input 4", "a later input"};
+  static constexpr const char* kOutputs[] = {"output 0", "output 1", "output 2", "a later output"};
+  return role == Plan::Buffer::Role::input ? kInputs[std::min(index, 5)] : kOutputs[std::min(index, 3)];
+}
+
 bool add_types(std::initializer_list<OpType> types) {
   for (const OpType& type : types) all_types().emplace(type.name, type);
   return true;
 }
+
+bool has_adapter(std::string_view name) { return !name.starts_with("uncanny::") && all_types().contains(name); }
 
 const OpType& find_type(std::string_view name) {
   const auto found = all_types().find(name);
@@ -46,13 +54,13 @@ const OpType& find_type(std::string_view name) {
   return found->second;
 }
 
-Node::Node(Plan& plan, std::vector<Value> inputs, std::vector<Value> outputs, const Attributes& attributes)
-    : plan(plan),
+Node::Node(Plan& plan, std::vector<Operand> inputs, std::vector<Operand> outputs, const Attributes& attributes)
+    : AttributeReader(attributes),
+      plan(plan),
       inputs_(std::move(inputs)),
       outputs_(std::move(outputs)),
       plain_inputs_(inputs_.size()),
-      plain_outputs_(outputs_.size()),
-      attributes_(attributes) {}
+      plain_outputs_(outputs_.size()) {}
 
 void Node::lower(const OpType& type) {
   type.lower(*this);
@@ -66,7 +74,7 @@ void Node::lower(const OpType& type) {
 const Tensor& Node::optional(int index) {
   static const Tensor absent;
   if (index >= input_count() || (!inputs_[index].stored && !is_known(index))) return absent;
-  const Value& value = inputs_[index];
+  const Operand& value = inputs_[index];
   Tensor& plain = plain_inputs_[index];
   if (plain) return plain;
   const Tensor stored = value.stored ? value.stored : ops::uploaded(plan, value.stored, value.host);
@@ -87,7 +95,39 @@ std::vector<Tensor> Node::ins(int first, int count) {
   return tensors;
 }
 
+const Dims& Node::out_shape(int index) const {
+  ops::require(index < output_count(), "output {} is missing", index);
+  return outputs_[index].shape;
+}
+
+void Node::prefer_order(const Dims& order) {
+  Operand& output = outputs_.at(0);
+  if (!std::exchange(output.is_free, false)) return;
+  Dims back = order;
+  for (int axis = 0; axis < order.size(); ++axis) back[order[axis]] = axis;
+  output.stored = plan.temporary(output.stored.permuted(order).shape, output.stored.dtype).permuted(back);
+}
+
+void Node::prefer_layout_of(const Tensor& model) {
+  Dims order = model.shape;
+  std::iota(order.begin(), order.end(), 0);
+  if (!model.is_contiguous()) {
+    std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return model.strides[axis]; });
+  }
+  prefer_order(order);
+}
+
+void Node::give(const Tensor& view, int index) {
+  const bool is_alike = out_shape(index) == view.shape && outputs_[index].stored.dtype == view.dtype;
+  if (!is_alike || !outputs_[index].is_free) return plan.copy(view, out_as(view.shape, index));
+  outputs_[index] = {.stored = view, .shape = view.shape};
+}
+
 const Tensor& Node::out(int index) {
+  if (index < output_count() && std::exchange(outputs_[index].is_free, false)) {
+    Tensor& stored = outputs_[index].stored;
+    stored.buffer = plan.temporary(stored.shape, stored.dtype).buffer;
+  }
   ops::require(index < output_count() && outputs_[index].stored, "output {} is missing", index);
   Tensor& plain = plain_outputs_[index];
   if (!plain) plain = plain_form(plan, outputs_[index], outputs_[index].stored);
@@ -126,37 +166,6 @@ Scalar Node::scalar_in(int index) const {
   const std::vector<Scalar> values = elements(index);
   ops::require(values.size() == 1, "input {} has {} elements, not one", index, values.size());
   return values[0];
-}
-
-template <typename T>
-T Node::attribute(std::string_view name, std::optional<T> fallback) const {
-  const auto found = attributes_.find(name);
-  if (found == attributes_.end()) {
-    if (!fallback) fail(Status::op_invalid_parameter, "the attribute {} is missing", name);
-    return *std::move(fallback);
-  }
-  const T* value = std::get_if<T>(&found->second);
-  if (value == nullptr) fail(Status::op_invalid_parameter, "the attribute {} has the wrong type", name);
-  return *value;
-}
-
-int64_t Node::integer(std::string_view name, std::optional<int64_t> fallback) const {
-  return attribute(name, fallback);
-}
-double Node::real(std::string_view name, std::optional<double> fallback) const { return attribute(name, fallback); }
-std::string Node::text(std::string_view name, std::optional<std::string> fallback) const {
-  return attribute(name, std::move(fallback));
-}
-std::vector<int64_t> Node::ints(std::string_view name, std::optional<std::vector<int64_t>> fallback) const {
-  return attribute(name, std::move(fallback));
-}
-int64_t Node::axis(std::string_view name) const {
-  const std::vector<int64_t> axes = ints(name, std::vector<int64_t>{-1});
-  ops::require_implemented(axes.size() == 1, "{} with more than one axis", name);
-  return axes[0];
-}
-std::vector<float> Node::reals(std::string_view name, std::optional<std::vector<float>> fallback) const {
-  return attribute(name, std::move(fallback));
 }
 
 }  // namespace uncanny::graph

@@ -1,26 +1,21 @@
 // One operator of the graph IR, as its adapter sees it: plain tensors by position, and attributes by name.
 #pragma once
 
-#include <map>
-#include <string>
-#include <variant>
-#include <vector>
-
+#include "graph/attributes.h"
 #include "ops/operator.h"
 
 namespace uncanny::graph {
 
-// Booleans and dtypes are integers.
-using Attribute = std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<float>,
-                               std::vector<std::vector<int64_t>>>;
-using Attributes = std::map<std::string, Attribute, std::less<>>;
-
-struct Value {
+struct Operand {
   Tensor stored = {};          // with the storage's shape and format; it has no buffer if it is absent or on the host
   const void* host = nullptr;  // its elements, if they are known before the run
   Dims shape = {};
   Format format = Format::nd;
+  bool is_free = false;  // an output in a graph, which gets memory only when the adapter asks for it
 };
+
+// For messages.
+const char* name_of(Plan::Buffer::Role role, int index);
 
 class Node;
 
@@ -29,9 +24,9 @@ struct OpType {
   void (*lower)(Node&);
 };
 
-class Node {
+class Node : public AttributeReader {
  public:
-  Node(Plan& plan, std::vector<Value> inputs, std::vector<Value> outputs, const Attributes& attributes);
+  Node(Plan& plan, std::vector<Operand> inputs, std::vector<Operand> outputs, const Attributes& attributes);
 
   // Adds the steps to the plan. Throws if the type refuses its arguments.
   void lower(const OpType& type);
@@ -44,6 +39,12 @@ class Node {
   const Tensor& out(int index = 0);
   // Clients differ on whether they keep dimensions of length 1, so an adapter may say what shape it needs.
   Tensor out_as(const Dims& shape, int index = 0);
+  // Makes a view the output, with no copy if the output is free.
+  void give(const Tensor& view, int index = 0);
+  // Before the first output is asked for. The order goes from the outermost dimension in.
+  void prefer_order(const Dims& order);
+  void prefer_layout_of(const Tensor& model);
+  const Dims& out_shape(int index = 0) const;
   // All of a plain output's storage, for a type that updates a part of it.
   const Tensor& stored_out() const;
 
@@ -52,28 +53,16 @@ class Node {
   std::vector<int64_t> ints_in(int index) const;
   Scalar scalar_in(int index) const;
 
-  // An attribute with no fallback must be set.
-  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
-  bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback ? 1 : 0) != 0; }
-  double real(std::string_view name, std::optional<double> fallback = {}) const;
-  std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
-  std::vector<int64_t> ints(std::string_view name, std::optional<std::vector<int64_t>> fallback = {}) const;
-  // The only one of a list, or the last axis if it is not set.
-  int64_t axis(std::string_view name) const;
-  std::vector<float> reals(std::string_view name, std::optional<std::vector<float>> fallback = {}) const;
-
   Plan& plan;
 
  private:
-  template <typename T>
-  T attribute(std::string_view name, std::optional<T> fallback) const;
   std::vector<Scalar> elements(int index) const;
 
-  std::vector<Value> inputs_, outputs_;
+  std::vector<Operand> inputs_, outputs_;
   std::vector<Tensor> plain_inputs_, plain_outputs_;  // each is made when it is first asked for
-  const Attributes& attributes_;
 };
 
+bool has_adapter(std::string_view name);
 // Throws for a type that is not implemented.
 const OpType& find_type(std::string_view name);
 

@@ -9,7 +9,7 @@ namespace uncanny::oppkg {
 
 // Raised with a change to the layouts in include/exe_graph, include/register or aclnn/custom_operator.h, or to the
 // files that are read here. Packages of each released version must keep working.
-inline constexpr int kPackageVersion = 1;
+inline constexpr int kPackageVersion = 2;
 
 // What was compiled for one choice of dtypes and formats.
 struct StoredBinary {

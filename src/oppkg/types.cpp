@@ -2,10 +2,8 @@
 #include "oppkg/types.h"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "graph/utils/type_utils.h"
-#include "register/register.h"
 
 namespace ge {
 namespace {
@@ -97,8 +95,3 @@ Format TypeUtils::AscendStringToFormat(const AscendString& name) {
 }  // namespace ge
 
 std::string_view uncanny::oppkg::stored_name(ge::DataType dtype) { return ge::type_of(dtype).stored_name; }
-
-domi::Status domi::AutoMappingByOpFn(const ge::Operator& /*source*/, ge::Operator& /*target*/) {
-  std::fputs("uncanny: error: AutoMappingByOpFn is not implemented\n", stderr);
-  return FAILED;
-}

@@ -93,6 +93,8 @@ class Plan {
 
   int32_t add_argument(Buffer::Role role, const char* name, void* address);
   void finish();
+  // After `finish`: a temporary gives its place to others once its last step has run.
+  void share_workspace();
   void clear();
   int64_t workspace_bytes() const { return workspace_bytes_; }
   bool may_block() const { return !call_data_.empty(); }
@@ -104,6 +106,8 @@ class Plan {
   std::span<const runtime::Access> accesses() const { return accesses_; }
   // An accelerator puts the name in the messages of faults that it finds later.
   void run(const char* name);
+  // For work that is no stream's, and so means nothing to an observer.
+  void run_unobserved(const char* name);
 
   std::span<const Shortening> shortenings() const { return shortenings_; }
   // In the task that has run the plan. It waits for an accelerator.

@@ -132,6 +132,10 @@ void Plan::show_operands(const char* name) const {
 
 void Plan::run(const char* name) {
   if (runtime::observer != nullptr) show_operands(name);
+  run_unobserved(name);
+}
+
+void Plan::run_unobserved(const char* name) {
   const DefaultFloatMode float_mode;
   runtime::Queue* queue = runtime::current_queue();
   if (queue != nullptr) queue->activity = name;

@@ -2,9 +2,11 @@
 #include "acl/acl_op_compiler.h"
 #include "api/acl/data.h"
 #include "api/acl/settings.h"
-#include "api/aclop/objects.h"
+#include "api/aclop/single.h"
 #include "api/status.h"
+#include "graph/call.h"
 #include "graph/custom.h"
+#include "graph/model/model.h"
 #include "oppkg/launch.h"
 #include "runtime/accelerator.h"
 #include "runtime/context.h"
@@ -42,13 +44,7 @@ class Launch {
   std::unique_ptr<void, void (*)(void*)> workspace_{nullptr, runtime::free_device};
 };
 
-const char* name_of(Role role, int index) {
-  static constexpr const char* kInputs[] = {"input 0", "input 1", "input 2", "input 3", "input 4", "a later input"};
-  static constexpr const char* kOutputs[] = {"output 0", "output 1", "output 2", "a later output"};
-  return role == Role::input ? kInputs[std::min(index, 5)] : kOutputs[std::min(index, 3)];
-}
-
-graph::Value value_of(Plan& plan, Role role, const char* name, const aclTensorDesc& desc, api::DataBuffer buffer) {
+graph::Operand value_of(Plan& plan, Role role, const char* name, const aclTensorDesc& desc, api::DataBuffer buffer) {
   if (desc.dtype == ACL_DT_UNDEFINED) return {};
   const auto dtype = static_cast<Dtype>(desc.dtype);
   uncanny::ops::require(desc.dtype < 32 && bytes_of(dtype) != 0, "{} has the data type {}, which no operator takes",
@@ -63,7 +59,7 @@ graph::Value value_of(Plan& plan, Role role, const char* name, const aclTensorDe
   const int64_t count = desc.storage_shape.product();
   uncanny::ops::require(std::cmp_less_equal(count, buffer.bytes / bytes_of(dtype)),
                         "{} of shape {} does not fit its {} bytes", name, desc.storage_shape, buffer.bytes);
-  graph::Value value{.stored = {.shape = desc.storage_shape,
+  graph::Operand value{.stored = {.shape = desc.storage_shape,
                                 .strides = dense_strides(desc.storage_shape),
                                 .name = name,
                                 .dtype = dtype,
@@ -84,10 +80,10 @@ struct Arguments {
   const aclTensorDesc* const* descs;
   const aclDataBuffer* const* buffers;
 
-  std::vector<graph::Value> bound(Plan& plan, Role role) const {
-    std::vector<graph::Value> values;
+  std::vector<graph::Operand> bound(Plan& plan, Role role) const {
+    std::vector<graph::Operand> values;
     for (int index = 0; index < count; ++index) {
-      const char* name = name_of(role, index);
+      const char* name = graph::name_of(role, index);
       const aclTensorDesc& desc = *not_null(not_null(descs, "the list of descriptions")[index], name);
       values.push_back(
           value_of(plan, role, name, desc, api::data_buffer(not_null(buffers, "the list of buffers")[index])));
@@ -126,24 +122,58 @@ void run_custom(oppkg::Node& node, Plan plan, aclrtStream stream) {
   runtime::own_stream(stream).enqueue(Launch(node.op().type().c_str(), std::move(plan)));
 }
 
+// A type that is made of others runs as a graph of one node.
+void run_composite(const char* type, std::span<const graph::Operand> ins, std::span<const graph::Operand> outs, Plan& plan,
+                   const graph::Attributes& attributes, runtime::Stream& stream) {
+  graph::Graph graph = {.name = type, .nodes = {{type, type, {}, static_cast<int32_t>(outs.size()), attributes}}};
+  const auto address_of = [&](const graph::Operand& operand) {
+    uncanny::ops::require_implemented(operand.stored.shape == operand.shape, "{} in a private format", operand.stored.name);
+    return plan.buffers()[operand.stored.buffer].address;
+  };
+  std::vector<graph::Model::Input> inputs;
+  graph::List formats;
+  for (const graph::Operand& in : ins) {
+    const bool is_absent = !in.stored && in.host == nullptr;
+    graph.nodes[0].inputs.push_back(is_absent ? graph::Graph::kAbsent : static_cast<int32_t>(inputs.size()));
+    formats.push_back(fmt::underlying(in.format));
+    if (is_absent) continue;
+    graph.inputs.push_back({in.stored.name});
+    inputs.push_back({{in.shape, in.stored.dtype}, in.stored ? address_of(in) : in.host, !in.stored});
+  }
+  graph.nodes[0].attributes["_input_formats"] = formats;
+  for (const graph::Operand& out : outs) {
+    graph.results.push_back(static_cast<int32_t>(inputs.size() + graph.outputs.size()));
+    graph.outputs.push_back({out.stored.name});
+  }
+  std::make_shared<graph::Model>(std::move(graph))->run(stream, inputs, [&](size_t index, const graph::Type& made) {
+    const graph::Operand& out = outs[index];
+    uncanny::ops::require(out.stored && out.stored.dtype == made.dtype && out.shape.product() == made.shape.product(),
+                          "output {} must be {} of shape {}", index, made.dtype, made.shape);
+    return address_of(out);
+  });
+}
+
 void execute(const char* name, Arguments inputs, Arguments outputs, const aclopAttr* attr, aclopCompileType compile,
              aclrtStream stream) {
   uncanny::ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
   runtime::Stream& queue = runtime::own_stream(stream);
   const bool is_custom = graph::is_custom(not_null(name, "opType"));
-  const graph::OpType* built_in = is_custom ? nullptr : &graph::find_type(name);
+  uncanny::ops::require_implemented(is_custom || graph::has_adapter(name) || graph::is_known_type(name), "the operator type {}", name);
   try {
     const graph::Attributes none;
     const graph::Attributes& attributes = attr != nullptr ? attr->values : none;
     Plan plan;
-    std::vector<graph::Value> ins = inputs.bound(plan, Role::input), outs = outputs.bound(plan, Role::output);
+    std::vector<graph::Operand> ins = inputs.bound(plan, Role::input), outs = outputs.bound(plan, Role::output);
     if (is_custom) {
       const auto node = oppkg::Node::of(oppkg::Operator::find(name));
       graph::fill_custom(*node, ins, outs, attributes);
       run_custom(*node, std::move(plan), stream);
+    } else if (graph::has_adapter(name)) {
+      const graph::OpType& built_in = graph::find_type(name);
+      graph::Node(plan, std::move(ins), std::move(outs), attributes).lower(built_in);
+      queue.run_or_enqueue(Launch(built_in.name, std::move(plan)));
     } else {
-      graph::Node(plan, std::move(ins), std::move(outs), attributes).lower(*built_in);
-      queue.run_or_enqueue(Launch(built_in->name, std::move(plan)));
+      run_composite(name, ins, outs, plan, attributes, queue);
     }
   } catch (const Error& error) {
     fail(error.status(), "{}: {}", name, error.what());
@@ -169,5 +199,17 @@ aclError aclopCompileAndExecuteV2(const char* opType, int numInputs, aclTensorDe
                                   aclopCompileType compileFlag, const char* /*opPath*/, aclrtStream stream) {
   return api::guarded([&] {
     execute(opType, {numInputs, inputDesc, inputs}, {numOutputs, outputDesc, outputs}, attr, compileFlag, stream);
+  });
+}
+
+aclError aclopExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[], aclDataBuffer* inputs[], int numOutputs,
+                        aclTensorDesc* outputDesc[], aclDataBuffer* outputs[], aclopAttr* attr, aclrtStream stream) {
+  return api::guarded([&] {
+    const auto all = [](aclTensorDesc** descs, int count) {
+      return std::span(count > 0 ? not_null(descs, "the list of descriptions") : descs, std::max(count, 0));
+    };
+    api::require_single_model(not_null(opType, "opType"), all(inputDesc, numInputs), all(outputDesc, numOutputs),
+                              attr != nullptr ? attr->values : graph::Attributes());
+    execute(opType, {numInputs, inputDesc, inputs}, {numOutputs, outputDesc, outputs}, attr, ACL_COMPILE_SYS, stream);
   });
 }

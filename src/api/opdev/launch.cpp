@@ -169,14 +169,14 @@ void add_custom(Draft& draft, const Operator& op, Groups groups) {
   }
 }
 
-std::vector<graph::Value> graph_values(Draft& draft, Groups groups, Role role) {
+std::vector<graph::Operand> graph_values(Draft& draft, Groups groups, Role role) {
   const bool is_input = role == Role::inputs;
   const char* name = is_input ? "an input" : "an output";
-  std::vector<graph::Value> all;
+  std::vector<graph::Operand> all;
   for (const Value& value : values_of(groups, role)) {
     if (is_absent(value)) all.emplace_back();
     for (const aclTensor* handle : handles_of(name, value)) {
-      graph::Value& added = all.emplace_back();
+      graph::Operand& added = all.emplace_back();
       if (const auto elements = is_input ? draft.on_host(name, handle) : std::nullopt) {
         added.stored = draft.described(name, handle);
         added.stored.offset = 0;
@@ -204,7 +204,7 @@ void add_built_in(Draft& draft, const graph::OpType& type, Groups groups) {
     const auto* name = static_cast<const char*>(names[i].object);
     if (!is_absent(values[i])) attributes[name] = attribute_of(name, values[i]);
   }
-  std::vector<graph::Value> inputs = graph_values(draft, groups, Role::inputs);
+  std::vector<graph::Operand> inputs = graph_values(draft, groups, Role::inputs);
   graph::Node(draft.plan, std::move(inputs), graph_values(draft, groups, Role::outputs), attributes).lower(type);
 }
 

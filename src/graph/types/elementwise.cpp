@@ -1,4 +1,5 @@
 // Elementwise operator types.
+#include "graph/arrays/arrays.h"
 #include "graph/node.h"
 #include "ops/declared/math/arithmetic.h"
 #include "ops/declared/math/binary.h"
@@ -59,6 +60,27 @@ void swish(Node& n) {
   n.input_count() == 1 ? unary<Silu>(n) : binary<SiluBackward>(n);
 }
 
+// Of the inputs from `first` on, with the shape that all broadcast to.
+template <int first = 0>
+Type common(const Call& c) {
+  Type type = c[first].type();
+  for (int i = 0; i < c.input_count(); ++i) {
+    type.shape = broadcast_shapes(type.shape, c[i].shape());
+    if (i > first) type.dtype = promoted(type.dtype, c[i].dtype());
+  }
+  return type;
+}
+
+Type alike(const Call& c) { return {common(c).shape, c[0].dtype()}; }
+Type real(const Call& c) { return {common(c).shape, real_type(common(c).dtype)}; }
+Type truth(const Call& c) { return {common(c).shape, Dtype::boolean}; }
+
+// The last input is a number that the adapter reads.
+Type scaled(const Call& c) {
+  c[c.input_count() - 1].scalar();
+  return common(Call(c.from(0, 1), c.attributes, 1));
+}
+
 }  // namespace
 
 // clang-format off
@@ -108,7 +130,34 @@ UNCANNY_OP_TYPES(
     {"FastGelu", unary<FastGelu>}, {"FastGeluGrad", binary<FastGeluBackward>},
     {"Mish", unary<Mish>}, {"MishGrad", binary<MishBackward>},
     {"HardSigmoid", unary<Hardsigmoid>}, {"HardSigmoidGrad", binary<HardsigmoidBackward>},
-    {"HardSwish", unary<Hardswish>}, {"HardSwishGrad", binary<HardswishBackward>});
+    {"HardSwish", unary<Hardswish>}, {"HardSwishGrad", binary<HardswishBackward>},
+    {"TruncateDiv", [](Node& n) { DivMod(n.plan, n.in(0), n.in(1), 1, result(n, 2)); }},
+    {"Elu", [](Node& n) { Elu(n.plan, n.in(0), n.real("alpha", 1), n.real("scale", 1), n.real("input_scale", 1), result(n, 1)); }},
+    {"SoftplusV2", [](Node& n) { Softplus(n.plan, n.in(0), n.real("beta", 1), n.real("threshold", 20), result(n, 1)); }},
+    {"LogSigmoid", unary<LogSigmoid>}, {"uncanny::LogAddExp", binary<LogAddExp>},
+    {"uncanny::TanhGelu", [](Node& n) { GeluV2(n.plan, n.in(0), 1, result(n, 1)); }});
+
+UNCANNY_INFERENCES(elementwise,
+    {"Abs", alike}, {"Neg", alike}, {"Sign", alike}, {"Reciprocal", real}, {"Sqrt", real}, {"Rsqrt", real},
+    {"Square", alike}, {"Exp", real}, {"Expm1", real}, {"Log", real}, {"Log1p", real},
+    {"Sin", real}, {"Cos", real}, {"Tan", real}, {"Asin", real}, {"Acos", real}, {"Atan", real}, {"Atan2", real},
+    {"Sinh", real}, {"Cosh", real}, {"Tanh", real}, {"Asinh", real}, {"Acosh", real}, {"Atanh", real},
+    {"Erf", real}, {"Erfc", real}, {"Erfinv", real},
+    {"Floor", alike}, {"Ceil", alike}, {"Trunc", alike}, {"Round", alike},
+    {"Add", common<>}, {"Sub", common<>}, {"AxpyV2", scaled}, {"Addcmul", scaled}, {"Addcdiv", scaled},
+    {"Mul", common<>}, {"RealDiv", real}, {"FloorDiv", common<>}, {"TruncateDiv", common<>},
+    {"Mod", common<>}, {"FloorMod", common<>}, {"Pow", common<>}, {"Xlogy", real}, {"Lerp", common<>},
+    {"Maximum", common<>}, {"Minimum", common<>}, {"ClipByValue", alike}, {"ClipByValueV2", alike},
+    {"Equal", truth}, {"NotEqual", truth}, {"IsFinite", truth}, {"Less", truth}, {"LessEqual", truth},
+    {"Greater", truth}, {"GreaterEqual", truth}, {"LogicalNot", truth}, {"LogicalAnd", truth}, {"LogicalOr", truth},
+    {"Invert", alike}, {"BitwiseAnd", common<>}, {"BitwiseOr", common<>}, {"BitwiseXor", common<>},
+    {"LeftShift", alike}, {"RightShift", alike}, {"SelectV2", common<1>},
+    {"Relu", alike}, {"ReluGrad", alike}, {"LeakyRelu", alike}, {"LeakyReluGrad", alike},
+    {"Sigmoid", real}, {"SigmoidGrad", alike}, {"TanhGrad", alike}, {"Swish", alike}, {"SwishGrad", alike},
+    {"SiluGrad", alike}, {"Gelu", alike}, {"GeluGrad", alike}, {"FastGelu", alike}, {"FastGeluGrad", alike},
+    {"Mish", alike}, {"MishGrad", alike}, {"HardSwish", alike}, {"HardSwishGrad", alike}, {"Elu", alike},
+    {"SoftplusV2", alike}, {"LogSigmoid", alike}, {"uncanny::LogAddExp", real}, {"uncanny::TanhGelu", alike},
+    {"Cast", [](const Call& c) { return Type{c[0].shape(), c.dtype("dst_type")}; }});
 // clang-format on
 
 }  // namespace uncanny::graph

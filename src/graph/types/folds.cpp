@@ -1,6 +1,7 @@
 // Operator types that work along axes: reductions, sorting, softmax and losses.
+#include "graph/call.h"
 #include "graph/node.h"
-#include "ops/checks.h"
+#include "ops/reduction.h"
 #include "ops/declared/math/reduce.h"
 #include "ops/declared/math/scan.h"
 #include "ops/declared/math/sort.h"
@@ -61,8 +62,15 @@ void top_k(Node& n) {
 }
 
 void cumsum(Node& n) {
-  require_implemented(!n.flag("exclusive") && !n.flag("reverse"), "an exclusive or reversed sum");
-  Cumsum(n.plan, n.in(0), n.scalar_in(1).integer, n.out().dtype, n.out());
+  const int64_t axis = n.scalar_in(1).integer;
+  if (!n.flag("exclusive") && !n.flag("reverse")) return Cumsum(n.plan, n.in(0), axis, n.out().dtype, n.out());
+  CumsumV2(n.plan, n.in(0), axis, n.flag("exclusive"), n.flag("reverse"), n.out());
+}
+
+void product(Node& n) {
+  const List axes = n.ints_in(1);
+  require_dtype(n.in(0), kNumbers);
+  reduce_axes(n.plan, {prim::Reduce::Kind::product}, n.in(0), Axes(n.in(0), axes), reduced(n, axes));
 }
 
 int64_t loss_reduction(const Node& n) {
@@ -79,6 +87,30 @@ void nll_loss(Node& n) {
 void nll_loss_gradient(Node& n) {
   NLLLossBackward(n.plan, n.in(1), n.in(0), n.in(2), n.optional(3), loss_reduction(n), n.integer("ignore_index", -100),
                   n.in(4), n.out());
+}
+
+Dims reduced_shape(const Value& x, const List& axes, bool keeps) {
+  const Tensor described = {.shape = x.shape(), .name = "the input"};
+  return Axes(described, axes, "an axis").result_shape(described, keeps);
+}
+
+Type alike(const Call& c) { return c[0].type(); }
+Type folded(const Call& c) { return {reduced_shape(c[0], c[1].ints(), c.flag("keep_dims")), c[0].dtype()}; }
+Type judged(const Call& c) { return {folded(c).shape, Dtype::boolean}; }
+Type placed(const Call& c) { return {reduced_shape(c[0], {c[1].integer()}, false), c.dtype("dtype")}; }
+
+Types placed_and_found(const Call& c) {
+  const Dims shape = reduced_shape(c[0], {c.integer("dimension")}, c.flag("keep_dims"));
+  return {{shape, Dtype::i32}, {shape, c[0].dtype()}};
+}
+
+Types chosen(const Call& c) {
+  const Dims shape = c[0].shape().with(c[0].axis(c.integer("dim")), c[1].integer());
+  return {{shape, c[0].dtype()}, {shape, Dtype::i32}};
+}
+
+Types losses(const Call& c) {
+  return {{c.text("reduction") == "none" ? c[1].shape() : Dims(), c[0].dtype()}, {{}, c[0].dtype()}};
 }
 
 }  // namespace
@@ -98,7 +130,17 @@ UNCANNY_OP_TYPES(
     {"LogSoftmaxGrad", [](Node& n) { LogSoftmaxBackward(n.plan, n.in(0), n.in(1), n.axis("axis"), n.out()); }},
     {"SoftmaxCrossEntropyWithLogits",
      [](Node& n) { SoftmaxCrossEntropyWithLogits(n.plan, n.in(0), n.in(1), n.out(), n.out(1)); }},
-    {"NLLLoss", nll_loss}, {"NLLLossGrad", nll_loss_gradient});
+    {"NLLLoss", nll_loss}, {"NLLLossGrad", nll_loss_gradient}, {"ReduceProd", product},
+    {"uncanny::Cumprod", [](Node& n) { Cumprod(n.plan, n.in(0), Scalar::whole(n.integer("axis")), n.out().dtype, n.out()); }});
+
+UNCANNY_INFERENCES(other,
+    {"ReduceSum", folded}, {"ReduceMean", folded}, {"ReduceMax", folded}, {"ReduceMin", folded}, {"ReduceProd", folded},
+    {"ReduceAll", judged}, {"ReduceAny", judged}, {"ArgMaxV2", placed}, {"ArgMin", placed},
+    {"ArgMaxWithValue", placed_and_found}, {"ArgMinWithValue", placed_and_found}, {"TopKV2", chosen},
+    {"Cumsum", [](const Call& c) { return c[0].axis(c[1].integer()), c[0].type(); }}, {"uncanny::Cumprod", alike},
+    {"Sort", [](const Call& c) { return Types{c[0].type(), {c[0].shape(), Dtype::i32}}; }},
+    {"SoftmaxV2", alike}, {"LogSoftmaxV2", alike}, {"SoftmaxGrad", alike}, {"LogSoftmaxGrad", alike},
+    {"NLLLoss", losses}, {"NLLLossGrad", alike});
 // clang-format on
 
 }  // namespace uncanny::graph

@@ -1,4 +1,5 @@
 // Operator types that make, move or pick elements.
+#include "graph/arrays/arrays.h"
 #include "graph/node.h"
 #include "ops/declared/math/choose.h"
 #include "ops/declared/math/format_cast.h"
@@ -14,12 +15,24 @@ namespace {
 
 using namespace ops;
 
-void copy_to_output(Node& n, const Tensor& view) { n.plan.copy(view, n.out_as(view.shape)); }
-void copy(Node& n) { copy_to_output(n, n.in(0)); }
+void copy(Node& n) { n.give(n.in(0)); }
 
 void broadcast(Node& n, const Tensor& from) {
-  require_broadcasts_to(from, n.out().shape);
-  n.plan.copy(from, n.out());
+  require_broadcasts_to(from, n.out_shape());
+  n.give(from.broadcast_to(n.out_shape()));
+}
+
+Dims order_of(const Dims& shape, const List& given) {
+  Dims order;
+  for (const int64_t axis : given) order.push_back(axis < 0 ? axis + shape.size() : axis);
+  require(std::ranges::is_permutation(order, std::views::iota(int64_t{0}, int64_t{shape.size()})),
+          "{} is no order of the axes of the shape {}", given, shape);
+  return order;
+}
+
+void concatenate(Node& n) {
+  if (n.in(0).rank() == n.out_shape().size()) n.prefer_layout_of(n.in(0));
+  Cat(n.plan, n.ins(0, n.input_count()), n.integer("concat_dim"), n.out());
 }
 
 // Inputs `first` and the next two are its shape, strides and offset.
@@ -27,18 +40,19 @@ Tensor strided_view(const Node& n, const Tensor& storage, int first) {
   const Dims shape(n.ints_in(first));
   const Dims strides(n.ints_in(first + 1));
   Tensor view = storage.restrided(shape, strides);
-  view.offset = n.scalar_in(first + 2).integer;
+  const int64_t offset = n.scalar_in(first + 2).integer;
+  view.offset += offset;
   const auto fits = [&](int64_t number) { return number >= 0 && number <= INT32_MAX; };
   require(shape.size() == strides.size() && std::ranges::all_of(shape, fits) && std::ranges::all_of(strides, fits) &&
-              fits(view.offset) && (view.is_empty() || view.end_byte() <= storage.end_byte()),
-          "the shape {} with the strides {} and the offset {} does not fit {}", shape, strides, view.offset,
+              fits(offset) && (view.is_empty() || view.end_byte() <= storage.end_byte()),
+          "the shape {} with the strides {} and the offset {} does not fit {}", shape, strides, offset,
           storage.name);
   return view;
 }
 
 // The output is the first input's memory.
 void view_copy(Node& n) {
-  const Tensor from = strided_view(n, n.in(4), 5);
+  const Tensor from = strided_view(n, n.plan.contiguous(n.in(4)), 5);
   const Tensor to = strided_view(n, n.stored_out(), 1);
   require_broadcasts_to(from, to.shape);
   n.plan.copy(from, to);
@@ -76,7 +90,7 @@ void strided_slice(Node& n) {
     view =
         view.sliced(axis, begin, end > begin ? (end - begin - 1) / steps[axis] + 1 : 0, std::min(steps[axis], length));
   }
-  copy_to_output(n, view);
+  n.give(view);
 }
 
 void pad(Node& n) {
@@ -121,7 +135,7 @@ void fill_ranges(Node& n) {
   require_shape(out, n.in(0).shape);
   n.plan.copy(n.in(0), out);
   const Tensor rows = out.sliced(0, 0, n.in(1).shape[1]);
-  const Expression place(n.plan, counting(n.plan, out.shape[-1]));
+  const Expression place(n.plan, ops::counting(n.plan, out.shape[-1]));
   for (int64_t which = 0; which < n.in(3).count(); ++which) {
     const auto bound = [&](int input) {
       return Expression(
@@ -136,22 +150,93 @@ void one_hot(Node& n, int64_t depth, int on) {
   OneHot(n.plan, n.in(0), static_cast<int>(depth), n.in(on), n.in(on + 1), n.integer("axis", -1), n.out());
 }
 
+// ---- The engine's own, which arrays.h has checked
+
+void part(Node& n) {
+  const List part = n.ints("part");
+  n.give(n.in(0).sliced(part[0], part[1], part[2], part[3]));
+}
+
+void bitcast(Node& n) {
+  const Dtype dtype = n.dtype("type");
+  Tensor view = n.in(0);
+  if (bits_of(dtype) != bits_of(view.dtype)) {
+    // A copy starts on an element of any size.
+    view = n.plan.temporary(view.shape, view.dtype);
+    n.plan.copy(n.in(0), view);
+    view = view.restrided(n.out_shape(), dense_strides(n.out_shape()));
+  }
+  view.dtype = dtype;
+  n.give(view);
+}
+
+// ---- In a graph
+
+Type alike(const Call& c) { return c[0].type(); }
+Type reshaped(const Call& c, const List& shape) { return {Dims(shape), c[0].dtype()}; }
+
+// For a type whose adapter reads the elements of all its inputs but these.
+void read_all_but(const Call& c, std::initializer_list<int> data) {
+  for (int i = 0; i < c.input_count(); ++i) {
+    if (std::ranges::count(data, i) == 0) c[i].read();
+  }
+}
+
+Type cast_bits(const Call& c) {
+  const Dtype dtype = c.dtype("type");
+  const int64_t from = bytes_of(c[0].dtype()), to = bytes_of(dtype);
+  if (from == to) return {c[0].shape(), dtype};
+  if (from > to && !c.flag("keep_dim")) return {c[0].shape() + Dims{from / to}, dtype};
+  const int64_t last = c[0].length(-1) * from;
+  require(c.flag("keep_dim") ? last % to == 0 : last == to, "the shape {} holds no whole {}", c[0].shape(), dtype);
+  return {c.flag("keep_dim") ? c[0].shape().with(-1, last / to) : c[0].shape().without(-1), dtype};
+}
+
+Type concatenated(const Call& c) {
+  const int axis = c[0].axis(c.integer("concat_dim"));
+  Type type = {c[0].shape().with(axis, 0), c[0].dtype()};
+  for (const Value& input : c.inputs) {
+    require(input.rank() == c[0].rank() && input.shape().without(axis) == type.shape.without(axis),
+            "tensors of the shapes {} and {} cannot be joined along axis {}", c[0].shape(), input.shape(), axis);
+    type = {type.shape.with(axis, type.shape[axis] + input.length(axis)), promoted(type.dtype, input.dtype())};
+  }
+  return type;
+}
+
+Type padded(const Call& c) {
+  const List pairs = c[1].ints();
+  Type type = c[0].type();
+  for (size_t side = 0; side < pairs.size(); ++side) type.shape[static_cast<int64_t>(side / 2)] += pairs[side];
+  return type;
+}
+
+Type transposed(const Call& c) {
+  Type type = {{}, c[0].dtype()};
+  for (const int64_t axis : order_of(c[0].shape(), c[1].ints())) type.shape.push_back(c[0].shape()[axis]);
+  return type;
+}
+
+Type gathered(const Call& c) {
+  const int axis = c[0].axis(c[2].integer());
+  return {c[0].shape().first(axis) + c[1].shape() + c[0].shape().last(c[0].rank() - axis - 1), c[0].dtype()};
+}
+
 }  // namespace
 
 // The descriptions hold the formats, dtypes and results' shapes, so what repeats them is not read.
 // clang-format off
 UNCANNY_OP_TYPES(
     {"Identity", copy}, {"Cast", copy}, {"TransData", [](Node& n) { NpuFormatCast(n.plan, n.in(0), n.out()); }},
-    {"AsStrided", [](Node& n) { copy_to_output(n, strided_view(n, n.in(0), 1)); }}, {"ViewCopy", view_copy},
-    {"Slice", [](Node& n) { copy_to_output(n, part_of(n.in(0), n.ints_in(1), n.ints_in(2))); }},
+    {"AsStrided", [](Node& n) { n.give(strided_view(n, n.plan.contiguous(n.in(0)), 1)); }}, {"ViewCopy", view_copy},
+    {"Slice", [](Node& n) { n.give(part_of(n.in(0), n.ints_in(1), n.ints_in(2))); }},
     {"StridedSlice", strided_slice}, {"Pad", pad}, {"PadV3", pad},
     {"BroadcastTo", [](Node& n) { broadcast(n, n.in(0)); }}, {"Fill", [](Node& n) { broadcast(n, n.in(1)); }},
     {"MaskedFillRange", fill_ranges},
     {"ZerosLike", [](Node& n) { fill(n.plan, n.out(), 0); }}, {"OnesLike", [](Node& n) { fill(n.plan, n.out(), 1); }},
     {"Range", [](Node& n) { Arange(n.plan, n.scalar_in(0), n.scalar_in(1), n.scalar_in(2), n.out()); }},
-    {"Transpose", [](Node& n) { Permute(n.plan, n.in(0), n.ints_in(1), n.out()); }},
+    {"Transpose", [](Node& n) { n.give(n.in(0).permuted(order_of(n.in(0).shape, n.ints_in(1)))); }},
     {"ConfusionTransposeD", confusion_transpose},
-    {"ConcatD", [](Node& n) { Cat(n.plan, n.ins(0, n.input_count()), n.integer("concat_dim"), n.out()); }},
+    {"ConcatD", concatenate},
     {"Pack", [](Node& n) { Stack(n.plan, n.ins(0, n.input_count()), n.integer("axis", 0), n.out()); }},
     {"Tile", [](Node& n) { Repeat(n.plan, n.in(0), n.ints_in(1), n.out()); }},
     {"ReverseV2", [](Node& n) { Flip(n.plan, n.in(0), n.ints_in(1), n.out()); }},
@@ -165,7 +250,26 @@ UNCANNY_OP_TYPES(
      }},
     {"GatherElements", [](Node& n) { Gather(n.plan, n.in(0), n.integer("dim", 0), n.in(1), n.out()); }},
     {"OneHot", [](Node& n) { one_hot(n, n.scalar_in(1).integer, 2); }},
-    {"OneHotD", [](Node& n) { one_hot(n, n.integer("depth"), 1); }});
+    {"OneHotD", [](Node& n) { one_hot(n, n.integer("depth"), 1); }},
+    {"Bitcast", bitcast}, {"uncanny::Part", part},
+    {"uncanny::Reshape", [](Node& n) { n.give(n.plan.reshaped(n.in(0), n.out_shape())); }});
+
+UNCANNY_INFERENCES(other,
+    {"uncanny::Reshape", [](const Call& c) { return reshaped(c, c.ints("shape")); }},
+    {"uncanny::Part",
+     [](const Call& c) { return Type{c[0].shape().with(c.ints("part")[0], c.ints("part")[2]), c[0].dtype()}; }},
+    {"BroadcastTo",
+     [](const Call& c) {
+       const Type type = reshaped(c, c[1].ints());
+       require_broadcasts_to({.shape = c[0].shape(), .name = "the input"}, type.shape);
+       return type;
+     }},
+    {"AsStrided", [](const Call& c) { return read_all_but(c, {0}), reshaped(c, c[1].ints()); }},
+    {"ViewCopy", [](const Call& c) { return read_all_but(c, {0, 4}), alike(c); }},
+    {"ReverseV2", [](const Call& c) { return read_all_but(c, {0}), alike(c); }},
+    {"Bitcast", cast_bits}, {"Transpose", transposed}, {"ConcatD", concatenated}, {"PadV3", padded},
+    {"Roll", alike}, {"Tril", alike}, {"Triu", alike}, {"GatherV2", gathered},
+    {"GatherElements", [](const Call& c) { return Type{c[1].shape(), c[0].dtype()}; }});
 // clang-format on
 
 }  // namespace uncanny::graph

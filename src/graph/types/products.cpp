@@ -1,4 +1,5 @@
 // Operator types of the cube unit: matrix products and convolutions.
+#include "graph/arrays/arrays.h"
 #include "graph/node.h"
 #include "ops/checks.h"
 #include "ops/declared/math/arithmetic.h"
@@ -85,7 +86,15 @@ void bias_gradient(Node& n) {
   ReduceSum(n.plan, grad, axes.without(channels), false, n.out().dtype, n.out_as({grad.shape[channels]}));
 }
 
+// arrays.h has checked the factors, and transposed them.
+Type multiplied(const Call& c) {
+  const auto batch = [](const Value& matrices) { return matrices.shape().first(matrices.rank() - 2); };
+  return {broadcast_shapes(batch(c[0]), batch(c[1])) + Dims{c[0].length(-2), c[1].length(-1)}, c[0].dtype()};
+}
+
 }  // namespace
+
+UNCANNY_INFERENCES(other, {"BatchMatMul", multiplied});
 
 // clang-format off
 UNCANNY_OP_TYPES(
