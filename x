@@ -14,7 +14,8 @@ usage: ./x COMMAND
   test clients    run models through llama.cpp and torch_npu, both from PyPI
   test gpu        check and time the CUDA back end, with the python3 that is on the PATH
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
-  bench models    time whole models through torch_npu
+  bench models    time whole models through torch_npu, and then as `bench graphs` does
+  bench graphs    time ONNX models through atc and aclmdl, and the image pipeline
   pack gpu        make what checks the CUDA back end on a machine that cannot build
   names           write docs/names.md from the headers
   lint [BASE]     run the linters, on what changed since commit BASE if one is given
@@ -92,7 +93,8 @@ case $command in
   bench)
     if [[ ${1:-} == models ]]; then
       prepare_clients
-      exec "$build/env-clients/bin/python" "$root/bench/main.py" "$@"
+      "$build/env-clients/bin/python" "$root/bench/main.py" "$@"
+      set -- graphs "${@:2}"
     fi
     build
     environment env-bench bench/environment.yml

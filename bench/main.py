@@ -8,7 +8,7 @@ from pathlib import Path
 # PyTorch keeps its heap, since page faults would slow its temporaries several times over. Its workers spin between
 # its own calls, but not on into Uncanny's turn.
 PEER_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30), "KMP_BLOCKTIME": "5"}
-SUITES = ["kernels", "ops", "overheads", "custom", "check", "profile", "estimates", "models"]
+SUITES = ["kernels", "ops", "overheads", "custom", "check", "profile", "estimates", "graphs", "models"]
 
 
 def two_sizes(text: str) -> tuple[int, int]:
@@ -23,7 +23,7 @@ def three_sizes(text: str) -> tuple[int, int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=SUITES, help="all but models by default")
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="all but graphs and models by default")
     parser.add_argument("--only", default="", metavar="REGEX", help="the cases whose names match")
     sizes = parser.add_argument_group("sizes to time in place of all the usual ones")
     sizes.add_argument("--shapes", nargs="+", default=[], type=two_sizes, metavar="ROWSxCOLUMNS")
@@ -44,6 +44,7 @@ def main() -> None:
     import cube
     import custom
     import estimates
+    import graphs
     import high_level
     import kernels
     import observed
@@ -74,6 +75,8 @@ def main() -> None:
             observed.run(command, options.only)
     if options.suite in (None, "estimates"):
         estimates.run(options.only)
+    if options.suite == "graphs":
+        graphs.run(options.only)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 #
 # Bundled libraries go to lib64/uncanny under names of their own. Under its usual name, the newer libstdc++ would lose
 # to the system's in any program that loads that one first. libgcc_s is the exception: a process must have one unwinder,
-# so it stays the system's.
+# so it stays the system's. FFmpeg would bring 150 MB, so it stays the environment's.
 cmake_policy(VERSION 3.28)
 
 # Installs SOURCE as DESTINATION, which is relative to the prefix. Further arguments go to patchelf.
@@ -18,7 +18,7 @@ function(bundle source destination)
   execute_process(COMMAND "${PATCHELF}" --print-needed "${source}" OUTPUT_VARIABLE needed COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[^\n]+" needed "${needed}")
   foreach(library IN LISTS needed)
-    if(EXISTS "${ENVIRONMENT_LIB}/${library}" AND NOT library MATCHES "^libgcc_s")
+    if(EXISTS "${ENVIRONMENT_LIB}/${library}" AND NOT library MATCHES "^(libgcc_s|libavcodec|libavutil)")
       string(REPLACE ".so" "-uncanny.so" private "${library}")
       bundle("${ENVIRONMENT_LIB}/${library}" "lib64/uncanny/${private}" --set-soname "${private}")
       list(APPEND edits --replace-needed "${library}" "${private}")

@@ -7,10 +7,31 @@
     return uncanny::api::guarded([] { uncanny::fail(uncanny::Status::unsupported, "not supported"); }); \
   }
 
+// The same for one that gives a pointer or a size.
+#define ABSENT(name) \
+  extern "C" [[gnu::visibility("default")]] void* name() { \
+    uncanny::api::guarded([] { uncanny::fail(uncanny::Status::unsupported, "not supported"); }); \
+    return nullptr; \
+  }
+
 // torch_npu: dumps of tensors
 UNSUPPORTED(aclmdlInitDump)
 UNSUPPORTED(aclmdlSetDump)
 UNSUPPORTED(aclmdlFinalizeDump)
+
+// TorchAir: queues of tensors to the host, for printing
+UNSUPPORTED(acltdtDestroyChannel)
+UNSUPPORTED(acltdtDestroyDataset)
+UNSUPPORTED(acltdtGetDataTypeFromItem)
+UNSUPPORTED(acltdtGetDimsFromItem)
+UNSUPPORTED(acltdtReceiveTensor)
+ABSENT(acltdtCreateChannelWithCapacity)
+ABSENT(acltdtCreateDataset)
+ABSENT(acltdtGetDataAddrFromItem)
+ABSENT(acltdtGetDataItem)
+ABSENT(acltdtGetDataSizeFromItem)
+ABSENT(acltdtGetDatasetSize)
+ABSENT(acltdtGetDimNumFromItem)
 
 // TorchAir: dumps of arguments
 UNSUPPORTED(aclopStartDumpArgs)

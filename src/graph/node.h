@@ -6,6 +6,9 @@
 
 namespace uncanny::graph {
 
+// The cubeMathType that every chip takes for every dtype.
+constexpr int8_t kCubeMath = 1;
+
 struct Operand {
   Tensor stored = {};          // with the storage's shape and format; it has no buffer if it is absent or on the host
   const void* host = nullptr;  // its elements, if they are known before the run

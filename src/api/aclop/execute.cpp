@@ -8,7 +8,7 @@
 #include "graph/custom.h"
 #include "graph/model/model.h"
 #include "oppkg/launch.h"
-#include "runtime/accelerator.h"
+#include "primitives/plan_task.h"
 #include "runtime/context.h"
 #include "runtime/memory.h"
 
@@ -18,31 +18,6 @@ using api::not_null;
 namespace {
 
 using Role = Plan::Buffer::Role;
-
-// Callers give no workspace, so it has its own for as long as a stream or a captured model holds it.
-class Launch {
- public:
-  Launch(const char* type, Plan plan) : type_(type), plan_(std::make_unique<Plan>(std::move(plan))) {
-    if (const int64_t bytes = plan_->workspace_bytes()) workspace_.reset(runtime::allocate_internal(bytes));
-    plan_->bind(static_cast<uint8_t*>(workspace_.get()));
-  }
-
-  std::span<const runtime::Access> accesses() const { return plan_->accesses(); }
-
-  void operator()() const {
-    try {
-      plan_->run(type_);
-    } catch (const Error& error) {
-      fail(error.status(), "{}: {}", type_, error.what());
-    }
-    if (workspace_) runtime::drain_current_queue();
-  }
-
- private:
-  const char* type_;
-  std::unique_ptr<Plan> plan_;
-  std::unique_ptr<void, void (*)(void*)> workspace_{nullptr, runtime::free_device};
-};
 
 graph::Operand value_of(Plan& plan, Role role, const char* name, const aclTensorDesc& desc, api::DataBuffer buffer) {
   if (desc.dtype == ACL_DT_UNDEFINED) return {};
@@ -118,8 +93,7 @@ void run_custom(oppkg::Node& node, Plan plan, aclrtStream stream) {
   }
   oppkg::plan_launch(plan, node, api::is_deterministic());
   uncanny::ops::require_implemented(plan.shortenings().empty(), "an output whose shape is computed, through aclop,");
-  plan.finish();
-  runtime::own_stream(stream).enqueue(Launch(node.op().type().c_str(), std::move(plan)));
+  runtime::own_stream(stream).enqueue(PlanTask(node.op().type().c_str(), std::move(plan)));
 }
 
 // A type that is made of others runs as a graph of one node.
@@ -171,7 +145,7 @@ void execute(const char* name, Arguments inputs, Arguments outputs, const aclopA
     } else if (graph::has_adapter(name)) {
       const graph::OpType& built_in = graph::find_type(name);
       graph::Node(plan, std::move(ins), std::move(outs), attributes).lower(built_in);
-      queue.run_or_enqueue(Launch(built_in.name, std::move(plan)));
+      queue.run_or_enqueue(PlanTask(built_in.name, std::move(plan)));
     } else {
       run_composite(name, ins, outs, plan, attributes, queue);
     }

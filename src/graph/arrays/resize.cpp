@@ -20,7 +20,7 @@ double source_of(Centres centres, const Resizing::Axis& axis, int64_t old_length
     case Centres::pytorch:
       return axis.length == 1 ? 0 : centred;
     case Centres::corners:
-      return axis.length == 1 ? 0 : position * (old - 1) / (exact - 1);
+      return axis.length == 1 ? 0 : position * (old - 1) / static_cast<double>(axis.length - 1);
     case Centres::asymmetric:
       return position / axis.scale;
     case Centres::tf_nearest:

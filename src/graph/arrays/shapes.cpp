@@ -143,9 +143,11 @@ Value pad(const Value& x, const List& pairs, Border border, const Value& filling
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     int64_t &before = added[2 * axis], &after = added[2 * axis + 1];
     require(std::min(before, after) > -INT32_MAX && std::max(before, after) < INT32_MAX, "the paddings are {}", pairs);
-    const int64_t first = std::max<int64_t>(-before, 0), length = x.length(axis) - first + std::min<int64_t>(after, 0);
+    const int64_t old = x.length(axis), total = before + old + after;
+    require(total >= 0, "the shape {} cannot be padded by {}", x.shape(), pairs);
+    const int64_t first = std::clamp<int64_t>(-before, 0, old), length = std::clamp(old + after, first, old) - first;
     y = slice(y, axis, first, length);
-    before = std::max<int64_t>(before, 0), after = std::max<int64_t>(after, 0);
+    before = std::clamp<int64_t>(before, 0, total - length), after = total - length - before;
     if (border == Border::constant || before + after == 0) continue;
     require(length > 0 && before + length + after <= Array::kMostListed, "the shape {} cannot be padded by {}",
             x.shape(), pairs);

@@ -1,7 +1,5 @@
 #include "graph/model/build.h"
 
-#include <dlfcn.h>
-
 #include <charconv>
 
 #include "base/chip.h"
@@ -178,8 +176,8 @@ std::vector<Port> probed_outputs(const Model& model) {
 }  // namespace
 
 const Importers& importers() {
-  static const auto* all = static_cast<const Importers*>(dlsym(runtime::load_library(runtime::library_path("importers")), "uncanny_importers"));
-  return *all;
+  static const auto& all = runtime::table_of_library<Importers>("importers");
+  return all;
 }
 
 void require_soc_version(const std::string& name) {

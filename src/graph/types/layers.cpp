@@ -18,7 +18,6 @@ namespace {
 using prim::Formula;
 using prim::Layer;
 
-constexpr int8_t kKeepDtype = 0;
 
 Dims channels_last_order(int rank) {
   Dims order = Dims::filled(rank, 0);
@@ -60,9 +59,9 @@ void linear(Node& n) {
     return add_packed(n, layer_of(n), [&](const Tensor& x) { return as_rows(x).unsqueezed(0).unsqueezed(0); });
   }
   if (n.optional(2)) {
-    ops::Addmm(n.plan, n.in(2), as_rows(n.in(0)), n.in(1), 1, 1, as_rows(n.out()), kKeepDtype);
+    ops::Addmm(n.plan, n.in(2), as_rows(n.in(0)), n.in(1), 1, 1, as_rows(n.out()), kCubeMath);
   } else {
-    ops::Matmul(n.plan, as_rows(n.in(0)), n.in(1), as_rows(n.out()), kKeepDtype);
+    ops::Matmul(n.plan, as_rows(n.in(0)), n.in(1), as_rows(n.out()), kCubeMath);
   }
   finish_in_steps(n);
 }
@@ -105,7 +104,7 @@ void convolution(Node& n) {
     });
   }
   ops::Convolution(n.plan, x, n.in(1), n.optional(2), sliding.strides, sliding.pads, sliding.dilations,
-                   n.flag("transposed"), n.ints("output_padding"), n.integer("groups"), n.out(), kKeepDtype);
+                   n.flag("transposed"), n.ints("output_padding"), n.integer("groups"), n.out(), kCubeMath);
   finish_in_steps(n);
 }
 

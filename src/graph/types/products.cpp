@@ -12,7 +12,6 @@ namespace {
 
 using namespace ops;
 
-constexpr int8_t kKeepDtype = 0;
 
 void product(Node& n, const char* transposes_left, const char* transposes_right) {
   const auto factor = [&](int index, const char* flag) {
@@ -23,8 +22,8 @@ void product(Node& n, const char* transposes_left, const char* transposes_right)
   const Tensor right = factor(1, transposes_right);
   const auto batch = [](const Tensor& matrix) { return Tensor{.shape = matrix.shape.first(matrix.rank() - 2)}; };
   const Tensor out = n.out_as(broadcast_shape(batch(left), batch(right)) + Dims{left.shape[-2], right.shape[-1]});
-  if (n.optional(2) && out.rank() == 2) return Addmm(n.plan, n.in(2), left, right, 1, 1, out, kKeepDtype);
-  Matmul(n.plan, left, right, out, kKeepDtype);
+  if (n.optional(2) && out.rank() == 2) return Addmm(n.plan, n.in(2), left, right, 1, 1, out, kCubeMath);
+  Matmul(n.plan, left, right, out, kCubeMath);
   if (n.optional(2)) Add(n.plan, out, n.in(2), 1, out);
 }
 
@@ -60,7 +59,7 @@ struct Geometry {
 void convolve(Node& n, int first, bool is_transposed) {
   const Geometry g(n);
   Convolution(n.plan, n.in(first), n.in(first + 1), n.optional(first + 2), g.strides, g.padding, g.dilations,
-              is_transposed, g.output_padding, g.groups, n.out(), kKeepDtype);
+              is_transposed, g.output_padding, g.groups, n.out(), kCubeMath);
 }
 
 void convolution(Node& n) { convolve(n, 0, false); }
@@ -73,7 +72,7 @@ void convolution_gradient(Node& n) {
   const bool wanted[] = {!of_filter, of_filter, false};
   const Tensor none;
   ConvolutionBackward(n.plan, n.in(2), of_filter ? n.in(0) : n.out(), of_filter ? n.out() : n.in(1), {}, g.strides,
-                      g.padding, g.dilations, false, {}, static_cast<int>(g.groups), wanted, kKeepDtype,
+                      g.padding, g.dilations, false, {}, static_cast<int>(g.groups), wanted, kCubeMath,
                       of_filter ? none : n.out(), of_filter ? n.out() : none, none);
 }
 

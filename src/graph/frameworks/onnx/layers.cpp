@@ -127,7 +127,7 @@ Value unit_length(const Call& c) {
 
 Value standardised(const Call& c) {
   const Moments found = moments(c[0], c.ints("axes", List{0, 2, 3}));
-  return cast((widened(c[0]) - found.mean) / (sqrt(found.variance) + 1e-9), c[0].dtype());
+  return cast((widened(c[0]) - found.mean) / (sqrt(found.variance) + c.real("epsilon", 1e-9)), c[0].dtype());
 }
 
 Value response_normalised(const Call& c) {
@@ -272,7 +272,7 @@ Values quantised_to_fit(const Call& c) {
   const Value& x = c[0];
   const Value low = minimum(reduce("ReduceMin", x, all_axes(x), false), like(x, 0));
   const Value span = maximum(reduce("ReduceMax", x, all_axes(x), false), like(x, 0)) - low;
-  const Value scale = where(equal(span, 0), like(x, 1), span) / 255, zero = saturated(-low / scale, {}, Dtype::u8);
+  const Value scale = where(equal(span, 0), like(x, 1), span / 255), zero = saturated(-low / scale, {}, Dtype::u8);
   return {saturated(x / scale, zero, Dtype::u8), scale, zero};
 }
 

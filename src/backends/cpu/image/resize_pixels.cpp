@@ -1,0 +1,99 @@
+// Two rows are blended as they lie, and the output's row is gathered from the blend.
+#include "primitives/resize_pixels.h"
+
+#include "backends/cpu/kernel.h"
+#include "backends/cpu/parallel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/image/resize_pixels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace uncanny::cpu::HWY_NAMESPACE::pixel_resizing {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+constexpr hn::ScalableTag<float> kFloats;
+constexpr hn::RebindToSigned<decltype(kFloats)> kWords;
+constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
+constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+
+struct Source {
+  int64_t first;
+  float share_of_next;
+};
+
+Source source_of(int64_t position, int64_t from, int64_t to) {
+  const double centre = (static_cast<double>(position) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5;
+  const double place = std::clamp(centre, 0.0, static_cast<double>(from - 1));
+  return {static_cast<int64_t>(place), static_cast<float>(place - std::floor(place))};
+}
+
+HWY_INLINE auto between(hn::Vec<decltype(kFloats)> a, hn::Vec<decltype(kFloats)> b, hn::Vec<decltype(kFloats)> share) {
+  return hn::MulAdd(hn::Sub(b, a), share, a);
+}
+
+void blend(const uint8_t* upper, const uint8_t* lower, float share, int64_t count, float* to) {
+  const auto widened = [](auto bytes) HWY_ATTR { return hn::ConvertTo(kFloats, hn::PromoteTo(kWords, bytes)); };
+  const auto shares = hn::Set(kFloats, share);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    hn::Store(between(widened(hn::LoadU(kBytes, upper + i)), widened(hn::LoadU(kBytes, lower + i)), shares), kFloats, to + i);
+  }
+  hn::Store(between(widened(hn::LoadN(kBytes, upper + i, count - i)), widened(hn::LoadN(kBytes, lower + i, count - i)), shares),
+            kFloats, to + i);
+}
+
+void resize(const Tensor& x, const Tensor& y) {
+  const int64_t channels = x.shape[3], from = x.shape[2] * channels, to = y.shape[2] * channels, height = y.shape[1];
+  const Scratch place_room((to + kLanes) * sizeof(int32_t)), share_room((to + kLanes) * sizeof(float));
+  auto* places = place_room.as<int32_t>();
+  auto* shares = share_room.as<float>();
+  for (int64_t column = 0, i = 0; column < y.shape[2]; ++column) {
+    const Source source = source_of(column, x.shape[2], y.shape[2]);
+    for (int64_t c = 0; c < channels; ++c, ++i) {
+      places[i] = static_cast<int32_t>(source.first * channels + c), shares[i] = source.share_of_next;
+    }
+  }
+  std::fill_n(places + to, kLanes, 0), std::fill_n(shares + to, kLanes, 0);
+  parallel_for(y.shape[0] * height, 4 * from + 16 * to, [&](int64_t begin, int64_t end) HWY_ATTR {
+    const Scratch room((from + channels + kLanes) * sizeof(float));
+    auto* line = room.as<float>();
+    std::fill_n(line + from, channels, 0);
+    for (int64_t row = begin; row < end; ++row) {
+      const Source source = source_of(row % height, x.shape[1], height);
+      const uint8_t* upper = x.data + row / height * x.strides[0] + source.first * x.strides[1];
+      blend(upper, source.share_of_next > 0 ? upper + x.strides[1] : upper, source.share_of_next, from, line);
+      uint8_t* out = y.data + row / height * y.strides[0] + row % height * y.strides[1];
+      for (int64_t i = 0; i < to; i += kLanes) {
+        const auto at = hn::Load(kWords, places + i);
+        const auto value = between(hn::GatherIndex(kFloats, line, at), hn::GatherIndex(kFloats, line + channels, at),
+                                   hn::Load(kFloats, shares + i));
+        const auto bytes = hn::DemoteTo(kBytes, hn::ConvertTo(kWords, hn::Add(value, hn::Set(kFloats, 0.5F))));
+        i + kLanes <= to ? hn::StoreU(bytes, kBytes, out + i) : hn::StoreN(bytes, kBytes, out + i, to - i);
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace uncanny::cpu::HWY_NAMESPACE::pixel_resizing
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace uncanny::cpu {
+namespace {
+
+HWY_EXPORT_T(resizings, pixel_resizing::resize);
+
+void run(const prim::ResizePixels& /*primitive*/, Operands inputs, Operands outputs) {
+  HWY_DYNAMIC_DISPATCH_T(resizings)(inputs[0], outputs[0]);
+}
+
+}  // namespace
+
+UNCANNY_IMPLEMENT(ResizePixels);
+
+}  // namespace uncanny::cpu
+#endif
