@@ -14,6 +14,7 @@ usage: ./x COMMAND
   test clients    run models through llama.cpp and torch_npu, both from PyPI
   test gpu        check and time the CUDA back end, with the python3 that is on the PATH
   bench [SUITE]   time Uncanny beside PyTorch (--help lists the options)
+  fuzz [SECONDS]  fuzz the readers of models, AIPP files and pictures under ASan
   bench models    time whole models through torch_npu, and then as `bench graphs` does
   bench graphs    time ONNX models through atc and aclmdl, and the image pipeline
   pack gpu        make what checks the CUDA back end on a machine that cannot build
@@ -99,6 +100,14 @@ case $command in
     build
     environment env-bench bench/environment.yml
     "$build/env-bench/bin/python" "$root/bench/main.py" "$@"
+    ;;
+  fuzz)
+    build file_fuzzer
+    environment env-bench bench/environment.yml
+    "$build/env-bench/bin/python" "$root/tests/fuzz/seeds.py" "$build/fuzz"
+    cd "$build/fuzz"
+    ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0 "$build/cmake/src/file_fuzzer" -max_total_time="${1:-300}" \
+      -timeout=20 -max_len=20000 "${@:2}" corpus
     ;;
   pack)
     [[ ${1:-} == gpu ]] || { usage >&2; exit 2; }

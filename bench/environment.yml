@@ -13,3 +13,6 @@ dependencies:
   - pip:
       - onnx
       - onnxruntime
+      - opencv-python-headless<5  # later ones read no Caffe
+      - pillow
+      - transformers

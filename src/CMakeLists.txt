@@ -14,7 +14,7 @@ uncanny_install(uncanny lib64)
 
 set(client_names acl_op_compiler nnopbase acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager graph graph_base mmpa
                  acl_tdt_channel ge_runner hccl hcomm msprofiler exe_graph platform profapi register rt2_registry runtime tiling_api unified_dlog
-                 op_common ops_base slog fmk_parser fmk_onnx_parser ge_compiler ascend_protobuf acl_dvpp acl_dvpp_op)
+                 op_common ops_base slog fmk_parser fmk_onnx_parser ge_compiler ascend_protobuf acl_cblas acl_dvpp acl_dvpp_op)
 list(TRANSFORM client_names REPLACE ".+" "lib\\0.so")
 install(CODE "
   foreach(name ${client_names})

@@ -105,6 +105,8 @@ bool is_known_type(const std::string& type) {
   return expansions().contains(type) || inferences().contains(type) || is_custom(type.c_str());
 }
 
+bool is_composite(const std::string& type) { return expansions().contains(type); }
+
 bool is_elementwise(std::string_view type) {
   const auto found = inferences().find(type);
   return found != inferences().end() && found->second.pattern == Pattern::elementwise;

@@ -68,6 +68,7 @@ bool add_expansions(std::string_view prefix, std::initializer_list<Rule<Value>> 
 
 // Custom operators count.
 bool is_known_type(const std::string& type);
+bool is_composite(const std::string& type);
 bool is_elementwise(std::string_view type);
 
 // Expands the type if it can, with the defaults of its specification.

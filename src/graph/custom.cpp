@@ -7,6 +7,12 @@ namespace {
 
 using oppkg::Parameter;
 
+// What uncanny.load builds is not installed.
+const oppkg::Operator& operator_of(const std::string& type) {
+  const oppkg::Operator* in_use = oppkg::Operator::in_use(type);
+  return in_use != nullptr ? *in_use : oppkg::Operator::find(type);
+}
+
 void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameters, std::span<const Operand> values) {
   const auto lists = std::ranges::count_if(parameters, &Parameter::is_list);
   ops::require_implemented(lists <= 1, "calling an operator with several lists through aclop");
@@ -41,7 +47,7 @@ std::vector<Operand> with_read_inputs(const oppkg::Node& node, const Operation& 
 
 }  // namespace
 
-bool is_custom(const char* type) { return oppkg::Operator::is_installed(type); }
+bool is_custom(const char* type) { return oppkg::Operator::is_installed(type) || oppkg::Operator::in_use(type) != nullptr; }
 
 oppkg::AttributeValue converted(const oppkg::Attribute& wanted, const Attribute& given) {
   const auto convert = [&]<typename To, typename From>(const To&, const From& value) -> oppkg::AttributeValue {
@@ -70,7 +76,7 @@ void fill_custom(oppkg::Node& node, std::span<const Operand> inputs, std::span<c
 }
 
 std::vector<Type> infer_custom(const Operation& operation, int output_count) {
-  const auto node = oppkg::Node::of(oppkg::Operator::find(operation.type));
+  const auto node = oppkg::Node::of(operator_of(operation.type));
   const oppkg::Signature& signature = node->op().signature();
   const auto operand_of = [](const Type& type) {
     return Operand{{.shape = type.shape, .strides = dense_strides(type.shape), .buffer = 0, .dtype = type.dtype},
@@ -90,7 +96,7 @@ std::vector<Type> infer_custom(const Operation& operation, int output_count) {
 
 std::vector<Tensor> lower_custom(Plan& plan, const Operation& operation, std::vector<Operand> inputs,
                                  std::vector<Operand> outputs) {
-  const auto node = oppkg::Node::of(oppkg::Operator::find(operation.type));
+  const auto node = oppkg::Node::of(operator_of(operation.type));
   const oppkg::Signature& signature = node->op().signature();
   ops::require_implemented(!node->op().executes_itself(), "an operator with host functions that run it, in a graph,");
   for (Operand& input : inputs) input = {plan.contiguous(input.stored), nullptr, input.shape};

@@ -6,7 +6,7 @@
 
 namespace uncanny::graph {
 
-// Whether an installed package has the operator.
+// Whether a package that is installed, or that the process has used, has the operator.
 bool is_custom(const char* type);
 
 // To the type that the definition wants. Throws if the value is of another kind.

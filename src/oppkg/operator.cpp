@@ -16,6 +16,17 @@ struct Thrown {
   std::optional<std::string> message;
 };
 
+struct Opened {
+  std::mutex mutex;
+  std::map<std::pair<std::filesystem::path, std::string>, Operator> by_package;
+  std::map<std::string, const Operator*, std::less<>> latest;
+};
+
+Opened& opened_operators() {
+  static auto& all = *new Opened;
+  return all;
+}
+
 bool lists(const Package& package, const std::string& series, const std::string& type) {
   return std::ranges::count(package.operators(series), type) != 0;
 }
@@ -53,18 +64,24 @@ Registered registration_of(const Package& package, const std::string& type) {
 }  // namespace
 
 const Operator& Operator::find(const std::string& type, const char* package) {
-  static std::mutex mutex;
-  static auto& opened = *new std::map<std::pair<std::filesystem::path, std::string>, Operator>;
   const std::vector<Package> packages = package != nullptr ? std::vector{Package(package)} : installed_packages();
+  auto& [mutex, opened, latest] = opened_operators();
   const std::scoped_lock lock(mutex);
   for (const Package& candidate : packages) {
     const std::pair key(candidate.folder(), type);
-    if (const auto found = opened.find(key); found != opened.end()) return found->second;
+    if (const auto found = opened.find(key); found != opened.end()) return *(latest[type] = &found->second);
     if (!lists(candidate, current_series(), type)) continue;
     candidate.require_ours(current_series());
-    return opened.try_emplace(key, candidate, type, registration_of(candidate, type)).first->second;
+    return *(latest[type] = &opened.try_emplace(key, candidate, type, registration_of(candidate, type)).first->second);
   }
   refuse_missing(type, packages);
+}
+
+const Operator* Operator::in_use(std::string_view type) {
+  Opened& opened = opened_operators();
+  const std::scoped_lock lock(opened.mutex);
+  const auto found = opened.latest.find(type);
+  return found != opened.latest.end() ? found->second : nullptr;
 }
 
 bool Operator::is_installed(std::string_view type) {

@@ -24,6 +24,8 @@ class Operator {
 
   // Whether a package had it when this was first asked. It is quick, since every built-in operator asks.
   static bool is_installed(std::string_view type);
+  // The last of the type that was found, in whatever package, or else null.
+  static const Operator* in_use(std::string_view type);
 
   Operator(const Package& package, const std::string& type, Registered registered);
 

@@ -13,5 +13,6 @@ dependencies:
   - pip
   - pip:
       - gguf
+      - protobuf  # TorchAir's
       - torch-npu==2.13.0
       - transformers

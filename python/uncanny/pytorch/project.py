@@ -11,7 +11,7 @@ from uncanny.calling import acl, package
 from uncanny.failure import Failure
 from uncanny.names import snake_case
 from uncanny.project.description import Operator
-from uncanny.pytorch import binding, registry, schema
+from uncanny.pytorch import binding, ge_converter, registry, schema
 from uncanny.pytorch.meta import MetaKernel
 
 # Launches that are still queued may refer to a site that has been replaced.
@@ -34,6 +34,7 @@ def _register(source: Path, folder: Path, operator: Operator, namespace: str) ->
         implement(namespace, name + suffix, address, places, list(overload.results), leading_list, computed)
         meta = MetaKernel(site, operator, overload, leading_list)
         torch.library.register_fake(f"{namespace}::{name}{suffix}", meta, allow_override=True)
+    ge_converter.attach(registry.function(namespace, name).default, source, operator, overloads[""], leading_list)
 
 
 def load(source: Path, wanted: str | None, namespace: str) -> Any:

@@ -96,6 +96,20 @@ void run_custom(oppkg::Node& node, Plan plan, aclrtStream stream) {
   runtime::own_stream(stream).enqueue(PlanTask(node.op().type().c_str(), std::move(plan)));
 }
 
+// Null if the type has no adapter, or has a composite form for what its adapter leaves out.
+const graph::OpType* lowered(const char* type, const std::vector<graph::Operand>& ins, const std::vector<graph::Operand>& outs,
+                             Plan& plan, const graph::Attributes& attributes) {
+  if (!graph::has_adapter(type)) return nullptr;
+  const graph::OpType& built_in = graph::find_type(type);
+  try {
+    graph::Node(plan, ins, outs, attributes).lower(built_in);
+  } catch (const Error& error) {
+    if (error.status() == Status::op_unsupported && graph::is_composite(type)) return nullptr;
+    throw;
+  }
+  return &built_in;
+}
+
 // A type that is made of others runs as a graph of one node.
 void run_composite(const char* type, std::span<const graph::Operand> ins, std::span<const graph::Operand> outs, Plan& plan,
                    const graph::Attributes& attributes, runtime::Stream& stream) {
@@ -131,7 +145,7 @@ void execute(const char* name, Arguments inputs, Arguments outputs, const aclopA
              aclrtStream stream) {
   uncanny::ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
   runtime::Stream& queue = runtime::own_stream(stream);
-  const bool is_custom = graph::is_custom(not_null(name, "opType"));
+  const bool is_custom = oppkg::Operator::is_installed(not_null(name, "opType"));
   uncanny::ops::require_implemented(is_custom || graph::has_adapter(name) || graph::is_known_type(name), "the operator type {}", name);
   try {
     const graph::Attributes none;
@@ -142,10 +156,8 @@ void execute(const char* name, Arguments inputs, Arguments outputs, const aclopA
       const auto node = oppkg::Node::of(oppkg::Operator::find(name));
       graph::fill_custom(*node, ins, outs, attributes);
       run_custom(*node, std::move(plan), stream);
-    } else if (graph::has_adapter(name)) {
-      const graph::OpType& built_in = graph::find_type(name);
-      graph::Node(plan, std::move(ins), std::move(outs), attributes).lower(built_in);
-      queue.run_or_enqueue(PlanTask(built_in.name, std::move(plan)));
+    } else if (const graph::OpType* built_in = lowered(name, ins, outs, plan, attributes)) {
+      queue.run_or_enqueue(PlanTask(built_in->name, std::move(plan)));
     } else {
       run_composite(name, ins, outs, plan, attributes, queue);
     }

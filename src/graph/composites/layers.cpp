@@ -14,12 +14,18 @@ int64_t format_of(const Call& c, size_t input) {
   return input < formats.size() ? formats[input] : fmt::underlying(Format::nd);
 }
 
+// A convolution follows its input's description, if that names the dimensions.
+bool has_channels_last(const Call& c, int input) {
+  const int64_t format = format_of(c, input);
+  const bool is_last = format == fmt::underlying(Format::nhwc), is_named = is_last || format == fmt::underlying(Format::nchw);
+  return (is_named && c.has("offset_x")) || !c.has("data_format") ? is_last : c.text("data_format").ends_with('C');
+}
+
 class Images {
  public:
   explicit Images(const Call& c, int input = 0)
       : c_(c),
-        has_channels_last_(c.has("data_format") ? c.text("data_format").ends_with('C')
-                                                : format_of(c, input) == fmt::underlying(Format::nhwc)),
+        has_channels_last_(has_channels_last(c, input)),
         x(has_channels_last_ ? moved(c[input], -1, 1) : c[input]) {}
 
   Value restored(const Value& y) const { return has_channels_last_ ? moved(y, 1, -1) : y; }

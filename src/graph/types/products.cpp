@@ -33,7 +33,7 @@ void batch_matmul(Node& n) { product(n, "adj_x1", "adj_x2"); }
 // The attributes have entries for the batch and the channels too, and a padding for each side.
 struct Geometry {
   explicit Geometry(const Node& n) : groups(n.integer("groups", 1)) {
-    const std::string format = n.text("data_format");
+    const std::string format = n.text("data_format", "NHWC");
     require_implemented(format == "NCHW" || format == "NCDHW", "the format {}", format);
     const int axes = static_cast<int>(format.size()) - 2;
     const auto of_image = [&](const char* name, int64_t usual) {

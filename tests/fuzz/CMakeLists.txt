@@ -1,0 +1,21 @@
+# The whole library as one program, with the code that reads users' files under ASan. `./x fuzz` builds and runs it.
+set(src ${PROJECT_SOURCE_DIR}/src)
+add_executable(file_fuzzer EXCLUDE_FROM_ALL file_fuzzer.cpp ${src}/codecs/stills.cpp)
+foreach(part graph uncanny_importers)
+  get_target_property(sources ${part} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.(cpp|cc)$")
+  target_sources(file_fuzzer PRIVATE ${sources})
+  target_include_directories(file_fuzzer SYSTEM PRIVATE $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
+endforeach()
+get_target_property(modules uncanny LINK_LIBRARIES)
+list(REMOVE_ITEM modules graph)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(PNG REQUIRED)
+target_link_libraries(file_fuzzer PRIVATE ${modules} protobuf::libprotobuf PNG::PNG ${TURBOJPEG})
+target_compile_options(file_fuzzer PRIVATE -O0 -gline-tables-only -w -fsanitize=address,fuzzer)
+target_link_options(file_fuzzer PRIVATE -fsanitize=address,fuzzer)
+target_precompile_headers(file_fuzzer PRIVATE $<TARGET_PROPERTY:graph,PRECOMPILE_HEADERS>)
+# Back ends are loaded from beside it, and take their symbols from it.
+set_target_properties(file_fuzzer PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src
+                                             EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(file_fuzzer graph uncanny_importers uncanny_cpu)
