@@ -107,7 +107,7 @@ case $command in
     "$build/env-bench/bin/python" "$root/tests/fuzz/seeds.py" "$build/fuzz"
     cd "$build/fuzz"
     ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0 "$build/cmake/src/file_fuzzer" -max_total_time="${1:-300}" \
-      -timeout=20 -max_len=20000 "${@:2}" corpus
+      -timeout=20 -max_len=30000 "${@:2}" corpus
     ;;
   pack)
     [[ ${1:-} == gpu ]] || { usage >&2; exit 2; }

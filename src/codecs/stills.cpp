@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "codecs/jpeg_tail.h"
 #include "runtime/pool.h"
 
 namespace uncanny::codecs {
@@ -56,15 +57,6 @@ class Turbo {
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
-// Zero past the end.
-size_t number_at(Bytes bytes, size_t at, size_t width, bool is_little = false) {
-  size_t value = 0;
-  for (size_t i = 0; i < width && at + width <= bytes.size(); ++i) {
-    value = value << 8 | bytes[at + (is_little ? width - 1 - i : i)];
-  }
-  return value;
-}
-
 int orientation_of(Bytes file) {
   constexpr size_t kExif = 0x45786966, kOrientation = 0x112, kEntryBytes = 12;
   for (size_t at = 2; number_at(file, at, 2) >= 0xffe0; at += 2 + number_at(file, at + 2, 2)) {
@@ -82,7 +74,10 @@ Header jpeg_header(Bytes file) {
   const Turbo jpeg(file);
   require(jpeg[TJPARAM_JPEGWIDTH] > 0, Status::op_invalid_parameter, "the JPEG has no picture");
   const int space = jpeg[TJPARAM_COLORSPACE];
-  Header header = {jpeg[TJPARAM_JPEGWIDTH], jpeg[TJPARAM_JPEGHEIGHT], space == TJCS_GRAY ? 1 : space >= TJCS_CMYK ? 4 : 3};
+  Header header = {jpeg[TJPARAM_JPEGWIDTH], jpeg[TJPARAM_JPEGHEIGHT],
+                   space == TJCS_GRAY   ? 1
+                   : space >= TJCS_CMYK ? 4
+                                        : 3};
   if (const auto* found = std::ranges::find(kSamplings, jpeg[TJPARAM_SUBSAMP]); found != kSamplings.end()) {
     header.sampling = static_cast<Sampling>(found - kSamplings.begin());
   }
@@ -101,27 +96,28 @@ Header jpeg_header(Bytes file) {
   return header;
 }
 
-// A band's thread must read the Huffman codes of all rows above it, but spares the rest of their work. So that all
-// end together, each band is shorter than the one above by the share that the codes have in the time.
+// A band's thread must step over the Huffman codes of all rows above it. So that all end together, each band is
+// shorter than the one above by the share that this has in the time.
 class Bands final : public ThreadPool::Job {
  public:
   Bands(Bytes file, int64_t channels, bool may_be_cut, Rows to)
       : file_(file), format_(channels == 1 ? TJPF_GRAY : TJPF_RGB), may_be_cut_(may_be_cut), to_(to) {}
 
   void decode() {
-    constexpr double kPixelsInTimeOfByte = 5;
+    constexpr double kPixelsInTimeOfByte = 8, kSkippingToDecoding = 0.42;
     constexpr int kLeastPixels = 1 << 15, kMostBands = 4;
     const Turbo jpeg(file_);
     height_ = jpeg[TJPARAM_JPEGHEIGHT];
     const double pixels = 1.0 * height_ * jpeg[TJPARAM_JPEGWIDTH];
-    ratio_ = pixels / (pixels + kPixelsInTimeOfByte * static_cast<double>(file_.size()));
+    const double codes = kPixelsInTimeOfByte * static_cast<double>(file_.size());
+    ratio_ = 1 - kSkippingToDecoding * codes / (pixels + codes);
     ThreadPool& pool = runtime::pool();
     count_ = static_cast<int>(std::clamp<double>(pixels / kLeastPixels, 1, std::min<int>(kMostBands, pool.threads())));
     if (count_ > 1 && pool.offer(*this)) {
       help(0);
       pool.withdraw();
     } else {
-      decode(jpeg, 0, height_);
+      decode(0, height_);
     }
     for (const std::exception_ptr& failure : failures_) {
       if (failure) std::rethrow_exception(failure);
@@ -131,7 +127,7 @@ class Bands final : public ThreadPool::Job {
   void help(uint32_t /*worker*/) noexcept override {
     for (int band = next_++; band < count_; band = next_++) {
       try {
-        decode(Turbo(file_), top_of(band), top_of(band + 1));
+        decode(top_of(band), top_of(band + 1));
       } catch (...) {
         failures_[band] = std::current_exception();
       }
@@ -145,11 +141,17 @@ class Bands final : public ThreadPool::Job {
     return band == count_ ? height_ : static_cast<int>(height_ * share) / kBlockRows * kBlockRows;
   }
 
-  void decode(const Turbo& jpeg, int top, int bottom) const {
+  void decode(int top, int bottom) const {
     if (top == bottom) return;
-    if (bottom - top != height_) jpeg.check(tj3SetCroppingRegion(jpeg.get(), {0, top, 0, bottom - top}));
-    jpeg.check(tj3Decompress8(jpeg.get(), file_.data(), file_.size(), to_.first + top * to_.pitch,
-                              static_cast<int>(to_.pitch), format_), may_be_cut_);
+    // Where there is no tail, libjpeg skips the rows itself, more slowly.
+    const auto tail = top > 0 ? jpeg_from_row(file_, top) : std::nullopt;
+    const Bytes file = tail ? Bytes(tail->file) : file_;
+    const Turbo jpeg(file);
+    if (bottom - top != height_)
+      jpeg.check(tj3SetCroppingRegion(jpeg.get(), {0, tail ? tail->top : top, 0, bottom - top}));
+    jpeg.check(tj3Decompress8(jpeg.get(), file.data(), file.size(), to_.first + top * to_.pitch,
+                              static_cast<int>(to_.pitch), format_),
+               may_be_cut_);
   }
 
   Bytes file_;
@@ -164,7 +166,8 @@ class Bands final : public ThreadPool::Job {
 
 struct Planes {
   explicit Planes(const std::array<Rows, 3>& planes) {
-    for (size_t i = 0; i < planes.size(); ++i) firsts[i] = planes[i].first, pitches[i] = static_cast<int>(planes[i].pitch);
+    for (size_t i = 0; i < planes.size(); ++i)
+      firsts[i] = planes[i].first, pitches[i] = static_cast<int>(planes[i].pitch);
   }
 
   uint8_t* firsts[3] = {};
@@ -201,8 +204,11 @@ Header read_png(Bytes file, int64_t channels, const Rows* to) {
     png_structp png;
     png_infop info;
   };
-  const auto on_error = [](png_structp, const char* cause) { fail(Status::op_invalid_parameter, "the PNG is damaged: {}", cause); };
-  Reader reader = {png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_error, [](png_structp, const char*) {}), nullptr};
+  const auto on_error = [](png_structp, const char* cause) {
+    fail(Status::op_invalid_parameter, "the PNG is damaged: {}", cause);
+  };
+  Reader reader = {png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_error, [](png_structp, const char*) {}),
+                   nullptr};
   auto& [png, info] = reader;
   info = png_create_info_struct(png);
   if (info == nullptr) throw std::bad_alloc();
@@ -213,7 +219,8 @@ Header read_png(Bytes file, int64_t channels, const Rows* to) {
     rest = rest.subspan(count);
   });
   png_read_info(png, info);
-  const bool has_alpha = (png_get_color_type(png, info) & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, info, PNG_INFO_tRNS) != 0;
+  const bool has_alpha =
+      (png_get_color_type(png, info) & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, info, PNG_INFO_tRNS) != 0;
   const Header header = {png_get_image_width(png, info), png_get_image_height(png, info), has_alpha ? 4 : 3};
   if (to == nullptr) return header;
   png_set_expand(png);
@@ -234,6 +241,8 @@ using namespace uncanny::codecs;
 const Stills uncanny_stills = {
     jpeg_header,
     [](Bytes file, int64_t channels, bool may_be_cut, Rows to) { Bands(file, channels, may_be_cut, to).decode(); },
-    jpeg_planes, jpeg_of_pixels, jpeg_of_planes,
+    jpeg_planes,
+    jpeg_of_pixels,
+    jpeg_of_planes,
     [](Bytes file) { return read_png(file, 0, nullptr); },
     [](Bytes file, int64_t channels, Rows to) { read_png(file, channels, &to); }};

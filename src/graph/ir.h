@@ -8,9 +8,13 @@
 namespace uncanny::graph {
 
 // What is known of an input or an output before the graph runs.
+// The attribute of a graph that may hold what a variable starts with.
+inline std::string first_value_of(const std::string& variable) { return "first value of " + variable; }
+
 struct Port {
   bool is_static() const {
-    return shape && dtype != Dtype::undefined && std::ranges::all_of(*shape, [](int64_t length) { return length >= 0; });
+    return shape && dtype != Dtype::undefined &&
+           std::ranges::all_of(*shape, [](int64_t length) { return length >= 0; });
   }
 
   std::string name = {};

@@ -1,6 +1,6 @@
 # The whole library as one program, with the code that reads users' files under ASan. `./x fuzz` builds and runs it.
 set(src ${PROJECT_SOURCE_DIR}/src)
-add_executable(file_fuzzer EXCLUDE_FROM_ALL file_fuzzer.cpp ${src}/codecs/stills.cpp)
+add_executable(file_fuzzer EXCLUDE_FROM_ALL file_fuzzer.cpp ${src}/codecs/stills.cpp ${src}/codecs/jpeg_tail.cpp)
 foreach(part graph uncanny_importers)
   get_target_property(sources ${part} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.(cpp|cc)$")

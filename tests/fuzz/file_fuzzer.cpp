@@ -32,7 +32,7 @@ Graph with_aipp(std::string_view configuration) {
   graph.inputs.push_back({.name = "x", .dtype = Dtype::f32, .shape = Dims{1, 3, 8, 8}});
   graph.outputs.push_back({"y"});
   graph.results = {1};
-  insert_aipp(graph, std::string(configuration));
+  insert_aipp(graph, uncanny_importers.aipp(configuration));
   return graph;
 }
 
@@ -47,14 +47,30 @@ void decode(bool is_jpeg, codecs::Bytes file) {
 void read(char kind, std::string_view file) {
   const size_t text_end = std::min(file.find('\0'), file.size() - 1);
   switch (kind) {
-    case 'm': built(with_header_mended(std::string(file)), {}); break;
-    case 'o': built(uncanny_importers.onnx(file, {}), {}); break;
-    case 't': built(uncanny_importers.tensorflow(file), {}); break;
-    case 'c': built(uncanny_importers.caffe(file.substr(0, text_end), file.substr(text_end + 1)), {}); break;
-    case 'g': built(uncanny_importers.ascend(file), {}); break;
-    case 'a': uncanny_importers.aipp(file), built(with_aipp(file), {}); break;
-    case 'j': case 'p': decode(kind == 'j', {reinterpret_cast<const uint8_t*>(file.data()), file.size()}); break;
-    default: break;
+    case 'm':
+      built(with_header_mended(std::string(file)), {});
+      break;
+    case 'o':
+      built(uncanny_importers.onnx(file, {}), {});
+      break;
+    case 't':
+      built(uncanny_importers.tensorflow(file), {});
+      break;
+    case 'c':
+      built(uncanny_importers.caffe(file.substr(0, text_end), file.substr(text_end + 1)), {});
+      break;
+    case 'g':
+      built(uncanny_importers.ascend(file), {});
+      break;
+    case 'a':
+      built(with_aipp(file), {});
+      break;
+    case 'j':
+    case 'p':
+      decode(kind == 'j', {reinterpret_cast<const uint8_t*>(file.data()), file.size()});
+      break;
+    default:
+      break;
   }
 }
 

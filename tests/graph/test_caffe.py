@@ -6,12 +6,26 @@ from compiled import Model
 
 # Each layer's name, type, bottoms, top and parameters, and the shapes of its weights.
 LAYERS = [
-    ("conv", "Convolution", "data", "a", "convolution_param { num_output: 8 kernel_size: 3 pad: 1 stride: 2 }", [(8, 3, 3, 3), (8,)]),
+    (
+        "conv",
+        "Convolution",
+        "data",
+        "a",
+        "convolution_param { num_output: 8 kernel_size: 3 pad: 1 stride: 2 }",
+        [(8, 3, 3, 3), (8,)],
+    ),
     ("norm", "BatchNorm", "a", "a", "", [(8,), (8,), (1,)]),
     ("scale", "Scale", "a", "a", "scale_param { bias_term: true }", [(8,), (8,)]),
     ("relu", "ReLU", "a", "a", "relu_param { negative_slope: 0.1 }", []),
     ("lrn", "LRN", "a", "b", "lrn_param { local_size: 3 alpha: 0.1 }", []),
-    ("groups", "Convolution", "b", "c", "convolution_param { num_output: 8 kernel_size: 1 group: 2 bias_term: false }", [(8, 4, 1, 1)]),
+    (
+        "groups",
+        "Convolution",
+        "b",
+        "c",
+        "convolution_param { num_output: 8 kernel_size: 1 group: 2 bias_term: false }",
+        [(8, 4, 1, 1)],
+    ),
     ("sum", "Eltwise", "b c", "d", "", []),
     ("max", "Pooling", "d", "e", "pooling_param { pool: MAX kernel_size: 3 stride: 2 }", []),
     ("mean", "Pooling", "e", "f", "pooling_param { pool: AVE kernel_size: 3 pad: 1 }", []),

@@ -41,7 +41,9 @@ def field(acl, handle, name):
 
 def rows_of(acl, handle):
     acl.aclrtSynchronizeStream(None)
-    return acl.download(field(acl, handle, "Data"), [field(acl, handle, "Size")], np.uint8).reshape(-1, field(acl, handle, "WidthStride"))
+    return acl.download(field(acl, handle, "Data"), [field(acl, handle, "Size")], np.uint8).reshape(
+        -1, field(acl, handle, "WidthStride")
+    )
 
 
 def encoded(image, kind="JPEG", **options):
@@ -110,7 +112,9 @@ def test_crop_resize_and_paste(acl, channel, random, layout):
     for got, plane, step in zip(planes(rows_of(acl, out)), planes(x), (1, 2), strict=True):
         want = np.full_like(got, 7)
         small = cv2.resize(plane[2 // step : 52 // step, 4 // step : 84 // step], (30 // step, 32 // step))
-        want[6 // step : 38 // step, 16 // step : 46 // step] = small[..., ::-1] if (layout, step) == (NV21, 2) else small
+        want[6 // step : 38 // step, 16 // step : 46 // step] = (
+            small[..., ::-1] if (layout, step) == (NV21, 2) else small
+        )
         np.testing.assert_allclose(got, want, atol=1)
 
 
@@ -134,7 +138,9 @@ def test_colours(acl, channel):
 
 def test_border_and_pyramid(acl, channel, random):
     x = random.integers(0, 256, (20, 32), np.uint8)
-    for number, border in enumerate([cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT, cv2.BORDER_REFLECT_101]):
+    for number, border in enumerate(
+        [cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT, cv2.BORDER_REFLECT_101]
+    ):
         out = picture(acl, np.zeros((26, 48), np.uint8), GREY, 48, 26)
         config = made(acl, "dvpp", "BorderConfig", BorderType=number, Top=2, Bottom=4, Left=6, Right=10)
         acl.acldvppSetBorderConfigValue(config, 0, ctypes.c_double(9))
@@ -150,7 +156,10 @@ def test_batch_of_crops(acl, channel, random):
     batches = [acl.value(Handle, "acldvppCreateBatchPicDesc", count) for count in (2, 3)]
     for batch, arrays in zip(batches, (x, np.zeros((3, 8, 16), np.uint8)), strict=True):
         for index, rows in enumerate(arrays):
-            model, member = picture(acl, rows, GREY, *rows.shape[::-1]), acl.value(Handle, "acldvppGetPicDesc", batch, index)
+            model, member = (
+                picture(acl, rows, GREY, *rows.shape[::-1]),
+                acl.value(Handle, "acldvppGetPicDesc", batch, index),
+            )
             for name in ("Data", "Size", "Width", "Height", "WidthStride", "HeightStride"):
                 getattr(acl, f"acldvppSetPicDesc{name}")(member, field(acl, model, name))
     areas = (Handle * 3)(*(acl.value(Handle, "acldvppCreateRoiConfig", i, i + 15, 2 * i, 2 * i + 7) for i in range(3)))
@@ -163,7 +172,9 @@ def test_batch_of_crops(acl, channel, random):
 def test_a_buffer_that_is_too_small_is_refused(acl, channel):
     rows = np.zeros((20, 32), np.uint8)
     with pytest.raises(RefusedError, match=r"100000.*the output has the size 640; its strides need 960"):
-        acl.acldvppVpcConvertColorAsync(channel, picture(acl, rows, GREY, 32, 20), picture(acl, rows, NV12, 32, 20), None)
+        acl.acldvppVpcConvertColorAsync(
+            channel, picture(acl, rows, GREY, 32, 20), picture(acl, rows, NV12, 32, 20), None
+        )
 
 
 def nv12(rgb):
@@ -215,7 +226,9 @@ def test_video_there_and_back(acl, tmp_path):
 
     with video_channel(acl, "venc", keep_packet, EnType=2, PicWidth=160, PicHeight=128, KeyFrameInterval=4) as encoder:
         for rows in frames:
-            acl.aclvencSendFrame(encoder, picture(acl, rows, NV12, 160, 128), None, made(acl, "venc", "FrameConfig"), None)
+            acl.aclvencSendFrame(
+                encoder, picture(acl, rows, NV12, 160, 128), None, made(acl, "venc", "FrameConfig"), None
+            )
     (tmp_path / "clip.h264").write_bytes(b"".join(map(bytes, packets)))
     reader = cv2.VideoCapture(str(tmp_path / "clip.h264"))
     assert [reader.read()[0] for _ in range(7)] == [True] * 6 + [False]

@@ -33,7 +33,10 @@ def warped(x, matrix, mode="edge"):
     rows, columns = np.indices(x.shape[:2])
     u, v, w = np.tensordot(np.linalg.inv(np.reshape([*matrix, 0, 0, 1][:9], (3, 3))), [columns, rows, rows * 0 + 1], 1)
     framed = np.pad(x - FILL, ((1, 2), (1, 2), (0, 0)), mode) + FILL
-    (down, top), (across, left) = np.modf(np.clip(v / w + 1, 0, len(x) + 1)), np.modf(np.clip(u / w + 1, 0, x.shape[1] + 1))
+    (down, top), (across, left) = (
+        np.modf(np.clip(v / w + 1, 0, len(x) + 1)),
+        np.modf(np.clip(u / w + 1, 0, x.shape[1] + 1)),
+    )
     corners = [(i, j, (down if i else 1 - down) * (across if j else 1 - across)) for i in (0, 1) for j in (0, 1)]
     return sum(framed[top.astype(int) + i, left.astype(int) + j] * share[..., None] for i, j, share in corners)
 
@@ -58,14 +61,21 @@ CASES = [
     ("VerticalFlip", [], lambda x: x[::-1]),
     ("Invert", [], lambda x: white(x) - x),
     ("Pad", [[1, 2, 3, 4], 0, FILL], lambda x: padded(x - FILL, "constant") + FILL),
-    *[("Pad", [[1, 2, 3, 4], i, None], lambda x, m=m: padded(x, m)) for i, m in enumerate(["edge", "reflect", "symmetric"], 1)],
+    *[
+        ("Pad", [[1, 2, 3, 4], i, None], lambda x, m=m: padded(x, m))
+        for i, m in enumerate(["edge", "reflect", "symmetric"], 1)
+    ],
     ("Resize", [0], lambda x: cv2.resize(x, (83, 9))),
     ("Resize", [0], lambda x: cv2.resize(x, (6, 70))),
     ("Resize", [1], lambda x: cv2.resize(x, (16, 64), interpolation=cv2.INTER_NEAREST)),
     ("Resize", [2], lambda x: cv2.resize(x, (50, 13), interpolation=cv2.INTER_CUBIC)),
     ("RgbToGrayscale", [1], lambda x: (x @ GREY)[..., None]),
     ("Rotate", [90.0, 0, True, None, 1, None], np.rot90),
-    ("Rotate", [30.0, 0, False, [9, 4], 0, FILL], lambda x: warped(x, cv2.getRotationMatrix2D((8.5, 3.5), 30, 1).flat, "constant")),
+    (
+        "Rotate",
+        [30.0, 0, False, [9, 4], 0, FILL],
+        lambda x: warped(x, cv2.getRotationMatrix2D((8.5, 3.5), 30, 1).flat, "constant"),
+    ),
     ("Solarize", [[0.5, 130.0]], lambda x: np.where((x >= 0.5) & (x <= 130), white(x) - x, x)),
     ("WarpAffine", [AFFINE, 0, 0, FILL], lambda x: warped(x, AFFINE, "constant")),
     ("WarpPerspective", [PERSPECTIVE, 0, 1, None], lambda x: warped(x, PERSPECTIVE)),
@@ -112,11 +122,24 @@ def saved(image, mode="RGB", **options):
 
 
 @pytest.mark.parametrize("size", [(33, 47), (375, 501), (1000, 90)])
-@pytest.mark.parametrize("options", [{"subsampling": i} for i in range(3)] + [{"mode": "L"}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize(
+    "options", [{"subsampling": i} for i in range(3)] + [{"mode": "L"}, {"restart_marker_rows": 1}]
+)
 def test_decoding_gives_pillows_pixels(acl, size, options):
     file = saved(photograph(*size), **options)
     want = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))[None]
     np.testing.assert_array_equal(applied(acl, "DecodeJpeg", file, [3, True], want, NCHW), want)
+
+
+def test_decoding_in_bands(acl, random):
+    for seed in range(60):
+        size, noise = random.integers(260, 500, 2), random.choice([0, 3, 255])
+        image = photograph(*size, seed) // random.choice([1, 64]) + random.integers(0, noise + 1, (*size, 3))
+        options = {"quality": int(random.choice([5, 50, 90, 100])), "optimize": seed % 2, "subsampling": seed % 3}
+        options["optimize"] &= options["quality"] < 90  # Pillow's buffer is too small for more
+        file = saved(image.astype(np.uint8), random.choice(["RGB", "RGB", "L"]), **options)
+        want = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))[None]
+        np.testing.assert_array_equal(applied(acl, "DecodeJpeg", file, [3, True], want), want, str(seed))
 
 
 def test_encoding_shortens_its_output(acl):

@@ -33,7 +33,9 @@ def test_single_operators(acl, tmp_path):
         addresses = [acl.upload(x) for _ in range(2)]
         source, target = (acl.value(Handle, "aclCreateDataBuffer", each, Size(x.nbytes)) for each in addresses)
         described = (Handle * 2)(acl.describe(x), acl.describe(x))
-        acl.aclopExecuteV2(b"Add", 2, described, (Handle * 2)(source, source), 1, described, (Handle * 1)(target), None, None)
+        acl.aclopExecuteV2(
+            b"Add", 2, described, (Handle * 2)(source, source), 1, described, (Handle * 1)(target), None, None
+        )
         acl.aclrtSynchronizeStream(None)
         return acl.download(addresses[1], x.shape, x.dtype)
 

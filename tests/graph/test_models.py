@@ -77,7 +77,9 @@ def test_transformer_of_any_length(acl, tmp_path, random, opset, heads, width):
             return self.mlp(self.norm(x + mixed.transpose(1, 2).flatten(2)))
 
     axes = {"x": {0: "batch", 1: "length"}}
-    path = exported(tmp_path / "net.onnx", Layer(), np.zeros((2, 5, width), "f"), opset_version=opset, dynamic_axes=axes)
+    path = exported(
+        tmp_path / "net.onnx", Layer(), np.zeros((2, 5, width), "f"), opset_version=opset, dynamic_axes=axes
+    )
     with Model(acl, acl.atc(path, input_shape=f"x:1~4,-1,{width}")) as model:
         for shape in ((1, 1), (3, 70), (2, 17), (3, 70)):
             assert_as_peer(model, path, random.normal(size=(*shape, width)).astype("f"))

@@ -20,7 +20,9 @@ DIFFERENT = re.compile(
 
 def is_numeric(case):
     values = [*case.model.graph.input, *case.model.graph.output]
-    return all(v.type.HasField("tensor_type") and v.type.tensor_type.elem_type != onnx.TensorProto.STRING for v in values)
+    return all(
+        v.type.HasField("tensor_type") and v.type.tensor_type.elem_type != onnx.TensorProto.STRING for v in values
+    )
 
 
 def as_array(value):

@@ -30,7 +30,9 @@ def attach(function: Any, source: Path, operator: Operator, overload: Overload, 
             for place, each in enumerate(operator.attributes, len(operator.inputs))
             if values.get(place) is not None
         }
-        outputs = [(each.name, len(values[leading_list])) if each.form == "l" else each.name for each in operator.outputs]
+        outputs = [
+            (each.name, len(values[leading_list])) if each.form == "l" else each.name for each in operator.outputs
+        ]
         inputs = {each.name: values[place] for place, each in enumerate(operator.inputs)}
         build = importlib.import_module("torchair._ge_concrete_graph.compat_ir").ge_op
         return build(operator.type, inputs=inputs, outputs=outputs, attrs=attributes)

@@ -31,7 +31,9 @@ std::vector<Pointer> nodes_of(const Graph& graph) {
   return all;
 }
 
-bool is_input(const OperatorImpl& node) { return node.type == "Data" || node.type == "RefData" || node.type == "Variable"; }
+bool is_input(const OperatorImpl& node) {
+  return node.type == "Data" || node.type == "RefData" || node.type == "Variable";
+}
 
 graph::Port port_of(const OperatorImpl& node) {
   graph::Port port = {.name = node.name, .is_variable = node.type == "Variable"};
@@ -46,10 +48,12 @@ graph::Port port_of(const OperatorImpl& node) {
 
 graph::NodeDef definition_of(OperatorImpl& node, int depth) {
   uncanny::ops::require(node.mistake.empty(), "the node \"{}\" ({}): {}", node.name, node.type, node.mistake);
-  graph::NodeDef made = {node.name, node.type, {}, static_cast<int32_t>(OperatorImpl::tensors(node.outputs).size()), node.attributes};
+  graph::NodeDef made = {
+      node.name, node.type, {}, static_cast<int32_t>(OperatorImpl::tensors(node.outputs).size()), node.attributes};
   for (const auto& [name, builders] : node.builders) {
     graph::Graphs all;
-    for (const auto& [index, build] : builders) all.push_back(std::make_shared<graph::Graph>(api::engine_graph(build(), depth + 1)));
+    for (const auto& [index, build] : builders)
+      all.push_back(std::make_shared<graph::Graph>(api::engine_graph(build(), depth + 1)));
     made.attributes[name] = std::move(all);
   }
   // An input that is not described has its source's format.
@@ -122,7 +126,9 @@ Graph& Graph::SetOutputs(const std::vector<std::pair<Operator, AscendString>>& o
   for (const auto& [op, name] : outputs) {
     if (op.IsEmpty()) continue;
     const auto slots = OperatorImpl::tensors(op.impl->outputs);
-    all.push_back({op, {static_cast<size_t>(std::ranges::find(slots, name.GetString(), &OperatorImpl::Slot::name) - slots.begin())}});
+    all.push_back(
+        {op,
+         {static_cast<size_t>(std::ranges::find(slots, name.GetString(), &OperatorImpl::Slot::name) - slots.begin())}});
   }
   return SetOutputs(all);
 }
@@ -133,9 +139,13 @@ Graph& Graph::SetTargets(const std::vector<Operator>& targets) {
   return *this;
 }
 
-graphStatus Graph::AddOp(const Operator& op) { return impl && op.impl ? (impl->take_in(op.impl, false), GRAPH_SUCCESS) : GRAPH_FAILED; }
+graphStatus Graph::AddOp(const Operator& op) {
+  return impl && op.impl ? (impl->take_in(op.impl, false), GRAPH_SUCCESS) : GRAPH_FAILED;
+}
 bool Graph::IsValid() const { return impl && !impl->nodes.empty(); }
-graphStatus Graph::GetName(AscendString& name) const { return impl ? (name = impl->name.c_str(), GRAPH_SUCCESS) : GRAPH_FAILED; }
+graphStatus Graph::GetName(AscendString& name) const {
+  return impl ? (name = impl->name.c_str(), GRAPH_SUCCESS) : GRAPH_FAILED;
+}
 
 graphStatus Graph::FindOpByName(detail::Name name, Operator& op) const {
   for (const Pointer& node : nodes_of(*this)) {
@@ -177,44 +187,54 @@ graphStatus Graph::RemoveNode(GNode& node) {
 }
 
 graphStatus Graph::AddDataEdge(GNode& source, int32_t output, GNode& target, int32_t input) {
-  if (output < 0 || input < 0 || std::cmp_greater_equal(output, source.GetOutputsSize()) || std::cmp_greater_equal(input, target.GetInputsSize())) {
+  if (output < 0 || input < 0 || std::cmp_greater_equal(output, source.GetOutputsSize()) ||
+      std::cmp_greater_equal(input, target.GetInputsSize())) {
     return GRAPH_FAILED;
   }
-  return operator_of(target.impl).SetInput(static_cast<uint32_t>(input), operator_of(source.impl), output), GRAPH_SUCCESS;
+  return operator_of(target.impl).SetInput(static_cast<uint32_t>(input), operator_of(source.impl), output),
+         GRAPH_SUCCESS;
 }
 
 graphStatus Graph::AddControlEdge(GNode& source, GNode& target) {
-  return operator_of(target.impl).AddControlInput(operator_of(source.impl)), source.impl && target.impl ? GRAPH_SUCCESS : GRAPH_FAILED;
+  return operator_of(target.impl).AddControlInput(operator_of(source.impl)),
+         source.impl && target.impl ? GRAPH_SUCCESS : GRAPH_FAILED;
 }
 
 // Ports of -1 mean a control edge.
 graphStatus Graph::RemoveEdge(GNode& source, int32_t output, GNode& target, int32_t input) {
-  if (target.impl && input == -1) return std::erase(target.impl->after, source.impl) != 0 ? GRAPH_SUCCESS : GRAPH_FAILED;
+  if (target.impl && input == -1)
+    return std::erase(target.impl->after, source.impl) != 0 ? GRAPH_SUCCESS : GRAPH_FAILED;
   const auto [found, index] = target.GetInDataNodesAndPortIndexs(input);
   if (!found || found->impl != source.impl || index != output) return GRAPH_FAILED;
   return OperatorImpl::tensors(target.impl->inputs)[input]->source.reset(), GRAPH_SUCCESS;
 }
 
 graphStatus Graph::SaveToFile(const char* path) const {
-  return graph_call([&] { graph::write_file(not_null(path, "the path"), graph::serialized(api::engine_graph(*this))); });
+  return graph_call(
+      [&] { graph::write_file(not_null(path, "the path"), graph::serialized(api::engine_graph(*this))); });
 }
 
 graphStatus Graph::LoadFromFile(const char* path) {
   return graph_call([&] {
     const auto bytes = std::make_shared<std::string>(graph::read_file(not_null(path, "the path")));
-    *this = api::program_graph(bytes->starts_with("UNCANNY") ? graph::deserialized(bytes) : graph::importers().ascend(*bytes));
+    *this = api::program_graph(bytes->starts_with("UNCANNY") ? graph::deserialized(bytes)
+                                                             : graph::importers().ascend(*bytes));
   });
 }
 
 graphStatus Graph::LoadFromSerializedModelArray(const void* bytes, size_t size) {
-  return graph_call([&] { *this = api::program_graph(graph::importers().ascend({static_cast<const char*>(not_null(bytes, "the model")), size})); });
+  return graph_call([&] {
+    *this =
+        api::program_graph(graph::importers().ascend({static_cast<const char*>(not_null(bytes, "the model")), size}));
+  });
 }
 
 }  // namespace ge
 
 graph::Graph api::engine_graph(const ge::Graph& given, int depth) {
   using Source = graph::Draft::Source;
-  uncanny::ops::require(depth <= graph::Graph::kMostNesting, "graphs nest more than {} deep", graph::Graph::kMostNesting);
+  uncanny::ops::require(depth <= graph::Graph::kMostNesting, "graphs nest more than {} deep",
+                        graph::Graph::kMostNesting);
   ge::GraphImpl& contents = ge::contents_of(given);
   // A node may have been given new sources since it was taken in.
   for (const ge::Pointer& node : ge::nodes_of(given)) {
@@ -251,14 +271,22 @@ graph::Graph api::engine_graph(const ge::Graph& given, int depth) {
   }
   std::vector<ge::GraphImpl::Output> outputs = contents.outputs;
   for (const ge::Pointer& node : outputs.empty() && !contents.has_targets ? others : std::vector<ge::Pointer>()) {
-    for (uint32_t i = 0; !read.contains(node.get()) && i < ge::operator_of(node).GetOutputsSize(); ++i) outputs.push_back({node, i});
+    for (uint32_t i = 0; !read.contains(node.get()) && i < ge::operator_of(node).GetOutputsSize(); ++i)
+      outputs.push_back({node, i});
   }
   for (auto& [node, index, port] : outputs) {
-    uncanny::ops::require(index < ge::operator_of(node).GetOutputsSize(), "the node \"{}\" has no output {}", node->name, index);
+    uncanny::ops::require(index < ge::operator_of(node).GetOutputsSize(), "the node \"{}\" has no output {}",
+                          node->name, index);
     if (port.name.empty()) port.name = fmt::format("{}:{}", node->name, index);
     draft.add_output(port, source_of(node, index));
   }
-  return std::move(draft).sorted();
+  graph::Graph made = std::move(draft).sorted();
+  for (const ge::Pointer& node : inputs) {
+    const auto value = node->attributes.find("value");
+    if (node->type == "Variable" && value != node->attributes.end())
+      made.attributes[graph::first_value_of(node->name)] = value->second;
+  }
+  return made;
 }
 
 ge::Operator api::program_operator(const graph::NodeDef& node) {
@@ -295,7 +323,8 @@ ge::Graph api::program_graph(const graph::Graph& given) {
     for (int32_t i = 0; i < node.output_count; ++i) values.emplace_back(op, i);
   }
   for (size_t i = 0; i < given.results.size(); ++i) {
-    made.impl->outputs.push_back({values[given.results[i]].first.impl, values[given.results[i]].second, given.outputs[i]});
+    made.impl->outputs.push_back(
+        {values[given.results[i]].first.impl, values[given.results[i]].second, given.outputs[i]});
   }
   made.impl->has_targets = given.results.empty();
   return made;

@@ -30,7 +30,8 @@ constinit std::atomic<int> chosen_device = 0;
 
 std::optional<int> device_in(const Given& options) {
   for (const char* key : {"ge.session_device_id", OPTION_EXEC_DEVICE_ID}) {
-    if (options.contains(key)) return std::atoi(options.at(key).GetString());  // NOLINT(*-err34-c, bugprone-unchecked-*)
+    if (options.contains(key))
+      return std::atoi(options.at(key).GetString());  // NOLINT(*-err34-c, bugprone-unchecked-*)
   }
   return {};
 }
@@ -69,10 +70,11 @@ class State {
 
   std::vector<Model::Input> inputs_for(const graph::Graph& graph, const std::vector<Tensor>& given) {
     const auto wanted = std::ranges::count(graph.inputs, false, &graph::Port::is_variable);
-    uncanny::ops::require(std::ssize(given) == wanted, "the graph takes {} inputs, and is given {}", wanted, given.size());
+    uncanny::ops::require(std::ssize(given) == wanted, "the graph takes {} inputs, and is given {}", wanted,
+                          given.size());
     std::vector<Model::Input> inputs;
     for (auto next = given.begin(); const graph::Port& port : graph.inputs) {
-      inputs.push_back(port.is_variable ? variable(port) : input_of(*next++, port));
+      inputs.push_back(port.is_variable ? variable(graph, port) : input_of(*next++, port));
     }
     return inputs;
   }
@@ -95,7 +97,8 @@ class State {
       require(block != nullptr, uncanny::Status::rt_out_of_memory, "the program's allocator has no {} bytes", bytes);
       output.ResetData(static_cast<uint8_t*>(block->GetAddr()), bytes, [block, allocator](uint8_t*) { block->Free(); });
     } else {
-      output.ResetData(static_cast<uint8_t*>(runtime::allocate_device(device_, std::max<size_t>(bytes, 1))), bytes, aclrtFree);
+      output.ResetData(static_cast<uint8_t*>(runtime::allocate_device(device_, std::max<size_t>(bytes, 1))), bytes,
+                       aclrtFree);
     }
   }
 
@@ -104,20 +107,26 @@ class State {
     const Type type = api::type_of(tensor);
     type.validate();
     uncanny::ops::require_implemented(!uncanny::ops::is_private(static_cast<uncanny::Format>(tensor.GetFormat())),
-                                      "the input \"{}\" in the format {}", port.name, GetFormatName(tensor.GetFormat()));
-    uncanny::ops::require(std::cmp_greater_equal(tensor.GetSize(), type.bytes()), "the input \"{}\" of shape {} has only {} bytes", port.name,
-                          type.shape, tensor.GetSize());
+                                      "the input \"{}\" in the format {}", port.name,
+                                      GetFormatName(tensor.GetFormat()));
+    uncanny::ops::require(std::cmp_greater_equal(tensor.GetSize(), type.bytes()),
+                          "the input \"{}\" of shape {} has only {} bytes", port.name, type.shape, tensor.GetSize());
     return {type, tensor.GetData(), !runtime::is_device_address(reinterpret_cast<uintptr_t>(tensor.GetData()))};
   }
 
   // It starts as zeros.
-  Model::Input variable(const graph::Port& port) {
+  Model::Input variable(const graph::Graph& graph, const graph::Port& port) {
     uncanny::ops::require(port.is_static(), "the variable \"{}\" needs a description with its shape", port.name);
     const std::scoped_lock lock(mutex_);
     if (!variables_.contains(port.name)) {
       const Type type = {*port.shape, port.dtype};
       const std::shared_ptr<void> memory = graph::device_memory((type.validate(), type.bytes()));
-      graph::copy_now(memory.get(), std::vector<char>(type.bytes()).data(), type.bytes());
+      const auto found = graph.attributes.find(graph::first_value_of(port.name));
+      const auto* first = found != graph.attributes.end() ? std::get_if<graph::Array>(&found->second) : nullptr;
+      uncanny::ops::require(first == nullptr || first->type == type,
+                            "the variable \"{}\" has a value unlike its description", port.name);
+      graph::copy_now(memory.get(), first != nullptr ? first->data() : std::vector<std::byte>(type.bytes()).data(),
+                      type.bytes());
       variables_[port.name] = {type, memory};
     }
     return {variables_[port.name].first, variables_[port.name].second.get()};
@@ -160,7 +169,9 @@ bool CompiledGraphSummary::IsStatic() const { return data_->is_static; }
 Status CompiledGraphSummary::GetConstMemorySize(size_t& size) const { return size = api::kTokenBytes, SUCCESS; }
 Status CompiledGraphSummary::GetFeatureMemorySize(size_t& size) const { return size = api::kTokenBytes, SUCCESS; }
 Status CompiledGraphSummary::GetFixedFeatureMemorySize(size_t& size) const { return size = api::kTokenBytes, SUCCESS; }
-Status CompiledGraphSummary::GetFeatureMemoryBaseRefreshable(bool& is_refreshable) const { return is_refreshable = false, SUCCESS; }
+Status CompiledGraphSummary::GetFeatureMemoryBaseRefreshable(bool& is_refreshable) const {
+  return is_refreshable = false, SUCCESS;
+}
 
 Status CompiledGraphSummary::GetOutputShapes(std::vector<Shape>& shapes) const {
   shapes.clear();
@@ -175,7 +186,8 @@ Status CompiledGraphSummary::GetOutputDtypes(std::vector<DataType>& dtypes) cons
 }
 
 Session::Session(const Given& options)
-    : id_(reinterpret_cast<uint64_t>(api::table_of<State>().add(std::make_shared<State>(device_in(options).value_or(chosen_device))))) {}
+    : id_(reinterpret_cast<uint64_t>(
+          api::table_of<State>().add(std::make_shared<State>(device_in(options).value_or(chosen_device))))) {}
 Session::~Session() { api::destroy<State>(reinterpret_cast<void*>(id_)); }
 
 Status Session::AddGraph(uint32_t graph_id, const Graph& graph, const Given& options) {
@@ -197,8 +209,10 @@ CompiledGraphSummaryPtr Session::GetCompiledGraphSummary(uint32_t graph_id) {
   graph_call([&] {
     const std::shared_ptr<Model> model = state_of(id_)->model(graph_id);
     const std::vector<graph::Port> outputs = graph::described_outputs(*model);
-    const bool is_static = std::ranges::all_of(model->graph().inputs, &graph::Port::is_static) && std::ranges::all_of(outputs, &graph::Port::is_static);
-    summary = std::make_shared<CompiledGraphSummary>(std::make_shared<CompiledGraphSummary::SummaryData>(is_static, outputs));
+    const bool is_static = std::ranges::all_of(model->graph().inputs, &graph::Port::is_static) &&
+                           std::ranges::all_of(outputs, &graph::Port::is_static);
+    summary =
+        std::make_shared<CompiledGraphSummary>(std::make_shared<CompiledGraphSummary::SummaryData>(is_static, outputs));
   });
   return summary;
 }
@@ -226,21 +240,23 @@ Status Session::RunGraphAsync(uint32_t graph_id, const std::vector<Tensor>& inpu
   return SUCCESS;
 }
 
-Status Session::RunGraphWithStreamAsync(uint32_t graph_id, void* stream, const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) {
+Status Session::RunGraphWithStreamAsync(uint32_t graph_id, void* stream, const std::vector<Tensor>& inputs,
+                                        std::vector<Tensor>& outputs) {
   return graph_call([&] {
     const std::shared_ptr<State> state = state_of(id_);
     const std::shared_ptr<Model> model = state->model(graph_id);
     if (outputs.empty()) outputs.resize(model->graph().outputs.size());
     uncanny::ops::require(outputs.size() == model->graph().outputs.size(), "the graph has {} outputs, and is given {}",
                           model->graph().outputs.size(), outputs.size());
-    model->run(*runtime::find_stream(stream), state->inputs_for(model->graph(), inputs), [&](size_t index, const Type& type) {
-      Tensor& output = outputs[index];
-      if (output.GetData() == nullptr) state->give_memory(stream, output, type.bytes());
-      uncanny::ops::require(std::cmp_greater_equal(output.GetSize(), type.bytes()), "output {} of shape {} has only {} bytes", index, type.shape,
-                            output.GetSize());
-      output.SetTensorDesc(described(type, kPlacementDevice));
-      return output.GetData();
-    });
+    model->run(*runtime::find_stream(stream), state->inputs_for(model->graph(), inputs),
+               [&](size_t index, const Type& type) {
+                 Tensor& output = outputs[index];
+                 if (output.GetData() == nullptr) state->give_memory(stream, output, type.bytes());
+                 uncanny::ops::require(std::cmp_greater_equal(output.GetSize(), type.bytes()),
+                                       "output {} of shape {} has only {} bytes", index, type.shape, output.GetSize());
+                 output.SetTensorDesc(described(type, kPlacementDevice));
+                 return output.GetData();
+               });
   });
 }
 
@@ -255,11 +271,21 @@ Status Session::RegisterExternalAllocator(const void* stream, AllocatorPtr alloc
   return graph_call([&] { state_of(id_)->set_allocator(stream, std::move(allocator)); });
 }
 
-Status Session::UnregisterExternalAllocator(const void* stream) const { return RegisterExternalAllocator(stream, nullptr); }
+Status Session::UnregisterExternalAllocator(const void* stream) const {
+  return RegisterExternalAllocator(stream, nullptr);
+}
 
-Status Session::SetGraphConstMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) { return check_graph(id_, graph_id); }
-Status Session::SetGraphFixedFeatureMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) { return check_graph(id_, graph_id); }
-Status Session::UpdateGraphFeatureMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) { return check_graph(id_, graph_id); }
-Status Session::UpdateGraphRefreshableFeatureMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) { return check_graph(id_, graph_id); }
+Status Session::SetGraphConstMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) {
+  return check_graph(id_, graph_id);
+}
+Status Session::SetGraphFixedFeatureMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) {
+  return check_graph(id_, graph_id);
+}
+Status Session::UpdateGraphFeatureMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) {
+  return check_graph(id_, graph_id);
+}
+Status Session::UpdateGraphRefreshableFeatureMemoryBase(uint32_t graph_id, const void* /*memory*/, size_t /*size*/) {
+  return check_graph(id_, graph_id);
+}
 
 }  // namespace ge

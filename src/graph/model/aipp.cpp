@@ -1,7 +1,6 @@
 #include "graph/model/aipp.h"
 
 #include "graph/arrays/arrays.h"
-#include "graph/model/importers.h"
 
 namespace uncanny::graph {
 namespace {
@@ -43,8 +42,10 @@ Values channels_of(const Value& images, const Aipp& aipp) {
     };
     channels = {slice(channels[0], 1, 0, height), spread(0), spread(1)};
   }
-  if (whole(aipp.format) == Aipp::xrgb8888) channels.erase(aipp.swaps_alpha != 0 ? channels.begin() : channels.end() - 1);
-  if (aipp.swaps_colours != 0 && channels.size() == 3) std::swap(channels[whole(aipp.format) == Aipp::yuv420sp ? 1 : 0], channels[2]);
+  if (whole(aipp.format) == Aipp::xrgb8888)
+    channels.erase(aipp.swaps_alpha != 0 ? channels.begin() : channels.end() - 1);
+  if (aipp.swaps_colours != 0 && channels.size() == 3)
+    std::swap(channels[whole(aipp.format) == Aipp::yuv420sp ? 1 : 0], channels[2]);
   return channels;
 }
 
@@ -68,18 +69,21 @@ Value prepared(const Value& images, const Aipp& aipp, int64_t wanted_channels) {
   Values channels = channels_of(images, aipp);
   for (Value& channel : channels) {
     if (aipp.crops != 0) {
-      channel = slice(slice(channel, 1, whole(aipp.crop_top), whole(aipp.crop_height)), 2, whole(aipp.crop_left), whole(aipp.crop_width));
+      channel = slice(slice(channel, 1, whole(aipp.crop_top), whole(aipp.crop_height)), 2, whole(aipp.crop_left),
+                      whole(aipp.crop_width));
     }
     channel = cast(channel, Dtype::f32);
   }
   if (aipp.converts != 0) channels = converted(channels, aipp);
-  require(wanted_channels > 0 && wanted_channels <= std::ssize(channels), "AIPP gives {} channels, and the model takes {}",
-          channels.size(), wanted_channels);
+  require(wanted_channels > 0 && wanted_channels <= std::ssize(channels),
+          "AIPP gives {} channels, and the model takes {}", channels.size(), wanted_channels);
   channels.resize(wanted_channels);
-  for (size_t i = 0; i < channels.size(); ++i) channels[i] = (channels[i] - (aipp.mean[i] + aipp.least[i])) * aipp.factor[i];
+  for (size_t i = 0; i < channels.size(); ++i)
+    channels[i] = (channels[i] - (aipp.mean[i] + aipp.least[i])) * aipp.factor[i];
   const Value planes = stack(channels, 1);
   if (aipp.pads == 0) return planes;
-  return pad(planes, {0, 0, 0, 0, whole(aipp.pad_top), whole(aipp.pad_bottom), whole(aipp.pad_left), whole(aipp.pad_right)},
+  return pad(planes,
+             {0, 0, 0, 0, whole(aipp.pad_top), whole(aipp.pad_bottom), whole(aipp.pad_left), whole(aipp.pad_right)},
              Border::constant, like(planes, aipp.pad_value));
 }
 
@@ -100,11 +104,13 @@ Value prepare(const Call& c) {
   for (int64_t i = 0; !c.has("settings") && i < c[1].length(0); ++i) {
     const Aipp aipp = row_of(c[1].read(), i);
     const Dims shape = source_shape(aipp);
-    parts.push_back(prepared(reshape(slice(c[0], 0, i * shape.product(), shape.product()), Dims{1} + shape), aipp, channels));
+    parts.push_back(
+        prepared(reshape(slice(c[0], 0, i * shape.product(), shape.product()), Dims{1} + shape), aipp, channels));
   }
   const Value y = has_channels_last ? moved(concat(parts, 0), 1, 3) : concat(parts, 0);
   const auto fits = [](int64_t length, int64_t made) { return length < 0 || length == made; };
-  require(std::ranges::equal(wanted, y.shape(), fits), "AIPP gives the shape {}, and the model takes {}", y.shape(), wanted);
+  require(std::ranges::equal(wanted, y.shape(), fits), "AIPP gives the shape {}, and the model takes {}", y.shape(),
+          wanted);
   return cast(y, c.dtype("dtype"));
 }
 
@@ -142,15 +148,22 @@ Aipp Aipp::from(const Attributes& configured) {
     if (const auto* number = std::get_if<int64_t>(&found->second)) setting = static_cast<double>(*number);
     if (const auto* number = std::get_if<double>(&found->second)) setting = *number;
   };
-  constexpr std::pair<const char*, double Aipp::*> kSettings[] = {
-      {"src_image_size_w", &Aipp::width},      {"src_image_size_h", &Aipp::height},
-      {"crop", &Aipp::crops},                  {"load_start_pos_w", &Aipp::crop_left},
-      {"load_start_pos_h", &Aipp::crop_top},   {"crop_size_w", &Aipp::crop_width},
-      {"crop_size_h", &Aipp::crop_height},     {"padding", &Aipp::pads},
-      {"left_padding_size", &Aipp::pad_left},  {"right_padding_size", &Aipp::pad_right},
-      {"top_padding_size", &Aipp::pad_top},    {"bottom_padding_size", &Aipp::pad_bottom},
-      {"padding_value", &Aipp::pad_value},     {"csc_switch", &Aipp::converts},
-      {"rbuv_swap_switch", &Aipp::swaps_colours}, {"ax_swap_switch", &Aipp::swaps_alpha}};
+  constexpr std::pair<const char*, double Aipp::*> kSettings[] = {{"src_image_size_w", &Aipp::width},
+                                                                  {"src_image_size_h", &Aipp::height},
+                                                                  {"crop", &Aipp::crops},
+                                                                  {"load_start_pos_w", &Aipp::crop_left},
+                                                                  {"load_start_pos_h", &Aipp::crop_top},
+                                                                  {"crop_size_w", &Aipp::crop_width},
+                                                                  {"crop_size_h", &Aipp::crop_height},
+                                                                  {"padding", &Aipp::pads},
+                                                                  {"left_padding_size", &Aipp::pad_left},
+                                                                  {"right_padding_size", &Aipp::pad_right},
+                                                                  {"top_padding_size", &Aipp::pad_top},
+                                                                  {"bottom_padding_size", &Aipp::pad_bottom},
+                                                                  {"padding_value", &Aipp::pad_value},
+                                                                  {"csc_switch", &Aipp::converts},
+                                                                  {"rbuv_swap_switch", &Aipp::swaps_colours},
+                                                                  {"ax_swap_switch", &Aipp::swaps_alpha}};
   Aipp aipp;
   for (const auto& [name, setting] : kSettings) read(aipp.*setting, name);
   for (int i = 0; i < 4; ++i) {
@@ -179,8 +192,8 @@ Aipp Aipp::fixed_in(const Graph& graph, size_t input) {
 
 size_t Aipp::settings_input(const Graph& graph, size_t input) { return node_of(graph, input)->inputs.at(1); }
 
-void insert_aipp(Graph& graph, std::string_view configuration) {
-  const std::vector<Attributes> all = importers().aipp(configuration);
+void insert_aipp(Graph& graph, const std::vector<Attributes>& configuration) {
+  const std::vector<Attributes> all = configuration;
   require(!all.empty(), "the AIPP configuration has no aipp_op");
   for (const Attributes& configured : all) {
     const AttributeReader given(configured);
@@ -188,18 +201,24 @@ void insert_aipp(Graph& graph, std::string_view configuration) {
     const int32_t input = chosen_input(graph, given);
     const Dims wanted = *graph.inputs[input].shape;
     const bool has_channels_last = graph.inputs[input].format == Format::nhwc;
-    NodeDef node = {"aipp", kType, {input}, 1,
-                    {{"shape", list_of(wanted)}, {"channels_last", has_channels_last},
+    NodeDef node = {"aipp",
+                    kType,
+                    {input},
+                    1,
+                    {{"shape", list_of(wanted)},
+                     {"channels_last", has_channels_last},
                      {"dtype", fmt::underlying(graph.inputs[input].dtype)}}};
     Dims source = {given.integer("max_src_image_size", 0)};
     if (given.choice("aipp_mode", {"static", "dynamic"}) == 0) {
       Aipp aipp = Aipp::from(configured);
-      const auto height = static_cast<double>(wanted[has_channels_last ? 1 : 2]), width = static_cast<double>(wanted[has_channels_last ? 2 : 3]);
+      const auto height = static_cast<double>(wanted[has_channels_last ? 1 : 2]),
+                 width = static_cast<double>(wanted[has_channels_last ? 2 : 3]);
       if (aipp.crop_height == 0) aipp.crop_height = height - aipp.pads * (aipp.pad_top + aipp.pad_bottom);
       if (aipp.crop_width == 0) aipp.crop_width = width - aipp.pads * (aipp.pad_left + aipp.pad_right);
       if (std::min(height, width) < 0) {
         require(aipp.crops == 0 && aipp.pads == 0, "AIPP cannot crop or pad for a model whose image size varies");
-        require_implemented(whole(aipp.format) != Aipp::yuv420sp, "AIPP from YUV420SP for a model whose image size varies");
+        require_implemented(whole(aipp.format) != Aipp::yuv420sp,
+                            "AIPP from YUV420SP for a model whose image size varies");
         aipp.height = aipp.width = 1;
         source = {wanted[0], -1, -1, source_shape(aipp)[2]};
         aipp.height = aipp.width = 0;

@@ -29,6 +29,6 @@ inline constexpr int64_t kAippFields = sizeof(Aipp) / sizeof(double);
 inline constexpr const char* kAippSettingsName = "ascend_dynamic_aipp_data";
 
 // Puts each of the configuration's operators before its input, which then takes bytes.
-void insert_aipp(Graph& graph, std::string_view configuration);
+void insert_aipp(Graph& graph, const std::vector<Attributes>& configuration);
 
 }  // namespace uncanny::graph

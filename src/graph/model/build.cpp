@@ -61,14 +61,16 @@ void set_input_shapes(Graph& graph, std::string text, const char* option) {
     const size_t colon = entry.rfind(':');
     require(colon != std::string::npos, "{} has \"{}\" where NAME:LENGTHS belongs", option, entry);
     const List lengths = numbers_in(std::string_view(entry).substr(colon + 1), option);
-    input_named(graph, entry.substr(0, colon), option).shape = lengths == List{-2} ? std::nullopt : std::optional(Dims(lengths));
+    input_named(graph, entry.substr(0, colon), option).shape =
+        lengths == List{-2} ? std::nullopt : std::optional(Dims(lengths));
   }
 }
 
 // "node:0", or the name of a tensor.
 std::pair<Port, int32_t> output_named(const Graph& graph, const std::string& name) {
   const size_t colon = name.rfind(':');
-  const std::optional<int64_t> index = colon != std::string::npos ? number_in(std::string_view(name).substr(colon + 1)) : std::nullopt;
+  const std::optional<int64_t> index =
+      colon != std::string::npos ? number_in(std::string_view(name).substr(colon + 1)) : std::nullopt;
   const std::vector<int32_t> firsts = graph.first_values();
   // Caffe's layers may reuse a name, and then it means the last.
   for (size_t i = graph.nodes.size(); i-- > 0;) {
@@ -83,7 +85,6 @@ std::pair<Port, int32_t> output_named(const Graph& graph, const std::string& nam
   fail(Status::op_invalid_parameter, "the model has no node's output or tensor \"{}\"", name);
 }
 
-
 void choose_outputs(Graph& graph, const std::string& names) {
   graph.outputs.clear();
   graph.results.clear();
@@ -94,19 +95,23 @@ void choose_outputs(Graph& graph, const std::string& names) {
   }
 }
 
-NodeDef conversion(int32_t value, Dtype dtype) { return {"cast", "Cast", {value}, 1, {{"dst_type", fmt::underlying(dtype)}}}; }
+NodeDef conversion(int32_t value, Dtype dtype) {
+  return {"cast", "Cast", {value}, 1, {{"dst_type", fmt::underlying(dtype)}}};
+}
 
 // "FP16" for all that are floats, or "node:0:FP16;...".
 void convert_outputs(Graph& graph, const std::string& text, const std::vector<Port>& described) {
-  static const std::map<std::string, Dtype> kNames = {{"FP32", Dtype::f32}, {"FP16", Dtype::f16}, {"UINT8", Dtype::u8}, {"INT8", Dtype::i8}};
+  static const std::map<std::string, Dtype> kNames = {
+      {"FP32", Dtype::f32}, {"FP16", Dtype::f16}, {"UINT8", Dtype::u8}, {"INT8", Dtype::i8}};
   for (const std::string& entry : pieces_of(text, ';')) {
     const size_t colon = entry.rfind(':');
     const auto dtype = kNames.find(entry.substr(colon + 1));
     require(dtype != kNames.end(), "output_type is \"{}\"; it must end in one of {}", entry, std::views::keys(kNames));
     bool is_used = colon == std::string::npos;
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
-      const bool is_meant = colon == std::string::npos ? kReals.has(described[i].dtype)
-                                                       : (graph.outputs[i].name + ":").starts_with(entry.substr(0, colon + 1));
+      const bool is_meant = colon == std::string::npos
+                                ? kReals.has(described[i].dtype)
+                                : (graph.outputs[i].name + ":").starts_with(entry.substr(0, colon + 1));
       if (!is_meant) continue;
       const int32_t value = graph.validate();
       graph.nodes.push_back(conversion(std::exchange(graph.results[i], value), dtype->second));
@@ -118,8 +123,11 @@ void convert_outputs(Graph& graph, const std::string& text, const std::vector<Po
 }
 
 void set_input_formats(Graph& graph, const std::string& name) {
-  static const std::map<std::string, Format> kNames = {
-      {"NCHW", Format::nchw}, {"NHWC", Format::nhwc}, {"ND", Format::nd}, {"NCDHW", Format::ncdhw}, {"NDHWC", Format::ndhwc}};
+  static const std::map<std::string, Format> kNames = {{"NCHW", Format::nchw},
+                                                       {"NHWC", Format::nhwc},
+                                                       {"ND", Format::nd},
+                                                       {"NCDHW", Format::ncdhw},
+                                                       {"NDHWC", Format::ndhwc}};
   require(kNames.contains(name), "input_format is \"{}\"; it must be one of {}", name, std::views::keys(kNames));
   for (Port& port : graph.inputs) port.format = kNames.at(name);
 }
@@ -131,9 +139,11 @@ Gears gears_in(Options& options) {
                                      {Gears::Kind::dims, "dynamic_dims"}}) {
     const std::string text = take(options, option);
     if (text.empty()) continue;
-    require(gears.kind == Gears::Kind::none, "only one of dynamic_batch_size, dynamic_image_size and dynamic_dims may be given");
+    require(gears.kind == Gears::Kind::none,
+            "only one of dynamic_batch_size, dynamic_image_size and dynamic_dims may be given");
     gears.kind = kind;
-    for (const std::string& gear : pieces_of(text, kind == Gears::Kind::batch ? ',' : ';')) gears.all.push_back(numbers_in(gear, option));
+    for (const std::string& gear : pieces_of(text, kind == Gears::Kind::batch ? ',' : ';'))
+      gears.all.push_back(numbers_in(gear, option));
   }
   return gears;
 }
@@ -160,7 +170,8 @@ std::vector<Port> probed_outputs(const Model& model) {
   for (const int64_t length : {64, 128}) {
     std::vector<Type> inputs;
     for (const Port& port : graph.inputs) {
-      std::ranges::replace_if(inputs.emplace_back(Type{*port.shape, port.dtype}).shape, [](int64_t each) { return each < 0; }, length);
+      std::ranges::replace_if(
+          inputs.emplace_back(Type{*port.shape, port.dtype}).shape, [](int64_t each) { return each < 0; }, length);
     }
     try {
       const auto types = model.infer(inputs);
@@ -182,13 +193,15 @@ const Importers& importers() {
 
 void require_soc_version(const std::string& name) {
   // Chips that have no Ascend C, and so are not in the table, still run models.
-  constexpr std::string_view kOlder[] = {"Ascend310", "Ascend910", "Ascend910A", "Ascend910B", "Ascend910ProA", "Ascend910ProB",
-                                         "Ascend910PremiumA", "Ascend710", "Ascend310B1", "Ascend310B4"};
+  constexpr std::string_view kOlder[] = {"Ascend310",     "Ascend910",     "Ascend910A",        "Ascend910B",
+                                         "Ascend910ProA", "Ascend910ProB", "Ascend910PremiumA", "Ascend710",
+                                         "Ascend310B1",   "Ascend310B4"};
   if (std::ranges::count(kOlder, name) == 0) chip_named(name);
 }
 
 void apply_parser_options(Graph& graph, Options& options) {
-  for (const char* option : {"input_shape", "input_shape_range"}) set_input_shapes(graph, take(options, option), option);
+  for (const char* option : {"input_shape", "input_shape_range"})
+    set_input_shapes(graph, take(options, option), option);
   if (const std::string names = take(options, "out_nodes"); !names.empty()) choose_outputs(graph, names);
   for (const std::string& name : pieces_of(take(options, "input_fp16_nodes"), ';')) {
     Port& port = input_named(graph, name, "input_fp16_nodes");
@@ -200,7 +213,8 @@ void apply_parser_options(Graph& graph, Options& options) {
 std::vector<Port> described_outputs(Model& model) {
   const Graph& graph = model.graph();
   Gears gears = Gears::of(graph);
-  if (gears.kind == Gears::Kind::none && !std::ranges::all_of(graph.inputs, &Port::is_static)) return probed_outputs(model);
+  if (gears.kind == Gears::Kind::none && !std::ranges::all_of(graph.inputs, &Port::is_static))
+    return probed_outputs(model);
   if (gears.kind == Gears::Kind::none) gears.all = {{}};
   std::optional<std::vector<Port>> ports;
   for (const List& gear : gears.all) {
@@ -219,7 +233,8 @@ Graph built(Graph graph, Options options) {
     graph.attributes.insert_or_assign("soc_version", soc);
   }
   gears_in(options).store_in(graph);
-  if (const std::string path = take(options, "insert_op_conf"); !path.empty()) insert_aipp(graph, read_file(path));
+  if (const std::string path = take(options, "insert_op_conf"); !path.empty())
+    insert_aipp(graph, importers().aipp(read_file(path)));
   Model model(std::move(graph));
   Graph finished = model.graph();
   finished.outputs = described_outputs(model);

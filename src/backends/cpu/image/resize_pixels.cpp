@@ -56,9 +56,17 @@ void resize(const Tensor& x, const Tensor& y) {
       places[i] = static_cast<int32_t>(source.first * channels + c), shares[i] = source.share_of_next;
     }
   }
-  std::fill_n(places + to, kLanes, 0), std::fill_n(shares + to, kLanes, 0);
+  std::fill_n(places + to, kLanes, places[to - 1]), std::fill_n(shares + to, kLanes, 0);
+  // A shuffle of two vectors is several times as fast as a gather.
+  std::vector<int32_t> starts;
+  bool is_near = true;
+  for (int64_t i = 0; i < to; i += kLanes) {
+    const auto [least, most] = std::ranges::minmax(std::span(places + i, kLanes));
+    starts.push_back(least), is_near &= most - least < 2 * kLanes;
+  }
+  for (int64_t i = 0; is_near && i < std::ssize(starts) * kLanes; ++i) places[i] -= starts[i / kLanes];
   parallel_for(y.shape[0] * height, 4 * from + 16 * to, [&](int64_t begin, int64_t end) HWY_ATTR {
-    const Scratch room((from + channels + kLanes) * sizeof(float));
+    const Scratch room((from + channels + 2 * kLanes) * sizeof(float));
     auto* line = room.as<float>();
     std::fill_n(line + from, channels, 0);
     for (int64_t row = begin; row < end; ++row) {
@@ -68,8 +76,12 @@ void resize(const Tensor& x, const Tensor& y) {
       uint8_t* out = y.data + row / height * y.strides[0] + row % height * y.strides[1];
       for (int64_t i = 0; i < to; i += kLanes) {
         const auto at = hn::Load(kWords, places + i);
-        const auto value = between(hn::GatherIndex(kFloats, line, at), hn::GatherIndex(kFloats, line + channels, at),
-                                   hn::Load(kFloats, shares + i));
+        const auto picked = [&](const float* values) HWY_ATTR {
+          if (!is_near) return hn::GatherIndex(kFloats, values, at);
+          const float* start = values + starts[i / kLanes];
+          return hn::TwoTablesLookupLanes(kFloats, hn::LoadU(kFloats, start), hn::LoadU(kFloats, start + kLanes), hn::IndicesFromVec(kFloats, at));
+        };
+        const auto value = between(picked(line), picked(line + channels), hn::Load(kFloats, shares + i));
         const auto bytes = hn::DemoteTo(kBytes, hn::ConvertTo(kWords, hn::Add(value, hn::Set(kFloats, 0.5F))));
         i + kLanes <= to ? hn::StoreU(bytes, kBytes, out + i) : hn::StoreN(bytes, kBytes, out + i, to - i);
       }
