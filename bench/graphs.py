@@ -19,7 +19,7 @@ from harness import SCRATCH, TOOLKIT, show_time, time_side_by_side
 Inputs = dict[str, torch.Tensor]
 
 
-class Named(torch.nn.Module):
+class Named(torch.nn.Module):  # type: ignore[misc]
     """A Transformers model as a function of its inputs in order."""
 
     def __init__(self, loader: str, name: str, inputs: list[str], part: str = "") -> None:

@@ -53,7 +53,9 @@ ACL_FUNC_VISIBILITY aclError aclopSetAttrListListInt(aclopAttr* attr, const char
 // A call must be one that a loaded model of `atc --singleop` describes.
 ACL_FUNC_VISIBILITY aclError aclopSetModelDir(const char* modelDir);
 ACL_FUNC_VISIBILITY aclError aclopLoad(const void* model, size_t modelSize);
-ACL_FUNC_VISIBILITY aclError aclopExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[], aclDataBuffer* inputs[], int numOutputs, aclTensorDesc* outputDesc[], aclDataBuffer* outputs[], aclopAttr* attr, aclrtStream stream);
+ACL_FUNC_VISIBILITY aclError aclopExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[],
+                                            aclDataBuffer* inputs[], int numOutputs, aclTensorDesc* outputDesc[],
+                                            aclDataBuffer* outputs[], aclopAttr* attr, aclrtStream stream);
 
 #ifdef __cplusplus
 }

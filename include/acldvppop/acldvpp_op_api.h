@@ -21,9 +21,11 @@ typedef int32_t acldvppStatus;
 ACL_FUNC_VISIBILITY acldvppStatus acldvppInit(const char* configPath);
 ACL_FUNC_VISIBILITY acldvppStatus acldvppFinalize(void);
 
-#define UNCANNY_DVPP_OPERATOR(Name, ...) \
-  ACL_FUNC_VISIBILITY acldvppStatus acldvpp##Name##GetWorkspaceSize(__VA_ARGS__, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor); \
-  ACL_FUNC_VISIBILITY acldvppStatus acldvpp##Name(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream)
+#define UNCANNY_DVPP_OPERATOR(Name, ...)                                                                            \
+  ACL_FUNC_VISIBILITY acldvppStatus acldvpp##Name##GetWorkspaceSize(                                                \
+      __VA_ARGS__, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor);                              \
+  ACL_FUNC_VISIBILITY acldvppStatus acldvpp##Name(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, \
+                                                  aclrtStream stream)
 
 // interpolationMode is 0 for bilinear, 1 for nearest and 2 for bicubic. paddingMode is 0 for constant, 1 for edge, 2
 // for reflect and 3 for symmetric.
@@ -32,23 +34,29 @@ UNCANNY_DVPP_OPERATOR(AdjustContrast, const aclTensor* self, float factor);
 UNCANNY_DVPP_OPERATOR(AdjustHue, const aclTensor* self, float factor);
 UNCANNY_DVPP_OPERATOR(AdjustSaturation, const aclTensor* self, float factor);
 UNCANNY_DVPP_OPERATOR(Crop, const aclTensor* self, uint32_t top, uint32_t left, uint32_t height, uint32_t width);
-UNCANNY_DVPP_OPERATOR(CropAndResize, const aclTensor* self, uint32_t top, uint32_t left, uint32_t height, uint32_t width, const aclIntArray* size, uint32_t interpolationMode);
+UNCANNY_DVPP_OPERATOR(CropAndResize, const aclTensor* self, uint32_t top, uint32_t left, uint32_t height,
+                      uint32_t width, const aclIntArray* size, uint32_t interpolationMode);
 UNCANNY_DVPP_OPERATOR(DecodeJpeg, const aclTensor* self, uint32_t channels, bool tryRecoverTruncated);
 UNCANNY_DVPP_OPERATOR(EncodeJpeg, const aclTensor* self, uint32_t quality);
-UNCANNY_DVPP_OPERATOR(GaussianBlur, const aclTensor* self, const aclIntArray* kernelSize, const aclFloatArray* sigma, uint32_t paddingMode);
+UNCANNY_DVPP_OPERATOR(GaussianBlur, const aclTensor* self, const aclIntArray* kernelSize, const aclFloatArray* sigma,
+                      uint32_t paddingMode);
 UNCANNY_DVPP_OPERATOR(HorizontalFlip, const aclTensor* self);
 UNCANNY_DVPP_OPERATOR(ImgToTensor, const aclTensor* self);
 UNCANNY_DVPP_OPERATOR(Invert, const aclTensor* self);
 UNCANNY_DVPP_OPERATOR(Normalize, const aclTensor* self, const aclFloatArray* mean, const aclFloatArray* std);
-UNCANNY_DVPP_OPERATOR(Pad, const aclTensor* self, const aclIntArray* padding, uint32_t paddingMode, const aclFloatArray* fill);
+UNCANNY_DVPP_OPERATOR(Pad, const aclTensor* self, const aclIntArray* padding, uint32_t paddingMode,
+                      const aclFloatArray* fill);
 UNCANNY_DVPP_OPERATOR(Posterize, const aclTensor* self, int32_t bits);
 UNCANNY_DVPP_OPERATOR(Resize, const aclTensor* self, uint32_t interpolationMode);
 UNCANNY_DVPP_OPERATOR(RgbToGrayscale, const aclTensor* self, uint32_t outputChannelsNum);
-UNCANNY_DVPP_OPERATOR(Rotate, const aclTensor* self, float angle, uint32_t interpolationMode, bool expand, const aclIntArray* center, uint32_t paddingMode, const aclFloatArray* fill);
+UNCANNY_DVPP_OPERATOR(Rotate, const aclTensor* self, float angle, uint32_t interpolationMode, bool expand,
+                      const aclIntArray* center, uint32_t paddingMode, const aclFloatArray* fill);
 UNCANNY_DVPP_OPERATOR(Solarize, const aclTensor* self, const aclFloatArray* threshold);
 UNCANNY_DVPP_OPERATOR(VerticalFlip, const aclTensor* self);
-UNCANNY_DVPP_OPERATOR(WarpAffine, const aclTensor* self, const aclFloatArray* matrix, uint32_t interpolationMode, uint32_t paddingMode, const aclFloatArray* fill);
-UNCANNY_DVPP_OPERATOR(WarpPerspective, const aclTensor* self, const aclFloatArray* matrix, uint32_t interpolationMode, uint32_t paddingMode, const aclFloatArray* fill);
+UNCANNY_DVPP_OPERATOR(WarpAffine, const aclTensor* self, const aclFloatArray* matrix, uint32_t interpolationMode,
+                      uint32_t paddingMode, const aclFloatArray* fill);
+UNCANNY_DVPP_OPERATOR(WarpPerspective, const aclTensor* self, const aclFloatArray* matrix, uint32_t interpolationMode,
+                      uint32_t paddingMode, const aclFloatArray* fill);
 
 #undef UNCANNY_DVPP_OPERATOR
 

@@ -14,7 +14,9 @@ AscendString GEGetErrorMsgV2();
 AscendString GEGetWarningMsgV2();
 
 inline namespace by_std_string {
-inline Status GEInitialize(const std::map<std::string, std::string>& options) { return ge::GEInitialize(detail::options_of(options)); }
+inline Status GEInitialize(const std::map<std::string, std::string>& options) {
+  return ge::GEInitialize(detail::options_of(options));
+}
 inline std::string GEGetErrorMsg() { return GEGetErrorMsgV2().GetString(); }
 }  // namespace by_std_string
 
@@ -52,7 +54,8 @@ class Session {
   Status AddGraph(uint32_t graph_id, const Graph& graph, const std::map<std::string, std::string>& options = {}) {
     return AddGraph(graph_id, graph, detail::options_of(options));
   }
-  Status AddGraphWithCopy(uint32_t graph_id, const Graph& graph, const std::map<AscendString, AscendString>& options = {}) {
+  Status AddGraphWithCopy(uint32_t graph_id, const Graph& graph,
+                          const std::map<AscendString, AscendString>& options = {}) {
     return AddGraph(graph_id, graph, options);
   }
   Status RemoveGraph(uint32_t graph_id);
@@ -64,7 +67,8 @@ class Session {
   // that have none.
   Status RunGraph(uint32_t graph_id, const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
   Status RunGraphAsync(uint32_t graph_id, const std::vector<Tensor>& inputs, const RunAsyncCallback& callback);
-  Status RunGraphWithStreamAsync(uint32_t graph_id, void* stream, const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
+  Status RunGraphWithStreamAsync(uint32_t graph_id, void* stream, const std::vector<Tensor>& inputs,
+                                 std::vector<Tensor>& outputs);
   Status GetVariables(const std::vector<AscendString>& names, std::vector<Tensor>& values);
 
   Status RegisterExternalAllocator(const void* stream, AllocatorPtr allocator) const;

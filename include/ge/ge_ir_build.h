@@ -14,7 +14,8 @@ struct ModelBufferData {
 
 graphStatus aclgrphBuildInitialize(std::map<AscendString, AscendString>& global_options);
 void aclgrphBuildFinalize();
-graphStatus aclgrphBuildModel(const Graph& graph, const std::map<AscendString, AscendString>& build_options, ModelBufferData& model);
+graphStatus aclgrphBuildModel(const Graph& graph, const std::map<AscendString, AscendString>& build_options,
+                              ModelBufferData& model);
 // It adds ".om" to the path.
 graphStatus aclgrphSaveModel(const char* output_file, const ModelBufferData& model);
 
@@ -22,7 +23,8 @@ inline graphStatus aclgrphBuildInitialize(const std::map<std::string, std::strin
   std::map<AscendString, AscendString> options = detail::options_of(global_options);
   return aclgrphBuildInitialize(options);
 }
-inline graphStatus aclgrphBuildModel(const Graph& graph, const std::map<std::string, std::string>& build_options, ModelBufferData& model) {
+inline graphStatus aclgrphBuildModel(const Graph& graph, const std::map<std::string, std::string>& build_options,
+                                     ModelBufferData& model) {
   return aclgrphBuildModel(graph, detail::options_of(build_options), model);
 }
 inline graphStatus aclgrphSaveModel(const std::string& output_file, const ModelBufferData& model) {

@@ -55,7 +55,8 @@ class UNCANNY_GE_API AttrValue {
   graphStatus GetValue(AttrValue& value) const { return value = *this, GRAPH_SUCCESS; }
   graphStatus GetValue(std::string& value) const {
     AscendString text;
-    return GetValue(text) != GRAPH_SUCCESS ? GRAPH_FAILED : (value.assign(text.GetString(), text.GetLength()), GRAPH_SUCCESS);
+    return GetValue(text) != GRAPH_SUCCESS ? GRAPH_FAILED
+                                           : (value.assign(text.GetString(), text.GetLength()), GRAPH_SUCCESS);
   }
   graphStatus GetValue(std::vector<std::string>& values) const {
     std::vector<AscendString> texts;

@@ -71,12 +71,20 @@ class UNCANNY_GE_API Operator {
   TensorDesc GetOutputDesc(const std::string& name) const { return GetOutputDescByName(name); }
   graphStatus UpdateInputDesc(const char* name, const TensorDesc& desc);
   graphStatus UpdateOutputDesc(const char* name, const TensorDesc& desc);
-  graphStatus UpdateInputDesc(const std::string& name, const TensorDesc& desc) { return UpdateInputDesc(name.c_str(), desc); }
-  graphStatus UpdateOutputDesc(const std::string& name, const TensorDesc& desc) { return UpdateOutputDesc(name.c_str(), desc); }
+  graphStatus UpdateInputDesc(const std::string& name, const TensorDesc& desc) {
+    return UpdateInputDesc(name.c_str(), desc);
+  }
+  graphStatus UpdateOutputDesc(const std::string& name, const TensorDesc& desc) {
+    return UpdateOutputDesc(name.c_str(), desc);
+  }
   TensorDesc GetDynamicInputDesc(Name list, uint32_t index) const { return GetInputDesc(member(list, index)); }
   TensorDesc GetDynamicOutputDesc(Name list, uint32_t index) const { return GetOutputDesc(member(list, index)); }
-  graphStatus UpdateDynamicInputDesc(Name list, uint32_t index, const TensorDesc& desc) { return UpdateInputDesc(member(list, index), desc); }
-  graphStatus UpdateDynamicOutputDesc(Name list, uint32_t index, const TensorDesc& desc) { return UpdateOutputDesc(member(list, index), desc); }
+  graphStatus UpdateDynamicInputDesc(Name list, uint32_t index, const TensorDesc& desc) {
+    return UpdateInputDesc(member(list, index), desc);
+  }
+  graphStatus UpdateDynamicOutputDesc(Name list, uint32_t index, const TensorDesc& desc) {
+    return UpdateOutputDesc(member(list, index), desc);
+  }
 
   Operator& SetAttr(Name name, const AttrValue& value);
   template <typename T>

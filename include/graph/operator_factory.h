@@ -9,7 +9,9 @@ class UNCANNY_GE_API OperatorFactory {
  public:
   // Empty for an unknown type.
   static Operator CreateOperator(const char* name, const char* type);
-  static Operator CreateOperator(const std::string& name, const std::string& type) { return CreateOperator(name.c_str(), type.c_str()); }
+  static Operator CreateOperator(const std::string& name, const std::string& type) {
+    return CreateOperator(name.c_str(), type.c_str());
+  }
   static bool IsExistOp(const char* type);
   static bool IsExistOp(const std::string& type) { return IsExistOp(type.c_str()); }
   static graphStatus GetOpsTypeList(std::vector<AscendString>& types);

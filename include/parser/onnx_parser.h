@@ -5,7 +5,10 @@
 
 namespace ge {
 
-UNCANNY_GE_API graphStatus aclgrphParseONNX(const char* model_file, const std::map<AscendString, AscendString>& parser_params, Graph& graph);
-UNCANNY_GE_API graphStatus aclgrphParseONNXFromMem(const char* buffer, size_t size, const std::map<AscendString, AscendString>& parser_params, Graph& graph);
+UNCANNY_GE_API graphStatus aclgrphParseONNX(const char* model_file,
+                                            const std::map<AscendString, AscendString>& parser_params, Graph& graph);
+UNCANNY_GE_API graphStatus aclgrphParseONNXFromMem(const char* buffer, size_t size,
+                                                   const std::map<AscendString, AscendString>& parser_params,
+                                                   Graph& graph);
 
 }  // namespace ge

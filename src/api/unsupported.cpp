@@ -8,10 +8,10 @@
   }
 
 // The same for one that gives a pointer or a size.
-#define ABSENT(name) \
-  extern "C" [[gnu::visibility("default")]] void* name() { \
+#define ABSENT(name)                                                                             \
+  extern "C" [[gnu::visibility("default")]] void* name() {                                       \
     uncanny::api::guarded([] { uncanny::fail(uncanny::Status::unsupported, "not supported"); }); \
-    return nullptr; \
+    return nullptr;                                                                              \
   }
 
 // torch_npu: dumps of tensors

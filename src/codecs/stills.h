@@ -21,7 +21,7 @@ enum class Sampling : int32_t { s444, s422, s420, grey, s440, s411, unknown = 10
 struct Header {
   int64_t width, height, components;
   Sampling sampling = Sampling::unknown;
-  int orientation = 1;                 // EXIF's
+  int orientation = 1;                // EXIF's
   const char* peculiarity = nullptr;  // such as "progressive", unless it is a baseline JPEG of YCbCr or grey
 };
 

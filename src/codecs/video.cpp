@@ -79,7 +79,8 @@ const AVCodec* encoder_for(Coding coding) {
 class FfmpegEncoder final : public Encoder, Codec {
  public:
   explicit FfmpegEncoder(const Settings& settings) : Codec(encoder_for(settings.coding)) {
-    constexpr int kProfiles[] = {AV_PROFILE_HEVC_MAIN, AV_PROFILE_H264_CONSTRAINED_BASELINE, AV_PROFILE_H264_MAIN, AV_PROFILE_H264_HIGH};
+    constexpr int kProfiles[] = {AV_PROFILE_HEVC_MAIN, AV_PROFILE_H264_CONSTRAINED_BASELINE, AV_PROFILE_H264_MAIN,
+                                 AV_PROFILE_H264_HIGH};
     context->profile = kProfiles[static_cast<int>(settings.coding)];
     context->width = static_cast<int>(settings.width), context->height = static_cast<int>(settings.height);
     context->pix_fmt = AV_PIX_FMT_YUV420P;
@@ -119,6 +120,9 @@ class FfmpegEncoder final : public Encoder, Codec {
 
 using namespace uncanny::codecs;
 
-const Video uncanny_video = {
-    [](Coding coding, int64_t most_pixels) -> std::unique_ptr<Decoder> { return std::make_unique<FfmpegDecoder>(coding, most_pixels); },
-    [](const Encoder::Settings& settings) -> std::unique_ptr<Encoder> { return std::make_unique<FfmpegEncoder>(settings); }};
+const Video uncanny_video = {[](Coding coding, int64_t most_pixels) -> std::unique_ptr<Decoder> {
+                               return std::make_unique<FfmpegDecoder>(coding, most_pixels);
+                             },
+                             [](const Encoder::Settings& settings) -> std::unique_ptr<Encoder> {
+                               return std::make_unique<FfmpegEncoder>(settings);
+                             }};

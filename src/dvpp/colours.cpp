@@ -36,8 +36,10 @@ void Images::adjust_hue(float factor) const {
   const Expression red = channel(0), green = channel(1), blue = channel(2);
   const Expression top = max(max(red, green), blue), range = top - min(min(red, green), blue);
   const Expression divisor = where(range > 0, range, 1);
-  const Expression sixths = where(red < top, where(green < top, (red - green) / divisor + 4, (blue - red) / divisor + 2),
-                                  (green - blue) / divisor) + 6.0 * factor;
+  const Expression sixths =
+      where(red < top, where(green < top, (red - green) / divisor + 4, (blue - red) / divisor + 2),
+            (green - blue) / divisor) +
+      6.0 * factor;
   for (const int index : {0, 1, 2}) {
     const Expression place = Expression::of(Formula::remainder, sixths + (5 - 2 * index), 6);
     store(top - range * Expression::of(Formula::clamp, min(place, 4 - place), 0, 1), out.sliced(3, index, 1));
@@ -58,9 +60,10 @@ void Images::posterize(int32_t bits) const {
 
 void Images::solarize(Floats threshold) const {
   require_alike();
-  ops::require(threshold.size() == 2 && threshold[0] <= threshold[1], "threshold is {}; it must be a least and a most", threshold);
+  ops::require(threshold.size() == 2 && threshold[0] <= threshold[1], "threshold is {}; it must be a least and a most",
+               threshold);
   const Expression x(plan, self);
-  where(max(x < threshold[0], x > threshold[1]), x, white() - x).store(out);
+  where(max(x<threshold[0], x> threshold[1]), x, white() - x).store(out);
 }
 
 void Images::to_grey(uint32_t channels) const {
@@ -78,7 +81,8 @@ void Images::normalize(Floats mean, Floats deviation) const {
     ops::require(deviation[i] != 0, "std is {}; none may be 0", deviation);
     scales.push_back(1 / deviation[i]), shifts.push_back(-mean[i] / deviation[i]);
   }
-  ops::map(plan, Formula::add_product, Dtype::f32, {per_channel(plan, shifts, self), self, per_channel(plan, scales, self), 1}, out);
+  ops::map(plan, Formula::add_product, Dtype::f32,
+           {per_channel(plan, shifts, self), self, per_channel(plan, scales, self), 1}, out);
 }
 
 void Images::to_tensor() const {

@@ -9,7 +9,8 @@ namespace {
 
 template <typename Mode>
 Mode mode_of(uint32_t value, Mode last, const char* name) {
-  ops::require(value <= static_cast<uint32_t>(last), "{} is {}; it must be 0 to {}", name, value, static_cast<int>(last));
+  ops::require(value <= static_cast<uint32_t>(last), "{} is {}; it must be 0 to {}", name, value,
+               static_cast<int>(last));
   return static_cast<Mode>(value);
 }
 
@@ -17,7 +18,8 @@ Projection inverse(const Projection& m) {
   const auto at = [&](size_t row, size_t column) { return m[row % 3 * 3 + column % 3]; };
   Projection result;
   for (size_t i = 0; i < 3; ++i) {
-    for (size_t j = 0; j < 3; ++j) result[3 * j + i] = at(i + 1, j + 1) * at(i + 2, j + 2) - at(i + 1, j + 2) * at(i + 2, j + 1);
+    for (size_t j = 0; j < 3; ++j)
+      result[3 * j + i] = at(i + 1, j + 1) * at(i + 2, j + 2) - at(i + 1, j + 2) * at(i + 2, j + 1);
   }
   const double determinant = m[0] * result[0] + m[1] * result[3] + m[2] * result[6];
   ops::require(std::isnormal(determinant), "the matrix {} has no inverse", m);
@@ -43,17 +45,21 @@ Tensor image_of(const Tensor& tensor) {
   constexpr int64_t kLongestSide = 32768;
   ops::require_dtype(tensor, {Dtype::u8, Dtype::f32});
   ops::require_rank(tensor, 4, 4);
-  ops::require(tensor.format == Format::nchw || tensor.format == Format::nhwc, "{} must have the format NCHW or NHWC", tensor.name);
+  ops::require(tensor.format == Format::nchw || tensor.format == Format::nhwc, "{} must have the format NCHW or NHWC",
+               tensor.name);
   const Tensor image = tensor.format == Format::nchw ? tensor.moved(1, 3) : tensor;
-  ops::require(!image.is_empty() && std::max(image.shape[1], image.shape[2]) <= kLongestSide && (image.shape[3] == 1 || image.shape[3] == 3),
-               "{} has the shape {}; an image has 1 or 3 channels, and sides of 1 to {}", tensor.name, tensor.shape, kLongestSide);
+  ops::require(!image.is_empty() && std::max(image.shape[1], image.shape[2]) <= kLongestSide &&
+                   (image.shape[3] == 1 || image.shape[3] == 3),
+               "{} has the shape {}; an image has 1 or 3 channels, and sides of 1 to {}", tensor.name, tensor.shape,
+               kLongestSide);
   return image;
 }
 
 void Images::require_size(int64_t height, int64_t width) const {
   ops::require_same_dtype(out, self);
   const Dims wanted = {self.shape[0], height, width, self.shape[3]};
-  ops::require(out.shape == wanted, "the count, height, width and channels of out are {}; they must be {}", out.shape, wanted);
+  ops::require(out.shape == wanted, "the count, height, width and channels of out are {}; they must be {}", out.shape,
+               wanted);
 }
 
 void Images::require_alike() const { require_size(self.shape[1], self.shape[2]); }
@@ -104,7 +110,8 @@ void Images::warp(Floats matrix, size_t rows, uint32_t interpolation, uint32_t b
              mode_of(border, Border::edge, "paddingMode"), filling, out);
 }
 
-void Images::rotate(float degrees, uint32_t interpolation, bool expands, Ints centre, uint32_t border, Floats filling) const {
+void Images::rotate(float degrees, uint32_t interpolation, bool expands, Ints centre, uint32_t border,
+                    Floats filling) const {
   if (!expands) require_alike();
   ops::require(centre.empty() || centre.size() == 2, "center is {}; it must be a column and a row", centre);
   const auto pivot = [&](const Tensor& image, int axis) {

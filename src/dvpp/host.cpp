@@ -18,7 +18,8 @@ const codecs::Video& video() {
   return all;
 }
 
-HostBytes::HostBytes(const void* device, size_t size) : device_(static_cast<uint8_t*>(const_cast<void*>(device))), size_(size) {
+HostBytes::HostBytes(const void* device, size_t size)
+    : device_(static_cast<uint8_t*>(const_cast<void*>(device))), size_(size) {
   runtime::check_range(device, size, "the data");
   if (runtime::accelerator() == nullptr || size == 0) return;
   runtime::drain_current_queue();
@@ -34,7 +35,8 @@ void copy_to_device(void* to, codecs::Bytes bytes) {
 
 HostPlanes::HostPlanes(int64_t height, int64_t width, int down, int across)
     : size_(3 * height * width), memory_(runtime::allocate_internal(size_), runtime::free_device) {
-  const Tensor bytes = {.buffer = plan.add_argument(Plan::Buffer::Role::output, "the codec's planes", memory_.get()), .dtype = Dtype::u8};
+  const Tensor bytes = {.buffer = plan.add_argument(Plan::Buffer::Role::output, "the codec's planes", memory_.get()),
+                        .dtype = Dtype::u8};
   picture = Picture::planar(plan, height, width, down, across, bytes);
 }
 

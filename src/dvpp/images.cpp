@@ -36,7 +36,8 @@ bool has_whole_rows(const Tensor& image) {
 
 void resize_pixels(Plan& plan, const Tensor& from, const Tensor& to) {
   if (from.shape[kChannels] > 1 && from.strides[kAcross] == 1 && to.strides[kAcross] == 1) {
-    for (int64_t c = 0; c < from.shape[kChannels]; ++c) resize_pixels(plan, from.sliced(kChannels, c, 1), to.sliced(kChannels, c, 1));
+    for (int64_t c = 0; c < from.shape[kChannels]; ++c)
+      resize_pixels(plan, from.sliced(kChannels, c, 1), to.sliced(kChannels, c, 1));
     return;
   }
   const Tensor result = has_whole_rows(to) ? to : plan.temporary(to.shape, to.dtype);
@@ -60,17 +61,21 @@ void store(const Expression& value, const Tensor& to) {
 
 Tensor per_channel(Plan& plan, std::span<const float> values, const Tensor& image) {
   const int64_t channels = image.shape[kChannels];
-  ops::require(values.size() == 1 || std::ssize(values) >= channels, "{} values are too few for {} channels", values.size(), channels);
+  ops::require(values.size() == 1 || std::ssize(values) >= channels, "{} values are too few for {} channels",
+               values.size(), channels);
   const Tensor each = floats(plan, values.first(std::min<size_t>(channels, values.size())));
   return image.strides[kAcross] == 1 ? each : plan.contiguous(each.broadcast_to(image.shape.last(2)));
 }
 
 void resize(Plan& plan, const Tensor& from, Interpolation interpolation, const Tensor& to) {
   if (from.shape == to.shape) return plan.copy(from, to);
-  if (interpolation == Interpolation::linear && from.dtype == Dtype::u8 && prim::is_offered(prim::ResizePixels::kName)) {
+  if (interpolation == Interpolation::linear && from.dtype == Dtype::u8 &&
+      prim::is_offered(prim::ResizePixels::kName)) {
     return resize_pixels(plan, from, to);
   }
-  const auto scale = [&](int axis) { return static_cast<float>(from.shape[axis]) / static_cast<float>(to.shape[axis]); };
+  const auto scale = [&](int axis) {
+    return static_cast<float>(from.shape[axis]) / static_cast<float>(to.shape[axis]);
+  };
   const Dtype dtype = interpolation == Interpolation::nearest ? from.dtype : Dtype::f32;
   const Tensor x = as_volumes(plan.contiguous(planar(from), dtype)), y = plan.temporary(planar(to).shape, dtype);
   if (interpolation == Interpolation::nearest) {
@@ -96,7 +101,8 @@ void surround(Plan& plan, const Tensor& image, const Area& area, Border border, 
       } else if (border == Border::edge) {
         plan.copy(lines.sliced(axis, is_after ? end - 1 : first, 1), strip);
       } else {
-        plan.add(prim::Reverse{1U << axis}, {lines.sliced(axis, is_after ? end - skipped - count : first + skipped, count)}, {strip});
+        plan.add(prim::Reverse{1U << axis},
+                 {lines.sliced(axis, is_after ? end - skipped - count : first + skipped, count)}, {strip});
       }
     }
   };
@@ -105,8 +111,11 @@ void surround(Plan& plan, const Tensor& image, const Area& area, Border border, 
 }
 
 Expression blurred(Plan& plan, const Tensor& image, std::array<std::span<const float>, 2> weights, Border border) {
-  const Area inside = {std::ssize(weights[0]) / 2, std::ssize(weights[1]) / 2, image.shape[kDown], image.shape[kAcross]};
-  Tensor sums = plan.temporary(image.shape.with(kDown, inside.height + 2 * inside.top).with(kAcross, inside.width + 2 * inside.left), Dtype::f32);
+  const Area inside = {std::ssize(weights[0]) / 2, std::ssize(weights[1]) / 2, image.shape[kDown],
+                       image.shape[kAcross]};
+  Tensor sums = plan.temporary(
+      image.shape.with(kDown, inside.height + 2 * inside.top).with(kAcross, inside.width + 2 * inside.left),
+      Dtype::f32);
   plan.copy(image, part_of(sums, inside));
   surround(plan, sums, inside, border, std::array{0.0F});
   for (const int axis : {kDown, kAcross}) {
@@ -125,7 +134,9 @@ void warp(Plan& plan, const Tensor& from, const Projection& projection, Interpol
   using prim::GridSample;
   const int64_t count = to.shape[0], height = to.shape[kDown], width = to.shape[kAcross];
   const Expression rows = ramp(plan, height, 0), columns = ramp(plan, width, 1);
-  const auto line = [&](size_t i) { return columns * projection[3 * i] + (rows * projection[3 * i + 1] + projection[3 * i + 2]); };
+  const auto line = [&](size_t i) {
+    return columns * projection[3 * i] + (rows * projection[3 * i + 1] + projection[3 * i + 2]);
+  };
   const Tensor grid = plan.temporary({count, height, width, 2}, Dtype::f32);
   const Expression divisor = line(2);
   for (const int i : {0, 1}) (line(i) / divisor).store(grid.selected(3, i));
@@ -133,11 +144,14 @@ void warp(Plan& plan, const Tensor& from, const Projection& projection, Interpol
   // Outside, the samples are zeros, so the filling is taken off before and put back after.
   const Tensor x = plan.temporary(planar(from).shape, Dtype::f32), y = plan.temporary(planar(to).shape, Dtype::f32);
   constexpr float kNone[] = {0};
-  const Tensor level = per_channel(plan, border == Border::constant ? filling : kNone, as_image(x)).unsqueezed(1).unsqueezed(1);
+  const Tensor level =
+      per_channel(plan, border == Border::constant ? filling : kNone, as_image(x)).unsqueezed(1).unsqueezed(1);
   ops::map(plan, Formula::add, Dtype::f32, {planar(from), level, -1}, x);
   const GridSample sample = {static_cast<GridSample::Mode>(interpolation),
-                             border == Border::constant ? GridSample::Border::zeros : GridSample::Border::clamp, true, true};
-  plan.add(sample, {x, *grid.viewed_as({count, height * width, 2})}, {*y.viewed_as({count, y.shape[1], height * width})});
+                             border == Border::constant ? GridSample::Border::zeros : GridSample::Border::clamp, true,
+                             true};
+  plan.add(sample, {x, *grid.viewed_as({count, height * width, 2})},
+           {*y.viewed_as({count, y.shape[1], height * width})});
   store(Expression(plan, y) + Expression(plan, level), planar(to));
 }
 

@@ -14,11 +14,13 @@ struct Layout {
 };
 
 Layout layout_of(Pixels format) {
-  constexpr Layout kLayouts[] = {{1, 1, ""}, {2, 2, "UV"}, {2, 2, "VU"}, {1, 2, "UV"}, {1, 2, "VU"}, {1, 1, "UV"}, {1, 1, "VU"},
-                                 {1, 2, "YUYV"}, {1, 2, "UYVY"}, {1, 2, "YVYU"}, {1, 2, "VYUY"}, {1, 1, "YUV"},
-                                 {1, 1, "RGB"}, {1, 1, "BGR"}, {1, 1, "ARGB"}, {1, 1, "ABGR"}, {1, 1, "RGBA"}, {1, 1, "BGRA"}};
+  constexpr Layout kLayouts[] = {{1, 1, ""},     {2, 2, "UV"},   {2, 2, "VU"},   {1, 2, "UV"},   {1, 2, "VU"},
+                                 {1, 1, "UV"},   {1, 1, "VU"},   {1, 2, "YUYV"}, {1, 2, "UYVY"}, {1, 2, "YVYU"},
+                                 {1, 2, "VYUY"}, {1, 1, "YUV"},  {1, 1, "RGB"},  {1, 1, "BGR"},  {1, 1, "ARGB"},
+                                 {1, 1, "ABGR"}, {1, 1, "RGBA"}, {1, 1, "BGRA"}};
   if (format == Pixels::yuv440 || format == Pixels::yvu440) return {2, 1, format == Pixels::yuv440 ? "UV" : "VU"};
-  ops::require_implemented(static_cast<size_t>(format) < std::size(kLayouts), "the pixel format {}", fmt::underlying(format));
+  ops::require_implemented(static_cast<size_t>(format) < std::size(kLayouts), "the pixel format {}",
+                           fmt::underlying(format));
   return kLayouts[static_cast<size_t>(format)];
 }
 
@@ -37,7 +39,9 @@ int64_t interleaved(const Picture& a, const Picture& b, size_t first, std::array
   for (size_t i = first; i < first + count; ++i) {
     const Tensor &x = a.components[i], &y = b.components[i];
     const int64_t place = x.offset - together[0].offset;
-    if (std::abs(place) >= count || place != y.offset - together[1].offset || x.strides[2] != count || y.strides[2] != count) return 1;
+    if (std::abs(place) >= count || place != y.offset - together[1].offset || x.strides[2] != count ||
+        y.strides[2] != count)
+      return 1;
     if (x.offset < lowest[0].offset) lowest = {x, y};
   }
   together = lowest;
@@ -58,23 +62,28 @@ void resize_components(Plan& plan, const Picture& from, Interpolation interpolat
 // Both are of one size, with a sample of each component in each pixel.
 void change_colours(Plan& plan, const Picture& from, Colours colours, const Picture& to) {
   constexpr std::array<double, 2> kShares[] = {{0.299, 0.114}, {0.2126, 0.0722}, {0.2627, 0.0593}};
-  ops::require(colours <= Colours::bt2020_narrow, "the colour matrix is {}; it must be 0 to 5", fmt::underlying(colours));
+  ops::require(colours <= Colours::bt2020_narrow, "the colour matrix is {}; it must be 0 to 5",
+               fmt::underlying(colours));
   const auto [red, blue] = kShares[static_cast<size_t>(colours) / 2];
   const bool is_narrow = static_cast<size_t>(colours) % 2 == 1;
   const double green = 1 - red - blue, black = is_narrow ? 16 : 0, luma = is_narrow ? 219.0 / 255 : 1;
   const double chroma = is_narrow ? 224.0 / 255 : 1, u = chroma / (2 - 2 * blue), v = chroma / (2 - 2 * red);
   using Matrix = std::array<std::array<double, 3>, 3>;
-  const Matrix matrix = from.is_rgb ? Matrix{{{red * luma, green * luma, blue * luma},
-                                              {-red * u, -green * u, (1 - blue) * u},
-                                              {(1 - red) * v, -green * v, -blue * v}}}
-                                    : Matrix{{{1 / luma, 0, 1 / v}, {1 / luma, -blue / green / u, -red / green / v}, {1 / luma, 1 / u, 0}}};
+  const Matrix matrix =
+      from.is_rgb
+          ? Matrix{{{red * luma, green * luma, blue * luma},
+                    {-red * u, -green * u, (1 - blue) * u},
+                    {(1 - red) * v, -green * v, -blue * v}}}
+          : Matrix{{{1 / luma, 0, 1 / v}, {1 / luma, -blue / green / u, -red / green / v}, {1 / luma, 1 / u, 0}}};
   const std::array<double, 3> zero = {black, 128, 128};
   const Tensor sum = plan.temporary(from.components[0].shape, Dtype::f32);
   for (size_t i = 0; i < std::min<size_t>(3, to.components.size()); ++i) {
-    const double start = 0.5 + (from.is_rgb ? zero[i] : -std::inner_product(zero.begin(), zero.end(), matrix[i].begin(), 0.0));
+    const double start =
+        0.5 + (from.is_rgb ? zero[i] : -std::inner_product(zero.begin(), zero.end(), matrix[i].begin(), 0.0));
     for (size_t j = 0; j < 3; ++j) {
       if (j > 0 && matrix[i][j] == 0) continue;
-      ops::map(plan, ops::Formula::add, Dtype::f32, {j == 0 ? ops::Term(start) : sum, from.components[j], matrix[i][j]}, sum);
+      ops::map(plan, ops::Formula::add, Dtype::f32, {j == 0 ? ops::Term(start) : sum, from.components[j], matrix[i][j]},
+               sum);
     }
     ops::map(plan, ops::Formula::clamp, Dtype::f32, {sum, 0, UINT8_MAX}, to.components[i]);
   }
@@ -98,13 +107,16 @@ Picture Picture::of(Plan& plan, Plan::Buffer::Role role, const char* name, const
   ops::require(s.width > 0 && s.height > 0 && s.width % layout.across == 0 && s.height % layout.down == 0,
                "{} is {}x{}; in the format {}, those must be positive multiples of {} and {}", name, s.width, s.height,
                fmt::underlying(s.format), layout.across, layout.down);
-  ops::require(s.width_stride >= s.width * s.bytes_of_pixel() && s.height_stride >= s.height && s.height_stride % layout.down == 0 &&
-                   std::max(s.width_stride, s.height_stride) <= kLongestStride,
+  ops::require(s.width_stride >= s.width * s.bytes_of_pixel() && s.height_stride >= s.height &&
+                   s.height_stride % layout.down == 0 && std::max(s.width_stride, s.height_stride) <= kLongestStride,
                "{} of {}x{} pixels of {} bytes cannot have the strides {} and {}", name, s.width, s.height,
                s.bytes_of_pixel(), s.width_stride, s.height_stride);
   ops::require(s.size >= s.bytes_needed(), "{} has the size {}; its strides need {}", name, s.size, s.bytes_needed());
   const Tensor bytes = {.name = name, .buffer = plan.add_argument(role, name, s.data), .dtype = Dtype::u8};
-  Picture picture = {.components = {}, .is_rgb = layout.order.find('R') != std::string_view::npos, .down = layout.down, .across = layout.across};
+  Picture picture = {.components = {},
+                     .is_rgb = layout.order.find('R') != std::string_view::npos,
+                     .down = layout.down,
+                     .across = layout.across};
   const int64_t pitch = s.width_stride, step = std::ssize(layout.order);
   if (!layout.is_packed()) picture.components = {component(bytes, 0, s.height, s.width, pitch, 1)};
   for (const char letter : std::string_view("YUVRGBA")) {
@@ -113,14 +125,16 @@ Picture Picture::of(Plan& plan, Plan::Buffer::Role role, const char* name, const
     const auto [down, across] = picture.steps_of(picture.components.size());
     picture.components.push_back(
         layout.is_packed() ? component(bytes, place, s.height, s.width / across, pitch, s.bytes_of_pixel() * across)
-                           : component(bytes, pitch * s.height_stride + place, s.height / down, s.width / across, pitch * 2 / across, step));
+                           : component(bytes, pitch * s.height_stride + place, s.height / down, s.width / across,
+                                       pitch * 2 / across, step));
   }
   return picture;
 }
 
 Picture Picture::planar(Plan& plan, int64_t height, int64_t width, int down, int across, Tensor bytes) {
   if (!bytes) bytes = plan.temporary({3 * height * width}, Dtype::u8);
-  Picture picture = {.components = {component(bytes, 0, height, width, width, 1)}, .down = down, .across = std::max(across, 1)};
+  Picture picture = {
+      .components = {component(bytes, 0, height, width, width, 1)}, .down = down, .across = std::max(across, 1)};
   const int64_t rows = samples(height, down), columns = samples(width, picture.across);
   for (int64_t i = 0; i < 2 && across != 0; ++i) {
     picture.components.push_back(component(bytes, height * width + i * rows * columns, rows, columns, columns, 1));

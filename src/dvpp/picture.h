@@ -7,8 +7,20 @@ namespace uncanny::dvpp {
 
 // The values are CANN's. Those that are missing here are the orders of packed formats.
 enum class Pixels : int32_t {
-  grey = 0, yuv420 = 1, yvu420 = 2, yuv422 = 3, yvu422 = 4, yuv444 = 5, yvu444 = 6, yuyv = 7, vyuy = 10,
-  rgb = 12, rgba = 16, yuv440 = 1000, yvu440 = 1001, unknown = 10000
+  grey = 0,
+  yuv420 = 1,
+  yvu420 = 2,
+  yuv422 = 3,
+  yvu422 = 4,
+  yuv444 = 5,
+  yvu444 = 6,
+  yuyv = 7,
+  vyuy = 10,
+  rgb = 12,
+  rgba = 16,
+  yuv440 = 1000,
+  yvu440 = 1001,
+  unknown = 10000
 };
 
 // Where a picture lies. The width's stride counts bytes.

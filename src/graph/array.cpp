@@ -66,7 +66,7 @@ Array Array::of(const Type& type, std::span<const Scalar> elements) {
 std::vector<Scalar> Array::elements() const {
   ops::require(type.shape.product() <= kMostListed, "a tensor of shape {} is too large for a list", type.shape);
   std::vector<Scalar> all(type.shape.product());
-  for (const std::byte* next = data(); Scalar & element : all) {
+  for (const std::byte* next = data(); Scalar& element : all) {
     element = read_scalar(std::exchange(next, next + bytes_of(type.dtype)), type.dtype);
   }
   return all;

@@ -51,7 +51,9 @@ class Rule {
 // As a template's argument.
 template <size_t size>
 struct TypeName {
-  constexpr TypeName(const char (&given)[size]) { std::ranges::copy(given, text); }  // NOLINT(google-explicit-constructor)
+  constexpr TypeName(const char (&given)[size]) {
+    std::ranges::copy(given, text);
+  }  // NOLINT(google-explicit-constructor)
   char text[size] = {};
 };
 

@@ -37,17 +37,21 @@ void add_values(oppkg::Node::Side& side, const std::vector<Parameter>& parameter
 }
 
 // Those whose elements the operator's host functions look at.
-std::vector<Operand> with_read_inputs(const oppkg::Node& node, const Operation& operation, std::vector<Operand> inputs) {
+std::vector<Operand> with_read_inputs(const oppkg::Node& node, const Operation& operation,
+                                      std::vector<Operand> inputs) {
   const std::vector<Parameter>& parameters = node.op().signature().inputs;
   for (size_t i = 0; i < std::min(inputs.size(), parameters.size()) && !parameters[i].is_list(); ++i) {
-    if (parameters[i].host != Parameter::Host::no && operation.inputs[i]) inputs[i].host = operation.inputs[i].read().data();
+    if (parameters[i].host != Parameter::Host::no && operation.inputs[i])
+      inputs[i].host = operation.inputs[i].read().data();
   }
   return inputs;
 }
 
 }  // namespace
 
-bool is_custom(const char* type) { return oppkg::Operator::is_installed(type) || oppkg::Operator::in_use(type) != nullptr; }
+bool is_custom(const char* type) {
+  return oppkg::Operator::is_installed(type) || oppkg::Operator::in_use(type) != nullptr;
+}
 
 oppkg::AttributeValue converted(const oppkg::Attribute& wanted, const Attribute& given) {
   const auto convert = [&]<typename To, typename From>(const To&, const From& value) -> oppkg::AttributeValue {

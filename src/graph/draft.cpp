@@ -42,7 +42,9 @@ Graph Draft::sorted() && {
   }
   std::vector<int32_t> firsts(nodes.size());
   const auto number_of = [&](Source source) {
-    return source.node >= 0 ? firsts[source.node] + source.index : source.node == Source::kInput ? source.index : Graph::kAbsent;
+    return source.node >= 0                ? firsts[source.node] + source.index
+           : source.node == Source::kInput ? source.index
+                                           : Graph::kAbsent;
   };
   for (auto count = static_cast<int32_t>(graph.inputs.size()); !ready.empty();) {
     const int32_t next = ready.top();

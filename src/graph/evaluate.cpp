@@ -131,7 +131,8 @@ void evaluate(const Values& values) {
   Program program(wanted, {}, are_constants ? Program::Purpose::folding : Program::Purpose::now);
   std::vector<std::shared_ptr<void>> memories;
   std::vector<void*> addresses;
-  for (const Value& value : wanted) addresses.push_back(memories.emplace_back(device_memory(value.type().bytes())).get());
+  for (const Value& value : wanted)
+    addresses.push_back(memories.emplace_back(device_memory(value.type().bytes())).get());
   program.run_apart(addresses);
   for (size_t i = 0; i < wanted.size(); ++i) settle(wanted[i].datum(), memories[i], i < asked);
 }

@@ -98,7 +98,8 @@ Value as_norm(const Operation& last) {
   const double epsilon = sum->inputs[1].scalar().real;
   const Operation* difference = made_by(d, "Sub", power != nullptr ? 2 : 3);
   const Value* x = difference != nullptr ? averaged(difference->inputs[1]) : nullptr;
-  return x != nullptr && x->is(difference->inputs[0]) ? layer_norm(*x, -1, {}, {}, epsilon) : rms_norm(d, -1, {}, epsilon);
+  return x != nullptr && x->is(difference->inputs[0]) ? layer_norm(*x, -1, {}, {}, epsilon)
+                                                      : rms_norm(d, -1, {}, epsilon);
 }
 
 Value changed(const Operation& operation, int input, const Value& value) {
@@ -177,7 +178,8 @@ const Operation* softmax_in(const Value& weights) {
   if (guard == nullptr) return made_by(weights, "SoftmaxV2");
   const Operation* test = made_by(guard->inputs[0], "NotEqual");
   const Value& p = guard->inputs[2];
-  const bool fits = test != nullptr && test->inputs[0].is(p) && test->inputs[1].is(p) && number_in(guard->inputs[1]) == 0;
+  const bool fits =
+      test != nullptr && test->inputs[0].is(p) && test->inputs[1].is(p) && number_in(guard->inputs[1]) == 0;
   return fits ? made_by(p, "SoftmaxV2", 3) : nullptr;
 }
 
@@ -186,7 +188,8 @@ Value as_attention(const Operation& last) {
   const Operation* softmax = last.type == "BatchMatMul" ? softmax_in(last.inputs[0]) : nullptr;
   if (softmax == nullptr) return {};
   const Value &all = softmax->inputs[0], &v = last.inputs[1];
-  if (AttributeReader(softmax->attributes).axis("axes") != all.rank() - 1 || all.rank() < 3 || all.rank() > 4) return {};
+  if (AttributeReader(softmax->attributes).axis("axes") != all.rank() - 1 || all.rank() < 3 || all.rank() > 4)
+    return {};
   const auto match = [&](const Value& scores, const Value& bias) -> Value {
     const Product outer(scores);
     const Operation* product = outer.factors.size() == 1 ? made_by(*outer.factors[0], "BatchMatMul") : nullptr;

@@ -20,7 +20,8 @@ int32_t Graph::validate() const {
   int64_t count = std::ssize(inputs);
   for (const NodeDef& node : nodes) {
     for (const int32_t input : node.inputs) {
-      ops::require(input >= kAbsent && input < count, "the node {} reads a value that is not made before it", node.name);
+      ops::require(input >= kAbsent && input < count, "the node {} reads a value that is not made before it",
+                   node.name);
     }
     ops::require(node.output_count >= 0 && node.output_count <= kMostOutputsOfNode, "the node {} has {} outputs",
                  node.name, node.output_count);

@@ -50,7 +50,8 @@ void pack_weights(Operation& layer) {
   const bool is_usual = weights.dtype() == Dtype::f32 && layer.inputs[0].dtype() == Dtype::f32 && weights.rank() < 5 &&
                         options.integer("groups", 1) == 1 && !options.flag("transposed");
   const bool is_empty = weights.count() == 0 || layer.inputs[0].count() == 0;
-  if (!weights.is_constant() || !is_usual || is_empty || options.flag("packed") || !prim::is_offered(Layer::kName)) return;
+  if (!weights.is_constant() || !is_usual || is_empty || options.flag("packed") || !prim::is_offered(Layer::kName))
+    return;
   Value packed;
   if (is_linear) {
     packed = in_panels(unsqueeze(weights, {0}));

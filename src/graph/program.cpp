@@ -19,7 +19,9 @@ using Role = Plan::Buffer::Role;
 constexpr int64_t kMostReadBytes = 1024;
 
 // A broadcast costs nothing to run, and much to keep.
-bool is_folded(const Datum& datum) { return datum.identity != 0 && !(datum.maker && datum.maker->type == "BroadcastTo"); }
+bool is_folded(const Datum& datum) {
+  return datum.identity != 0 && !(datum.maker && datum.maker->type == "BroadcastTo");
+}
 bool never(const Datum& /*datum*/) { return false; }
 
 Tensor dense(const Type& type, int32_t buffer) {
@@ -108,9 +110,9 @@ class Program::Lowering {
       stored.name = name_of(Role::output, static_cast<int>(outputs.size()));
       outputs.push_back({.stored = stored, .shape = result.shape, .is_free = !stored});
     }
-    const std::vector<Tensor> made =
-        operation.is_custom ? lower_custom(plan_, operation, std::move(inputs), std::move(outputs))
-                 : lower_built_in(operation, std::move(inputs), std::move(outputs));
+    const std::vector<Tensor> made = operation.is_custom
+                                         ? lower_custom(plan_, operation, std::move(inputs), std::move(outputs))
+                                         : lower_built_in(operation, std::move(inputs), std::move(outputs));
     for (size_t i = 0; i < made.size(); ++i) {
       if (const std::shared_ptr<Datum> datum = operation.outputs[i].lock()) tensors_[datum.get()] = made[i];
     }

@@ -14,7 +14,8 @@ struct NodeError : Error {
 
 }  // namespace
 
-Value::Value(const Array& array) : Value(Datum{.type = array.type, .identity = array.identity() | 1, .on_host = array}) {
+Value::Value(const Array& array)
+    : Value(Datum{.type = array.type, .identity = array.identity() | 1, .on_host = array}) {
   array.type.validate();
 }
 

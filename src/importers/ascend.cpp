@@ -12,12 +12,19 @@ Dtype dtype_of(const schema::Description& description) {
   using enum Dtype;
   constexpr Dtype kDtypes[] = {undefined, f32, f16, i8, u8, i16, u16, i32, i64, u32, u64, boolean, f64};
   const int32_t number = description.dtype();
-  return number >= 0 && number < std::ssize(kDtypes) ? kDtypes[number] : number == 16 ? c64 : number == 17 ? c128 : number == 27 ? bf16 : undefined;
+  return number >= 0 && number < std::ssize(kDtypes) ? kDtypes[number]
+         : number == 16                              ? c64
+         : number == 17                              ? c128
+         : number == 27                              ? bf16
+                                                     : undefined;
 }
 
 Format format_of(const schema::Description& description) {
-  static const std::map<std::string, Format> kFormats = {
-      {"NCHW", Format::nchw}, {"NHWC", Format::nhwc}, {"HWCN", Format::hwcn}, {"NCDHW", Format::ncdhw}, {"NDHWC", Format::ndhwc}};
+  static const std::map<std::string, Format> kFormats = {{"NCHW", Format::nchw},
+                                                         {"NHWC", Format::nhwc},
+                                                         {"HWCN", Format::hwcn},
+                                                         {"NCDHW", Format::ncdhw},
+                                                         {"NDHWC", Format::ndhwc}};
   return kFormats.contains(description.layout()) ? kFormats.at(description.layout()) : Format::nd;
 }
 
@@ -35,11 +42,13 @@ std::optional<Attribute> converted(const schema::Attribute& given, int depth) {
   if (given.has_f()) return double{given.f()};
   if (given.has_g()) return Graphs{std::make_shared<Graph>(read(given.g(), depth + 1))};
   if (given.has_t()) {
-    return Array({Dims(given.t().desc().shape().dim()), dtype_of(given.t().desc())}, std::as_bytes(std::span(given.t().data())));
+    return Array({Dims(given.t().desc().shape().dim()), dtype_of(given.t().desc())},
+                 std::as_bytes(std::span(given.t().data())));
   }
   if (given.has_list_list_int()) {
     std::vector<List> rows;
-    for (const auto& row : given.list_list_int().list_list_i()) rows.emplace_back(row.list_i().begin(), row.list_i().end());
+    for (const auto& row : given.list_list_int().list_list_i())
+      rows.emplace_back(row.list_i().begin(), row.list_i().end());
     return rows;
   }
   const schema::Attribute::List& list = given.list();
@@ -89,7 +98,8 @@ Graph read(const schema::Graph& graph, int depth) {
   const auto connect = [&](const schema::Op& op, Draft::Node& node) {
     for (const std::string& input : op.input()) {
       const auto [name, index] = split_index(input);
-      require(input.empty() || names.contains(name), "the node {} reads \"{}\", which the graph does not have", op.name(), input);
+      require(input.empty() || names.contains(name), "the node {} reads \"{}\", which the graph does not have",
+              op.name(), input);
       const Source source = input.empty() ? Source() : names.find(name)->second;
       if (index >= 0) node.inputs.push_back(source.node < 0 ? source : Source{source.node, index});
       if (index < 0 && source.node >= 0) node.after.push_back(source.node);
@@ -101,7 +111,8 @@ Graph read(const schema::Graph& graph, int depth) {
   connect(*last, outputs);
   for (int i = 0; i < std::ssize(outputs.inputs); ++i) {
     const std::string name = fmt::format("{}:{}", last->name(), i);
-    draft.add_output({name, i < last->input_desc_size() ? dtype_of(last->input_desc(i)) : Dtype::undefined}, outputs.inputs[i]);
+    draft.add_output({name, i < last->input_desc_size() ? dtype_of(last->input_desc(i)) : Dtype::undefined},
+                     outputs.inputs[i]);
   }
   return std::move(draft).sorted();
 }

@@ -8,13 +8,17 @@ namespace schema = schemas::caffe;
 using Blobs = google::protobuf::RepeatedPtrField<schema::Blob>;
 
 Array array_of(const schema::Blob& blob) {
-  const Dims shape = blob.has_num() ? Dims{blob.num(), blob.channels(), blob.height(), blob.width()} : Dims(blob.shape().dim());
+  const Dims shape =
+      blob.has_num() ? Dims{blob.num(), blob.channels(), blob.height(), blob.width()} : Dims(blob.shape().dim());
   return {{shape, Dtype::f32}, std::as_bytes(std::span(blob.data()))};
 }
 
 bool is_for_inference(const schema::Layer& layer) {
-  const auto is_for_tests = [](const schema::Rule& rule) { return !rule.has_phase() || rule.phase() == schema::Rule::TEST; };
-  return (layer.include().empty() || std::ranges::any_of(layer.include(), is_for_tests)) && std::ranges::none_of(layer.exclude(), is_for_tests);
+  const auto is_for_tests = [](const schema::Rule& rule) {
+    return !rule.has_phase() || rule.phase() == schema::Rule::TEST;
+  };
+  return (layer.include().empty() || std::ranges::any_of(layer.include(), is_for_tests)) &&
+         std::ranges::none_of(layer.exclude(), is_for_tests);
 }
 
 }  // namespace
@@ -22,7 +26,8 @@ bool is_for_inference(const schema::Layer& layer) {
 Graph read_caffe(std::string_view prototxt, std::string_view weights) {
   schema::Net net;
   parse_text(net, prototxt, "Caffe prototxt", /*skips_unknown=*/true);
-  require_implemented(net.layers().empty(), "a prototxt with \"layers\", which Caffe's upgrade_net_proto_text converts,");
+  require_implemented(net.layers().empty(),
+                      "a prototxt with \"layers\", which Caffe's upgrade_net_proto_text converts,");
   schema::Weights trained;
   parse(trained, weights, "Caffe model");
   std::map<std::string, const Blobs*> blobs;
@@ -45,7 +50,8 @@ Graph read_caffe(std::string_view prototxt, std::string_view weights) {
   for (const schema::Layer& layer : net.layer() | std::views::filter(is_for_inference)) {
     if (const auto& shapes = layer.input_param().shape(); layer.type() == "Input") {
       for (int i = 0; i < layer.top_size(); ++i) {
-        add_input(layer.top(i), shapes.empty() ? std::nullopt : std::optional(Dims(shapes[std::min(i, shapes.size() - 1)].dim())));
+        add_input(layer.top(i),
+                  shapes.empty() ? std::nullopt : std::optional(Dims(shapes[std::min(i, shapes.size() - 1)].dim())));
       }
       continue;
     }
@@ -60,7 +66,8 @@ Graph read_caffe(std::string_view prototxt, std::string_view weights) {
     }
     const Blobs none, &own = blobs.contains(layer.name()) ? *blobs[layer.name()] : none;
     attributes["_blobs"] = own.size();
-    for (const schema::Blob& blob : own) node.inputs.push_back({draft.add({{layer.name() + "_blob", "Const", {}, 1, {{"value", array_of(blob)}}}})});
+    for (const schema::Blob& blob : own)
+      node.inputs.push_back({draft.add({{layer.name() + "_blob", "Const", {}, 1, {{"value", array_of(blob)}}}})});
     const int32_t index = draft.add(std::move(node));
     for (int i = 0; i < layer.top_size(); ++i) tensors[unread.emplace_back(layer.top(i))] = {index, i};
   }

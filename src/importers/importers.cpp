@@ -51,7 +51,9 @@ void add_fields(const protobuf::Message& message, Attributes& attributes) {
   std::vector<const Field*> fields;
   all.ListFields(message, &fields);
   for (const Field* field : fields) {
-    const auto set = [&](Attribute value) { attributes.insert_or_assign(std::string(field->name()), std::move(value)); };
+    const auto set = [&](Attribute value) {
+      attributes.insert_or_assign(std::string(field->name()), std::move(value));
+    };
     const auto set_list = [&]<typename From, typename To>(std::vector<To> list) {
       for (const From each : all.GetRepeatedFieldRef<From>(message, field)) list.push_back(each);
       set(std::move(list));
@@ -95,6 +97,6 @@ std::pair<std::string_view, int32_t> split_index(std::string_view reference) {
 
 }  // namespace uncanny::importers
 
-const uncanny::graph::Importers uncanny_importers = {
-    uncanny::importers::read_onnx, uncanny::importers::read_tensorflow, uncanny::importers::read_caffe,
-    uncanny::importers::read_ascend, uncanny::importers::read_aipp};
+const uncanny::graph::Importers uncanny_importers = {uncanny::importers::read_onnx, uncanny::importers::read_tensorflow,
+                                                     uncanny::importers::read_caffe, uncanny::importers::read_ascend,
+                                                     uncanny::importers::read_aipp};

@@ -31,7 +31,8 @@ template <typename Numbers>
 Array packed(const Type& type, const Numbers& numbers) {
   const size_t width = std::min<size_t>(bytes_of(type.dtype), sizeof(typename Numbers::value_type));
   std::vector<std::byte> bytes;
-  for (const auto number : numbers) std::ranges::copy(std::as_bytes(std::span(&number, 1)).first(width), std::back_inserter(bytes));
+  for (const auto number : numbers)
+    std::ranges::copy(std::as_bytes(std::span(&number, 1)).first(width), std::back_inserter(bytes));
   return {type, bytes};
 }
 

@@ -18,17 +18,19 @@ Array external_array(const schema::Tensor& tensor, const Type& type, const fs::p
   std::map<std::string, std::string> entries;
   for (const auto& entry : tensor.external_data()) entries[entry.key()] = entry.value();
   const std::string &location = entries["location"], &offset_text = entries["offset"];
-  require(!folder.empty(), "the tensor {} is in the file {}, but the model was given from memory", tensor.name(), location);
+  require(!folder.empty(), "the tensor {} is in the file {}, but the model was given from memory", tensor.name(),
+          location);
   // Links are followed first, so that none can lead outside.
   std::error_code error;
   const fs::path root = fs::canonical(folder), path = fs::weakly_canonical(root / location, error);
-  require(!error && std::ranges::mismatch(root, path).in1 == root.end(), "the data of the tensor {} are at {}, outside the model's folder",
-          tensor.name(), location);
+  require(!error && std::ranges::mismatch(root, path).in1 == root.end(),
+          "the data of the tensor {} are at {}, outside the model's folder", tensor.name(), location);
   uint64_t offset = 0;
   std::from_chars(offset_text.data(), offset_text.data() + offset_text.size(), offset);
   const uintmax_t size = file_size(path, error);
   require(!error, "cannot read {}: {}", path.string(), error.message());
-  require(offset <= size && std::cmp_less_equal(type.bytes(), size - offset), "{} is too short for the tensor {}", location, tensor.name());
+  require(offset <= size && std::cmp_less_equal(type.bytes(), size - offset), "{} is too short for the tensor {}",
+          location, tensor.name());
   const std::shared_ptr<std::byte[]> bytes(new std::byte[type.bytes()]);
   std::ifstream file(path, std::ios::binary);
   file.seekg(static_cast<std::streamoff>(offset)).read(reinterpret_cast<char*>(bytes.get()), type.bytes());
@@ -49,12 +51,14 @@ Array array_of(const schema::Tensor& tensor, const fs::path& folder) {
 
 Port port_of(const schema::ValueInfo& info) {
   Port port = {info.name()};
-  require_implemented(!info.has_type() || info.type().has_tensor_type(), "the value {}, which is no tensor,", info.name());
+  require_implemented(!info.has_type() || info.type().has_tensor_type(), "the value {}, which is no tensor,",
+                      info.name());
   const auto& type = info.type().tensor_type();
   if (type.elem_type() != 0) port.dtype = dtype_of(type.elem_type());
   if (!type.has_shape()) return port;
   port.shape.emplace();
-  for (const auto& dim : type.shape().dim()) port.shape->push_back(dim.has_dim_value() ? std::max<int64_t>(dim.dim_value(), -1) : -1);
+  for (const auto& dim : type.shape().dim())
+    port.shape->push_back(dim.has_dim_value() ? std::max<int64_t>(dim.dim_value(), -1) : -1);
   if (port.shape->size() == 4) port.format = Format::nchw;
   return port;
 }
@@ -70,7 +74,8 @@ class Scope {
  public:
   using Given = std::map<std::string, const schema::Attribute*>;
 
-  Scope(Context& context, Draft& draft, int depth, const Given& given) : context_(context), draft_(draft), depth_(depth), given_(given) {
+  Scope(Context& context, Draft& draft, int depth, const Given& given)
+      : context_(context), draft_(draft), depth_(depth), given_(given) {
     require(depth <= Graph::kMostNesting, "graphs and functions nest more than {} deep", Graph::kMostNesting);
   }
 
@@ -79,18 +84,21 @@ class Scope {
     require_implemented(graph.sparse_initializer().empty(), "a sparse initializer");
     draft_.graph.name = graph.name();
     for (const schema::Tensor& tensor : graph.initializer()) {
-      names_[tensor.name()] = {draft_.add({{tensor.name(), "Const", {}, 1, {{"value", array_of(tensor, context_.folder)}}}})};
+      names_[tensor.name()] = {
+          draft_.add({{tensor.name(), "Const", {}, 1, {{"value", array_of(tensor, context_.folder)}}}})};
     }
     for (const schema::ValueInfo& input : graph.input()) {
       if (!names_.contains(input.name())) names_[input.name()] = draft_.add_input(port_of(input));
     }
     captured_ = captured;
-    for (size_t i = 0; captured != nullptr && i < captured->size(); ++i) names_.try_emplace((*captured)[i], draft_.add_input({(*captured)[i]}));
+    for (size_t i = 0; captured != nullptr && i < captured->size(); ++i)
+      names_.try_emplace((*captured)[i], draft_.add_input({(*captured)[i]}));
     for (const schema::Node& node : graph.node()) add(node);
     for (const schema::ValueInfo& output : graph.output()) {
       const Source source = find(output.name());
       Port port = port_of(output);
-      if (source.node >= 0) port.name = fmt::format("{}:{}:{}", draft_.nodes[source.node].definition.name, source.index, port.name);
+      if (source.node >= 0)
+        port.name = fmt::format("{}:{}:{}", draft_.nodes[source.node].definition.name, source.index, port.name);
       draft_.add_output(std::move(port), source);
     }
   }
@@ -117,7 +125,8 @@ class Scope {
     if (given.type() == kInt || given.has_i()) return given.i();
     if (given.type() == kString || given.has_s()) return given.s();
     if (given.has_t()) return array_of(given.t(), context_.folder);
-    if (given.type() == kFloats || !given.floats().empty()) return std::vector(given.floats().begin(), given.floats().end());
+    if (given.type() == kFloats || !given.floats().empty())
+      return std::vector(given.floats().begin(), given.floats().end());
     if (given.type() == kInts || !given.ints().empty()) return List(given.ints().begin(), given.ints().end());
     if (given.type() == kStrings) return std::vector(given.strings().begin(), given.strings().end());
     return {};
@@ -130,9 +139,11 @@ class Scope {
       if (const schema::Attribute* value = resolved(attribute)) given[attribute.name()] = value;
     }
     Scope inner(context_, draft_, depth_ + 1, given);
-    for (int i = 0; i < function.input_size(); ++i) inner.names_[function.input(i)] = i < node.input_size() ? find(node.input(i)) : Source();
+    for (int i = 0; i < function.input_size(); ++i)
+      inner.names_[function.input(i)] = i < node.input_size() ? find(node.input(i)) : Source();
     for (const schema::Node& each : function.node()) inner.add(each);
-    for (int i = 0; i < std::min(node.output_size(), function.output_size()); ++i) names_[node.output(i)] = inner.find(function.output(i));
+    for (int i = 0; i < std::min(node.output_size(), function.output_size()); ++i)
+      names_[node.output(i)] = inner.find(function.output(i));
   }
 
   // Each takes all that any of them reads from outside.
@@ -157,19 +168,23 @@ class Scope {
   void add(const schema::Node& node) {
     require(++context_.nodes <= kMostNodes, "the model has more than {} nodes", kMostNodes);
     for (const schema::Function& function : context_.model.functions()) {
-      if (function.name() == node.op_type() && function.domain() == node.domain() && function.overload() == node.overload()) {
+      if (function.name() == node.op_type() && function.domain() == node.domain() &&
+          function.overload() == node.overload()) {
         return inline_call(node, function);
       }
     }
-    const std::string name = node.name().empty() ? fmt::format("{}_{}", node.op_type(), context_.nodes - 1) : node.name();
+    const std::string name =
+        node.name().empty() ? fmt::format("{}_{}", node.op_type(), context_.nodes - 1) : node.name();
     const std::string type = fmt::format("{}::{}", node.domain().empty() ? "ai.onnx" : node.domain(), node.op_type());
     std::vector outputs(node.output().begin(), node.output().end());
     while (!outputs.empty() && outputs.back().empty()) outputs.pop_back();
-    Draft::Node added = {{name, type, {}, static_cast<int32_t>(outputs.size()), {{"_opset", context_.version}, {"_outputs", outputs}}}};
+    Draft::Node added = {
+        {name, type, {}, static_cast<int32_t>(outputs.size()), {{"_opset", context_.version}, {"_outputs", outputs}}}};
     for (const std::string& input : node.input()) added.inputs.push_back(find(input));
     for (const schema::Attribute& attribute : node.attribute()) {
       const schema::Attribute* given = resolved(attribute);
-      if (auto value = given != nullptr ? converted(*given) : std::nullopt) added.definition.attributes.emplace(attribute.name(), *std::move(value));
+      if (auto value = given != nullptr ? converted(*given) : std::nullopt)
+        added.definition.attributes.emplace(attribute.name(), *std::move(value));
     }
     add_subgraphs(node, added);
     const int32_t index = draft_.add(std::move(added));

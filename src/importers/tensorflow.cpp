@@ -10,8 +10,9 @@ using Nodes = google::protobuf::RepeatedPtrField<schema::Node>;
 // Undefined for strings, resources and the like, which a graph may have in nodes that its outputs do not need.
 Dtype dtype_of(int32_t number) {
   using enum Dtype;
-  static const std::map<int32_t, Dtype> kDtypes = {{1, f32},  {2, f64},      {3, i32},   {4, u8},   {5, i16},  {6, i8},   {9, i64},
-                                                   {10, boolean}, {14, bf16}, {17, u16}, {19, f16}, {22, u32}, {23, u64}};
+  static const std::map<int32_t, Dtype> kDtypes = {{1, f32},  {2, f64},  {3, i32},      {4, u8},    {5, i16},
+                                                   {6, i8},   {9, i64},  {10, boolean}, {14, bf16}, {17, u16},
+                                                   {19, f16}, {22, u32}, {23, u64}};
   return kDtypes.contains(number) ? kDtypes.at(number) : undefined;
 }
 
@@ -26,11 +27,13 @@ void add_tensor(Attributes& attributes, const std::string& name, const schema::T
   const Type type = {dims_of(tensor.tensor_shape()), dtype_of(tensor.dtype())};
   if (type.dtype == Dtype::undefined) return;
   type.validate();
-  if (!tensor.tensor_content().empty()) return void(attributes[name] = Array(type, std::as_bytes(std::span(tensor.tensor_content()))));
+  if (!tensor.tensor_content().empty())
+    return void(attributes[name] = Array(type, std::as_bytes(std::span(tensor.tensor_content()))));
   const auto from = [&](const auto& listed) {
     const bool is_uniform = listed.size() <= 1;
     const int64_t count = is_uniform ? 1 : type.shape.product();
-    require(count <= std::max<int64_t>(listed.size(), Array::kMostListed), "a tensor of shape {} has only {} values", type.shape, listed.size());
+    require(count <= std::max<int64_t>(listed.size(), Array::kMostListed), "a tensor of shape {} has only {} values",
+            type.shape, listed.size());
     std::vector values(listed.begin(), listed.end());
     values.resize(count, listed.empty() ? 0 : listed[listed.size() - 1]);
     attributes[name] = packed({is_uniform ? Dims() : type.shape, type.dtype}, values);
@@ -38,21 +41,30 @@ void add_tensor(Attributes& attributes, const std::string& name, const schema::T
   };
   using enum Dtype;
   switch (type.dtype) {
-    case f32: return from(tensor.float_val());
-    case f64: return from(tensor.double_val());
-    case i64: return from(tensor.int64_val());
-    case u32: return from(tensor.uint32_val());
-    case u64: return from(tensor.uint64_val());
+    case f32:
+      return from(tensor.float_val());
+    case f64:
+      return from(tensor.double_val());
+    case i64:
+      return from(tensor.int64_val());
+    case u32:
+      return from(tensor.uint32_val());
+    case u64:
+      return from(tensor.uint64_val());
     case f16:
-    case bf16: return from(tensor.half_val());
-    case boolean: return from(std::vector<int32_t>(tensor.bool_val().begin(), tensor.bool_val().end()));
-    default: return from(tensor.int_val());
+    case bf16:
+      return from(tensor.half_val());
+    case boolean:
+      return from(std::vector<int32_t>(tensor.bool_val().begin(), tensor.bool_val().end()));
+    default:
+      return from(tensor.int_val());
   }
 }
 
 // In a function, an output goes by its name. These are those that are not their operator's first.
 int32_t place_of(std::string_view output) {
-  static const std::map<std::string_view, int32_t> kPlaces = {{"indices", 1}, {"idx", 1}, {"batch_mean", 1}, {"batch_variance", 2}};
+  static const std::map<std::string_view, int32_t> kPlaces = {
+      {"indices", 1}, {"idx", 1}, {"batch_mean", 1}, {"batch_variance", 2}};
   return kPlaces.contains(output) ? kPlaces.at(output) : 0;
 }
 
@@ -66,13 +78,15 @@ class Reader {
     std::vector<bool> is_read(draft.nodes.size());
     for (const schema::Node& node : graph_.node()) {
       for (const std::string& input : node.input()) {
-        const auto found = names.find(split_index(input.starts_with('^') ? std::string_view(input).substr(1) : input).first);
+        const auto found =
+            names.find(split_index(input.starts_with('^') ? std::string_view(input).substr(1) : input).first);
         if (found != names.end() && found->second.node >= 0) is_read[found->second.node] = true;
       }
     }
     for (int32_t i = 0; i < std::ssize(is_read); ++i) {
       const NodeDef& node = draft.nodes[i].definition;
-      const bool gives_nothing = node.type == "tensorflow::NoOp" || node.type == "tensorflow::Const" || node.type == "tensorflow::Assert";
+      const bool gives_nothing =
+          node.type == "tensorflow::NoOp" || node.type == "tensorflow::Const" || node.type == "tensorflow::Assert";
       if (!is_read[i] && !gives_nothing) draft.add_output({node.name + ":0"}, {i});
     }
     require(!draft.results.empty(), "this is no frozen TensorFlow graph: it has no outputs");
@@ -97,7 +111,8 @@ class Reader {
   Names add_nodes(Draft& draft, const Nodes& nodes, Names names) {
     std::vector<const schema::Node*> added;
     for (const schema::Node& node : nodes) {
-      require_implemented(node.op() != "NextIteration", "a loop in TensorFlow 1's form, with Switch, Merge and NextIteration,");
+      require_implemented(node.op() != "NextIteration",
+                          "a loop in TensorFlow 1's form, with Switch, Merge and NextIteration,");
       if (node.op() == "Placeholder") {
         names[node.name()] = draft.add_input(port_of(node));
       } else {
@@ -148,17 +163,20 @@ class Reader {
   // Each use is a copy, as it is in a model file.
   std::shared_ptr<const Graph> function(const std::string& name) {
     const auto& all = graph_.library().function();
-    const auto found = std::ranges::find_if(all, [&](const schema::Function& each) { return each.signature().name() == name; });
+    const auto found =
+        std::ranges::find_if(all, [&](const schema::Function& each) { return each.signature().name() == name; });
     require(found != all.end(), "the graph's library has no function {}", name);
-    require(++depth_ <= Graph::kMostNesting && ++calls_ <= kMostCalls, "functions nest more than {} deep, or are used more than {} times",
-            Graph::kMostNesting, kMostCalls);
+    require(++depth_ <= Graph::kMostNesting && ++calls_ <= kMostCalls,
+            "functions nest more than {} deep, or are used more than {} times", Graph::kMostNesting, kMostCalls);
     Draft draft;
     draft.graph.name = name;
     Names names;
-    for (const schema::Named& input : found->signature().input_arg()) names[input.name()] = draft.add_input({input.name()});
+    for (const schema::Named& input : found->signature().input_arg())
+      names[input.name()] = draft.add_input({input.name()});
     names = add_nodes(draft, found->node_def(), std::move(names));
     for (const schema::Named& output : found->signature().output_arg()) {
-      const auto result = std::ranges::find_if(found->ret(), [&](const auto& each) { return each.key() == output.name(); });
+      const auto result =
+          std::ranges::find_if(found->ret(), [&](const auto& each) { return each.key() == output.name(); });
       require(result != found->ret().end(), "the function {} does not give its output {}", name, output.name());
       draft.add_output({output.name()}, find(names, result->value()));
     }

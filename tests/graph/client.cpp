@@ -17,7 +17,9 @@ void check(bool succeeded) {
   std::exit(1);
 }
 
-ge::TensorDesc described(const std::vector<int64_t>& shape) { return ge::TensorDesc(ge::Shape(shape), ge::FORMAT_ND, ge::DT_FLOAT); }
+ge::TensorDesc described(const std::vector<int64_t>& shape) {
+  return ge::TensorDesc(ge::Shape(shape), ge::FORMAT_ND, ge::DT_FLOAT);
+}
 
 ge::Tensor tensor(const std::vector<int64_t>& shape, const std::vector<float>& values) {
   return {described(shape), reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(float)};
@@ -85,7 +87,8 @@ int main() {
   {
     ge::Session session{Options()};
     uint32_t id = 0;
-    for (const ge::Graph& graph : {layer(-1), accumulator(), doubling()}) check(session.AddGraph(id++, graph) == ge::SUCCESS);
+    for (const ge::Graph& graph : {layer(-1), accumulator(), doubling()})
+      check(session.AddGraph(id++, graph) == ge::SUCCESS);
     show(session, 0, tensor({1, 2}, {1, 1}));
     show(session, 0, tensor({2, 2}, {2, 0, 0, -1}));
     for (int turn = 0; turn < 2; ++turn) show(session, 1, tensor({2}, {1, 2}));

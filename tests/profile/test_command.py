@@ -31,7 +31,7 @@ def test_launches_and_processes_add_up(desk, program):
 
 
 def test_a_repeated_launch_gets_its_own_estimate_again(desk, program):
-    launches = desk.kernels(program, *"3 7 3 7 7 4".split())["fill"]["launches"]
+    launches = desk.kernels(program, *["3", "7", "3", "7", "7", "4"])["fill"]["launches"]
     assert (launches["count"], launches["total_us"]) == (6, pytest.approx((60 + 31 * FILL) / 1800))
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-Handle, Size = ctypes.c_void_p, ctypes.c_size_t
+Handle = ctypes.c_void_p
+Size = ctypes.c_size_t
 NAMES = "float32 float16 int8 int32 uint8 - int16 uint16 uint32 int64 uint64 float64 bool - - - complex64 complex128"
 DTYPES = {number: np.dtype(name) for number, name in enumerate(NAMES.split()) if name != "-"}
 DTYPES[27] = np.dtype(ml_dtypes.bfloat16)
@@ -76,7 +77,7 @@ class Acl:
         """The compiled model lies beside the source."""
         output = model.with_suffix("")
         flags = {"model": model, "framework": framework, "output": output, "soc_version": "Ascend310P3"} | flags
-        command = [self.toolkit / "bin" / "atc", *(f"--{name}={value}" for name, value in flags.items())]
+        command = [str(self.toolkit / "bin" / "atc"), *(f"--{name}={value}" for name, value in flags.items())]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, check=False)
         if result.returncode:
             raise RefusedError(result.returncode, result.stderr)

@@ -11,20 +11,24 @@ typedef struct acldvppBatchPicDesc acldvppBatchPicDesc;
 typedef struct acldvppRoiConfig acldvppRoiConfig;
 
 // Declares aclFAMILYCreateTYPE and aclFAMILYDestroyTYPE.
-#define UNCANNY_OBJECT(family, Type) \
-  typedef struct acl##family##Type acl##family##Type; \
+#define UNCANNY_OBJECT(family, Type)                                      \
+  typedef struct acl##family##Type acl##family##Type;                     \
   ACL_FUNC_VISIBILITY acl##family##Type* acl##family##Create##Type(void); \
   ACL_FUNC_VISIBILITY aclError acl##family##Destroy##Type(acl##family##Type* object)
 
 // Declares aclFAMILYSetTYPEFIELD and aclFAMILYGetTYPEFIELD.
-#define UNCANNY_FIELD(family, Type, Field, Value, member) \
+#define UNCANNY_FIELD(family, Type, Field, Value, member)                                             \
   ACL_FUNC_VISIBILITY aclError acl##family##Set##Type##Field(acl##family##Type* object, Value value); \
   ACL_FUNC_VISIBILITY Value acl##family##Get##Type##Field(const acl##family##Type* object)
 
-#define UNCANNY_PARAMETERS(family) \
-  ACL_FUNC_VISIBILITY aclError acl##family##SetChannelDescParam(acl##family##ChannelDesc* channelDesc, acl##family##ChannelDescParamType paramType, size_t length, const void* param); \
-  ACL_FUNC_VISIBILITY aclError acl##family##GetChannelDescParam(const acl##family##ChannelDesc* channelDesc, acl##family##ChannelDescParamType paramType, size_t length, size_t* paramRetSize, void* param); \
-  ACL_FUNC_VISIBILITY aclError acl##family##CreateChannel(acl##family##ChannelDesc* channelDesc); \
+#define UNCANNY_PARAMETERS(family)                                                                                 \
+  ACL_FUNC_VISIBILITY aclError acl##family##SetChannelDescParam(acl##family##ChannelDesc* channelDesc,             \
+                                                                acl##family##ChannelDescParamType paramType,       \
+                                                                size_t length, const void* param);                 \
+  ACL_FUNC_VISIBILITY aclError acl##family##GetChannelDescParam(const acl##family##ChannelDesc* channelDesc,       \
+                                                                acl##family##ChannelDescParamType paramType,       \
+                                                                size_t length, size_t* paramRetSize, void* param); \
+  ACL_FUNC_VISIBILITY aclError acl##family##CreateChannel(acl##family##ChannelDesc* channelDesc);                  \
   ACL_FUNC_VISIBILITY aclError acl##family##DestroyChannel(acl##family##ChannelDesc* channelDesc)
 
 // clang-format off
@@ -105,22 +109,34 @@ ACL_FUNC_VISIBILITY acldvppBatchPicDesc* acldvppCreateBatchPicDesc(uint32_t batc
 ACL_FUNC_VISIBILITY acldvppPicDesc* acldvppGetPicDesc(acldvppBatchPicDesc* batchPicDesc, uint32_t index);
 ACL_FUNC_VISIBILITY aclError acldvppDestroyBatchPicDesc(acldvppBatchPicDesc* batchPicDesc);
 // All four sides belong to the area.
-ACL_FUNC_VISIBILITY acldvppRoiConfig* acldvppCreateRoiConfig(uint32_t left, uint32_t right, uint32_t top, uint32_t bottom);
-ACL_FUNC_VISIBILITY aclError acldvppSetRoiConfig(acldvppRoiConfig* config, uint32_t left, uint32_t right, uint32_t top, uint32_t bottom);
+ACL_FUNC_VISIBILITY acldvppRoiConfig* acldvppCreateRoiConfig(uint32_t left, uint32_t right, uint32_t top,
+                                                             uint32_t bottom);
+ACL_FUNC_VISIBILITY aclError acldvppSetRoiConfig(acldvppRoiConfig* config, uint32_t left, uint32_t right, uint32_t top,
+                                                 uint32_t bottom);
 ACL_FUNC_VISIBILITY aclError acldvppDestroyRoiConfig(acldvppRoiConfig* config);
 ACL_FUNC_VISIBILITY aclError acldvppSetBorderConfigValue(acldvppBorderConfig* config, uint32_t index, double value);
 ACL_FUNC_VISIBILITY double acldvppGetBorderConfigValue(const acldvppBorderConfig* config, uint32_t index);
 
-ACL_FUNC_VISIBILITY aclError acldvppJpegGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height, int32_t* components);
-ACL_FUNC_VISIBILITY aclError acldvppJpegGetImageInfoV2(const void* data, uint32_t size, uint32_t* width, uint32_t* height, int32_t* components, acldvppJpegFormat* format);
-ACL_FUNC_VISIBILITY aclError acldvppJpegPredictDecSize(const void* data, uint32_t size, acldvppPixelFormat format, uint32_t* decSize);
-ACL_FUNC_VISIBILITY aclError acldvppJpegPredictEncSize(const acldvppPicDesc* input, const acldvppJpegeConfig* config, uint32_t* size);
-ACL_FUNC_VISIBILITY aclError acldvppPngGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height, int32_t* components);
-ACL_FUNC_VISIBILITY aclError acldvppPngPredictDecSize(const void* data, uint32_t size, acldvppPixelFormat format, uint32_t* decSize);
+ACL_FUNC_VISIBILITY aclError acldvppJpegGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height,
+                                                     int32_t* components);
+ACL_FUNC_VISIBILITY aclError acldvppJpegGetImageInfoV2(const void* data, uint32_t size, uint32_t* width,
+                                                       uint32_t* height, int32_t* components,
+                                                       acldvppJpegFormat* format);
+ACL_FUNC_VISIBILITY aclError acldvppJpegPredictDecSize(const void* data, uint32_t size, acldvppPixelFormat format,
+                                                       uint32_t* decSize);
+ACL_FUNC_VISIBILITY aclError acldvppJpegPredictEncSize(const acldvppPicDesc* input, const acldvppJpegeConfig* config,
+                                                       uint32_t* size);
+ACL_FUNC_VISIBILITY aclError acldvppPngGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height,
+                                                    int32_t* components);
+ACL_FUNC_VISIBILITY aclError acldvppPngPredictDecSize(const void* data, uint32_t size, acldvppPixelFormat format,
+                                                      uint32_t* decSize);
 
-#define UNCANNY_ASYNC(Name, ...) ACL_FUNC_VISIBILITY aclError acldvpp##Name##Async(const acldvppChannelDesc* channel, __VA_ARGS__, aclrtStream stream)
+#define UNCANNY_ASYNC(Name, ...) \
+  ACL_FUNC_VISIBILITY aclError acldvpp##Name##Async(const acldvppChannelDesc* channel, __VA_ARGS__, aclrtStream stream)
 #define UNCANNY_VPC(Name, ...) UNCANNY_ASYNC(Vpc##Name, const acldvppPicDesc* input, __VA_ARGS__)
-#define UNCANNY_VPC_BATCH(Name, ...) UNCANNY_ASYNC(VpcBatch##Name, acldvppBatchPicDesc* inputs, uint32_t* roiNums, uint32_t size, acldvppBatchPicDesc* outputs, __VA_ARGS__)
+#define UNCANNY_VPC_BATCH(Name, ...)                                                           \
+  UNCANNY_ASYNC(VpcBatch##Name, acldvppBatchPicDesc* inputs, uint32_t* roiNums, uint32_t size, \
+                acldvppBatchPicDesc* outputs, __VA_ARGS__)
 
 UNCANNY_ASYNC(JpegDecode, const void* data, uint32_t size, acldvppPicDesc* output);
 UNCANNY_ASYNC(JpegEncode, acldvppPicDesc* input, const void* data, uint32_t* size, acldvppJpegeConfig* config);
@@ -130,22 +146,27 @@ UNCANNY_VPC(Resize, acldvppPicDesc* output, acldvppResizeConfig* config);
 UNCANNY_VPC(Crop, acldvppPicDesc* output, acldvppRoiConfig* crop);
 UNCANNY_VPC(CropResize, acldvppPicDesc* output, acldvppRoiConfig* crop, acldvppResizeConfig* config);
 UNCANNY_VPC(CropAndPaste, acldvppPicDesc* output, acldvppRoiConfig* crop, acldvppRoiConfig* paste);
-UNCANNY_VPC(CropResizePaste, acldvppPicDesc* output, acldvppRoiConfig* crop, acldvppRoiConfig* paste, acldvppResizeConfig* config);
+UNCANNY_VPC(CropResizePaste, acldvppPicDesc* output, acldvppRoiConfig* crop, acldvppRoiConfig* paste,
+            acldvppResizeConfig* config);
 UNCANNY_VPC(MakeBorder, acldvppPicDesc* output, const acldvppBorderConfig* border);
 UNCANNY_VPC(PyrDown, acldvppPicDesc* output, void* reserved);
 UNCANNY_VPC_BATCH(Crop, acldvppRoiConfig* crops[]);
 UNCANNY_VPC_BATCH(CropResize, acldvppRoiConfig* crops[], acldvppResizeConfig* config);
 UNCANNY_VPC_BATCH(CropAndPaste, acldvppRoiConfig* crops[], acldvppRoiConfig* pastes[]);
 UNCANNY_VPC_BATCH(CropResizePaste, acldvppRoiConfig* crops[], acldvppRoiConfig* pastes[], acldvppResizeConfig* config);
-UNCANNY_VPC_BATCH(CropResizeMakeBorder, acldvppRoiConfig* crops[], acldvppBorderConfig* borders[], acldvppResizeConfig* config);
+UNCANNY_VPC_BATCH(CropResizeMakeBorder, acldvppRoiConfig* crops[], acldvppBorderConfig* borders[],
+                  acldvppResizeConfig* config);
 
 #undef UNCANNY_ASYNC
 #undef UNCANNY_VPC
 #undef UNCANNY_VPC_BATCH
 
-ACL_FUNC_VISIBILITY aclError aclvdecSendFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input, acldvppPicDesc* output, aclvdecFrameConfig* config, void* userData);
-ACL_FUNC_VISIBILITY aclError aclvdecSendSkippedFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input, aclvdecFrameConfig* config, void* userData);
-ACL_FUNC_VISIBILITY aclError aclvencSendFrame(aclvencChannelDesc* channel, acldvppPicDesc* input, void* reserved, aclvencFrameConfig* config, void* userData);
+ACL_FUNC_VISIBILITY aclError aclvdecSendFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input,
+                                              acldvppPicDesc* output, aclvdecFrameConfig* config, void* userData);
+ACL_FUNC_VISIBILITY aclError aclvdecSendSkippedFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input,
+                                                     aclvdecFrameConfig* config, void* userData);
+ACL_FUNC_VISIBILITY aclError aclvencSendFrame(aclvencChannelDesc* channel, acldvppPicDesc* input, void* reserved,
+                                              aclvencFrameConfig* config, void* userData);
 
 #ifdef __cplusplus
 }

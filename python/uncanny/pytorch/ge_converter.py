@@ -21,7 +21,7 @@ def attach(function: Any, source: Path, operator: Operator, overload: Overload, 
         if len(_sources[operator.type]) > 1:
             raise Failure(f"a graph names an operator by its type, and several projects have {operator.type}")
         ge = importlib.import_module("torchair.ge")
-        values = {
+        values: dict[int, Any] = {
             argument.place: positional[i] if i < len(positional) else keywords.get(argument.name)
             for i, argument in enumerate(overload.arguments)
         }

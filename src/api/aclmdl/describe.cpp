@@ -27,7 +27,8 @@ const LoadedModel& model_of(const aclmdlDesc* handle) {
 
 const Port& port_of(const aclmdlDesc* handle, Side side, size_t index) {
   const std::vector<Port>& ports = (model_of(handle).*side).ports;
-  require(index < ports.size(), Status::invalid_parameter, "the model has no {} {}", side == kIn ? "input" : "output", index);
+  require(index < ports.size(), Status::invalid_parameter, "the model has no {} {}", side == kIn ? "input" : "output",
+          index);
   return ports[index];
 }
 
@@ -49,7 +50,9 @@ void fill(aclmdlIODims* dims, const Port& port) { fill(dims, port.name, port.sha
 void fill_input(const aclmdlDesc* handle, size_t index, aclmdlIODims* dims) {
   fill(dims, port_of(handle, kIn, index));
   const graph::Graph& graph = model_of(handle).model->graph();
-  if (Aipp::mode_of(graph, index) != Aipp::Mode::fixed || Scalar(Aipp::fixed_in(graph, index).format).integer != Aipp::yuv420sp) return;
+  if (Aipp::mode_of(graph, index) != Aipp::Mode::fixed ||
+      Scalar(Aipp::fixed_in(graph, index).format).integer != Aipp::yuv420sp)
+    return;
   dims->dims[1] = dims->dims[1] / 3 * 2;
   dims->dims[3] = 3;
 }
@@ -81,7 +84,8 @@ aclError aclmdlGetDesc(aclmdlDesc* modelDesc, uint32_t modelId) {
 
 aclError aclmdlGetDescFromFile(aclmdlDesc* modelDesc, const char* modelPath) {
   return model_call([&] {
-    table_of<Description>().at(modelDesc)->model = std::make_shared<LoadedModel>(graph::load_model(not_null(modelPath, "modelPath")));
+    table_of<Description>().at(modelDesc)->model =
+        std::make_shared<LoadedModel>(graph::load_model(not_null(modelPath, "modelPath")));
   });
 }
 
@@ -92,24 +96,24 @@ aclError aclmdlGetDescFromMem(aclmdlDesc* modelDesc, const void* model, size_t m
   });
 }
 
-#define UNCANNY_DESCRIBE(Side, side)                                                                                   \
-  size_t aclmdlGetNum##Side##s(aclmdlDesc* modelDesc) {                                                                \
-    return value_or<size_t>(0, [&] { return (model_of(modelDesc).*(side)).ports.size(); });                            \
-  }                                                                                                                    \
-  size_t aclmdlGet##Side##SizeByIndex(aclmdlDesc* modelDesc, size_t index) {                                           \
-    return value_or<size_t>(0, [&] { return size_of(modelDesc, side, index); });                                       \
-  }                                                                                                                    \
-  const char* aclmdlGet##Side##NameByIndex(const aclmdlDesc* modelDesc, size_t index) {                                \
-    return value_or<const char*>("", [&] { return port_of(modelDesc, side, index).name.c_str(); });                    \
-  }                                                                                                                    \
-  aclError aclmdlGet##Side##IndexByName(const aclmdlDesc* modelDesc, const char* name, size_t* index) {                \
-    return guarded([&] { find_index(modelDesc, side, name, index); });                                                 \
-  }                                                                                                                    \
-  aclFormat aclmdlGet##Side##Format(const aclmdlDesc* modelDesc, size_t index) {                                       \
-    return value_or(ACL_FORMAT_UNDEFINED, [&] { return port_of(modelDesc, side, index).format; });                     \
-  }                                                                                                                    \
-  aclDataType aclmdlGet##Side##DataType(const aclmdlDesc* modelDesc, size_t index) {                                   \
-    return value_or(ACL_DT_UNDEFINED, [&] { return port_of(modelDesc, side, index).dtype; });                          \
+#define UNCANNY_DESCRIBE(Side, side)                                                                    \
+  size_t aclmdlGetNum##Side##s(aclmdlDesc* modelDesc) {                                                 \
+    return value_or<size_t>(0, [&] { return (model_of(modelDesc).*(side)).ports.size(); });             \
+  }                                                                                                     \
+  size_t aclmdlGet##Side##SizeByIndex(aclmdlDesc* modelDesc, size_t index) {                            \
+    return value_or<size_t>(0, [&] { return size_of(modelDesc, side, index); });                        \
+  }                                                                                                     \
+  const char* aclmdlGet##Side##NameByIndex(const aclmdlDesc* modelDesc, size_t index) {                 \
+    return value_or<const char*>("", [&] { return port_of(modelDesc, side, index).name.c_str(); });     \
+  }                                                                                                     \
+  aclError aclmdlGet##Side##IndexByName(const aclmdlDesc* modelDesc, const char* name, size_t* index) { \
+    return guarded([&] { find_index(modelDesc, side, name, index); });                                  \
+  }                                                                                                     \
+  aclFormat aclmdlGet##Side##Format(const aclmdlDesc* modelDesc, size_t index) {                        \
+    return value_or(ACL_FORMAT_UNDEFINED, [&] { return port_of(modelDesc, side, index).format; });      \
+  }                                                                                                     \
+  aclDataType aclmdlGet##Side##DataType(const aclmdlDesc* modelDesc, size_t index) {                    \
+    return value_or(ACL_DT_UNDEFINED, [&] { return port_of(modelDesc, side, index).dtype; });           \
   }
 
 UNCANNY_DESCRIBE(Input, kIn)
@@ -129,7 +133,8 @@ aclError aclmdlGetOutputDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIO
     const Port& port = port_of(modelDesc, kOut, index);
     fill(dims, port);
     for (const std::vector<graph::Type>& types : model_of(modelDesc).outputs_of_gears) {
-      if (!types.empty() && std::cmp_equal(types[index].bytes(), size_of(modelDesc, kOut, index))) fill(dims, port.name, types[index].shape);
+      if (!types.empty() && std::cmp_equal(types[index].bytes(), size_of(modelDesc, kOut, index)))
+        fill(dims, port.name, types[index].shape);
     }
   });
 }
@@ -139,7 +144,8 @@ aclError aclmdlGetCurOutputDims(const aclmdlDesc* modelDesc, size_t index, aclmd
     const Port& port = port_of(modelDesc, kOut, index);
     const LoadedModel& model = model_of(modelDesc);
     const size_t gear = model.last_gear;
-    require(model.gears.kind == Gears::Kind::none || gear != SIZE_MAX, Status::invalid_parameter, "no gear has been chosen");
+    require(model.gears.kind == Gears::Kind::none || gear != SIZE_MAX, Status::invalid_parameter,
+            "no gear has been chosen");
     const bool is_known = gear != SIZE_MAX && !model.outputs_of_gears[gear].empty();
     is_known ? fill(dims, port.name, model.outputs_of_gears[gear][index].shape) : fill(dims, port);
   });
@@ -155,7 +161,8 @@ aclError aclmdlGetDynamicBatch(const aclmdlDesc* modelDesc, aclmdlBatch* batch) 
 aclError aclmdlGetDynamicHW(const aclmdlDesc* modelDesc, size_t /*index*/, aclmdlHW* hw) {
   return guarded([&] {
     not_null(hw, "hw")->hwCount = 0;
-    for (const graph::List& gear : gears_of(modelDesc, Gears::Kind::image)) std::ranges::copy(gear, hw->hw[hw->hwCount++]);
+    for (const graph::List& gear : gears_of(modelDesc, Gears::Kind::image))
+      std::ranges::copy(gear, hw->hw[hw->hwCount++]);
   });
 }
 
@@ -164,14 +171,16 @@ aclError aclmdlGetInputDynamicGearCount(const aclmdlDesc* modelDesc, size_t /*in
 }
 
 // Each has the lengths of all inputs, end to end.
-aclError aclmdlGetInputDynamicDims(const aclmdlDesc* modelDesc, size_t /*index*/, aclmdlIODims* dims, size_t gearCount) {
+aclError aclmdlGetInputDynamicDims(const aclmdlDesc* modelDesc, size_t /*index*/, aclmdlIODims* dims,
+                                   size_t gearCount) {
   return guarded([&] {
     const LoadedModel& model = model_of(modelDesc);
     const auto gears = gears_of(modelDesc, Gears::Kind::dims);
     require(gearCount >= gears.size(), Status::invalid_parameter, "the model has {} gears", gears.size());
     for (size_t i = 0; i < gears.size(); ++i) {
       graph::List all;
-      for (const graph::Type& type : model.gears.input_types(model.model->graph(), gears[i])) all.insert(all.end(), type.shape.begin(), type.shape.end());
+      for (const graph::Type& type : model.gears.input_types(model.model->graph(), gears[i]))
+        all.insert(all.end(), type.shape.begin(), type.shape.end());
       fill(not_null(dims, "dims") + i, "", all);
     }
   });

@@ -17,8 +17,8 @@ std::shared_ptr<Dataset> dataset_of(const aclmdlDataset* handle) { return table_
 void set_gear(uint32_t id, aclmdlDataset* dataset, size_t index, Gears::Kind kind, const graph::List& gear) {
   const auto loaded = loaded_model(id);
   loaded->choose_gear(kind, gear);
-  require(index == loaded->model->graph().inputs.size(), Status::invalid_parameter, "index is {}, but {} is input {}", index,
-          graph::kGearInputName, loaded->model->graph().inputs.size());
+  require(index == loaded->model->graph().inputs.size(), Status::invalid_parameter, "index is {}, but {} is input {}",
+          index, graph::kGearInputName, loaded->model->graph().inputs.size());
   dataset_of(dataset)->at(index);
   dataset_of(dataset)->gear = gear;
 }
@@ -49,7 +49,8 @@ std::vector<Model::Input> inputs_in(LoadedModel& loaded, Dataset& given) {
     type.validate();
     const DataBuffer buffer = data_buffer(entry.buffer);
     require(std::cmp_greater_equal(buffer.bytes, type.bytes()), Status::model_invalid_parameter,
-            "the input \"{}\" of shape {} takes {} bytes, and its buffer has {}", port.name, type.shape, type.bytes(), buffer.bytes);
+            "the input \"{}\" of shape {} takes {} bytes, and its buffer has {}", port.name, type.shape, type.bytes(),
+            buffer.bytes);
     inputs.push_back({type, buffer.data});
   }
   return inputs;
@@ -67,11 +68,13 @@ void execute(LoadedModel& loaded, const aclmdlDataset* input, aclmdlDataset* out
     *entry.description = {static_cast<aclDataType>(type.dtype), type.shape, type.shape, format, format};
     DataBuffer buffer = data_buffer(entry.buffer);
     if (buffer.data == nullptr) {
-      buffer = {runtime::allocate_device(loaded.device, std::max<int64_t>(type.bytes(), 1)), static_cast<size_t>(type.bytes())};
+      buffer = {runtime::allocate_device(loaded.device, std::max<int64_t>(type.bytes(), 1)),
+                static_cast<size_t>(type.bytes())};
       aclUpdateDataBuffer(entry.buffer, buffer.data, buffer.bytes);
     }
     require(std::cmp_greater_equal(buffer.bytes, type.bytes()), Status::model_invalid_parameter,
-            "the output \"{}\" of shape {} takes {} bytes, and its buffer has {}", ports[index].name, type.shape, type.bytes(), buffer.bytes);
+            "the output \"{}\" of shape {} takes {} bytes, and its buffer has {}", ports[index].name, type.shape,
+            type.bytes(), buffer.bytes);
     return buffer.data;
   });
 }
@@ -97,7 +100,9 @@ aclDataBuffer* aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index
 }
 
 aclError aclmdlSetDatasetTensorDesc(aclmdlDataset* dataset, aclTensorDesc* tensorDesc, size_t index) {
-  return guarded([&] { dataset_of(dataset)->at(index).description = std::make_unique<aclTensorDesc>(*not_null(tensorDesc, "tensorDesc")); });
+  return guarded([&] {
+    dataset_of(dataset)->at(index).description = std::make_unique<aclTensorDesc>(*not_null(tensorDesc, "tensorDesc"));
+  });
 }
 
 aclTensorDesc* aclmdlGetDatasetTensorDesc(const aclmdlDataset* dataset, size_t index) {
@@ -108,8 +113,11 @@ aclError aclmdlSetDynamicBatchSize(uint32_t modelId, aclmdlDataset* dataset, siz
   return guarded([&] { set_gear(modelId, dataset, index, Gears::Kind::batch, {static_cast<int64_t>(batchSize)}); });
 }
 
-aclError aclmdlSetDynamicHWSize(uint32_t modelId, aclmdlDataset* dataset, size_t index, uint64_t height, uint64_t width) {
-  return guarded([&] { set_gear(modelId, dataset, index, Gears::Kind::image, {static_cast<int64_t>(height), static_cast<int64_t>(width)}); });
+aclError aclmdlSetDynamicHWSize(uint32_t modelId, aclmdlDataset* dataset, size_t index, uint64_t height,
+                                uint64_t width) {
+  return guarded([&] {
+    set_gear(modelId, dataset, index, Gears::Kind::image, {static_cast<int64_t>(height), static_cast<int64_t>(width)});
+  });
 }
 
 // It is given the lengths of all inputs, end to end.
@@ -117,7 +125,8 @@ aclError aclmdlSetInputDynamicDims(uint32_t modelId, aclmdlDataset* dataset, siz
   return guarded([&] {
     const auto loaded = loaded_model(modelId);
     graph::List all, gear;
-    for (const graph::Port& port : loaded->model->graph().inputs) std::ranges::copy(port.shape.value_or(Dims()), std::back_inserter(all));
+    for (const graph::Port& port : loaded->model->graph().inputs)
+      std::ranges::copy(port.shape.value_or(Dims()), std::back_inserter(all));
     require(not_null(dims, "dims")->dimCount == all.size() && all.size() <= ACL_MAX_DIM_CNT, Status::invalid_parameter,
             "dims has {} lengths, and the inputs have {}", dims->dimCount, all.size());
     for (size_t i = 0; i < all.size(); ++i) {

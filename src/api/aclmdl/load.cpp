@@ -32,7 +32,8 @@ void load(graph::Graph graph, uint32_t* id) {
   const int device = runtime::current_device();
   const auto loaded = std::make_shared<LoadedModel>(std::move(graph));
   const graph::Graph& stored = loaded->model->graph();
-  if (std::ranges::all_of(stored.inputs, &graph::Port::is_static)) loaded->model->prepare(Gears().input_types(stored, {}));
+  if (std::ranges::all_of(stored.inputs, &graph::Port::is_static))
+    loaded->model->prepare(Gears().input_types(stored, {}));
   loaded->device = device;
   loaded->stream = runtime::create_stream();
   Models& models = runtime::per_process<Models>();
@@ -40,7 +41,9 @@ void load(graph::Graph graph, uint32_t* id) {
   models.all[*id = ++models.last_id] = loaded;
 }
 
-void give_tokens(size_t* work, size_t* weights) { *not_null(work, "workSize") = *not_null(weights, "weightSize") = kTokenBytes; }
+void give_tokens(size_t* work, size_t* weights) {
+  *not_null(work, "workSize") = *not_null(weights, "weightSize") = kTokenBytes;
+}
 
 void widen(std::vector<size_t>& sizes, const std::vector<graph::Type>& types) {
   for (size_t i = 0; i < types.size(); ++i) sizes[i] = std::max<size_t>(sizes[i], types[i].bytes());
@@ -48,13 +51,15 @@ void widen(std::vector<size_t>& sizes, const std::vector<graph::Type>& types) {
 
 }  // namespace
 
-LoadedModel::LoadedModel(graph::Graph graph) : model(std::make_shared<graph::Model>(std::move(graph))), gears(Gears::of(model->graph())) {
+LoadedModel::LoadedModel(graph::Graph graph)
+    : model(std::make_shared<graph::Model>(std::move(graph))), gears(Gears::of(model->graph())) {
   const graph::Graph& stored = model->graph();
   require(!stored.attributes.contains("single_op"), Status::model_invalid_parameter,
           "this is a single operator's model, for aclopSetModelDir");
   for (auto [side, ports] : {std::pair{&inputs, &stored.inputs}, {&outputs, &stored.outputs}}) {
     side->ports = *ports;
-    for (const graph::Port& port : *ports) side->sizes.push_back(port.is_static() ? graph::Type{*port.shape, port.dtype}.bytes() : 0);
+    for (const graph::Port& port : *ports)
+      side->sizes.push_back(port.is_static() ? graph::Type{*port.shape, port.dtype}.bytes() : 0);
   }
   for (const graph::List& gear : gears.all) {
     const std::vector<graph::Type> types = gears.input_types(stored, gear);
@@ -110,7 +115,8 @@ aclError aclmdlQuerySizeFromMem(const void* model, size_t modelSize, size_t* wor
 aclmdlConfigHandle* aclmdlCreateConfigHandle() { return create<aclmdlConfigHandle, Configuration>(__func__); }
 aclError aclmdlDestroyConfigHandle(aclmdlConfigHandle* handle) { return destroy<Configuration>(handle); }
 
-aclError aclmdlSetConfigOpt(aclmdlConfigHandle* handle, aclmdlConfigAttr attr, const void* attrValue, size_t valueSize) {
+aclError aclmdlSetConfigOpt(aclmdlConfigHandle* handle, aclmdlConfigAttr attr, const void* attrValue,
+                            size_t valueSize) {
   return guarded([&] {
     const auto configuration = table_of<Configuration>().at(handle);
     const auto value = [&]<typename T>(T& into) {
@@ -132,7 +138,9 @@ aclError aclmdlLoadWithConfig(const aclmdlConfigHandle* handle, uint32_t* modelI
     const auto given = table_of<Configuration>().at(handle);
     require(given->load_type >= ACL_MDL_LOAD_FROM_FILE && given->load_type <= ACL_MDL_LOAD_FROM_MEM_WITH_MEM,
             Status::invalid_parameter, "the load type is {}", given->load_type);
-    load(given->load_type < ACL_MDL_LOAD_FROM_MEM ? from_file(given->path.c_str()) : from_memory(given->address, given->bytes), modelId);
+    load(given->load_type < ACL_MDL_LOAD_FROM_MEM ? from_file(given->path.c_str())
+                                                  : from_memory(given->address, given->bytes),
+         modelId);
   });
 }
 

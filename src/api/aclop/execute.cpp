@@ -35,12 +35,12 @@ graph::Operand value_of(Plan& plan, Role role, const char* name, const aclTensor
   uncanny::ops::require(std::cmp_less_equal(count, buffer.bytes / bytes_of(dtype)),
                         "{} of shape {} does not fit its {} bytes", name, desc.storage_shape, buffer.bytes);
   graph::Operand value{.stored = {.shape = desc.storage_shape,
-                                .strides = dense_strides(desc.storage_shape),
-                                .name = name,
-                                .dtype = dtype,
-                                .format = static_cast<Format>(desc.storage_format)},
-                     .shape = desc.shape,
-                     .format = static_cast<Format>(desc.format)};
+                                  .strides = dense_strides(desc.storage_shape),
+                                  .name = name,
+                                  .dtype = dtype,
+                                  .format = static_cast<Format>(desc.storage_format)},
+                       .shape = desc.shape,
+                       .format = static_cast<Format>(desc.format)};
   if (desc.placement == ACL_MEMTYPE_DEVICE && desc.constant.empty()) {
     value.stored.buffer = plan.add_argument(role, name, buffer.data);
   } else {
@@ -97,8 +97,8 @@ void run_custom(oppkg::Node& node, Plan plan, aclrtStream stream) {
 }
 
 // Null if the type has no adapter, or has a composite form for what its adapter leaves out.
-const graph::OpType* lowered(const char* type, const std::vector<graph::Operand>& ins, const std::vector<graph::Operand>& outs,
-                             Plan& plan, const graph::Attributes& attributes) {
+const graph::OpType* lowered(const char* type, const std::vector<graph::Operand>& ins,
+                             const std::vector<graph::Operand>& outs, Plan& plan, const graph::Attributes& attributes) {
   if (!graph::has_adapter(type)) return nullptr;
   const graph::OpType& built_in = graph::find_type(type);
   try {
@@ -111,11 +111,12 @@ const graph::OpType* lowered(const char* type, const std::vector<graph::Operand>
 }
 
 // A type that is made of others runs as a graph of one node.
-void run_composite(const char* type, std::span<const graph::Operand> ins, std::span<const graph::Operand> outs, Plan& plan,
-                   const graph::Attributes& attributes, runtime::Stream& stream) {
+void run_composite(const char* type, std::span<const graph::Operand> ins, std::span<const graph::Operand> outs,
+                   Plan& plan, const graph::Attributes& attributes, runtime::Stream& stream) {
   graph::Graph graph = {.name = type, .nodes = {{type, type, {}, static_cast<int32_t>(outs.size()), attributes}}};
   const auto address_of = [&](const graph::Operand& operand) {
-    uncanny::ops::require_implemented(operand.stored.shape == operand.shape, "{} in a private format", operand.stored.name);
+    uncanny::ops::require_implemented(operand.stored.shape == operand.shape, "{} in a private format",
+                                      operand.stored.name);
     return plan.buffers()[operand.stored.buffer].address;
   };
   std::vector<graph::Model::Input> inputs;
@@ -146,7 +147,8 @@ void execute(const char* name, Arguments inputs, Arguments outputs, const aclopA
   uncanny::ops::require_implemented(compile == ACL_COMPILE_SYS, "compiling an unregistered operator");
   runtime::Stream& queue = runtime::own_stream(stream);
   const bool is_custom = oppkg::Operator::is_installed(not_null(name, "opType"));
-  uncanny::ops::require_implemented(is_custom || graph::has_adapter(name) || graph::is_known_type(name), "the operator type {}", name);
+  uncanny::ops::require_implemented(is_custom || graph::has_adapter(name) || graph::is_known_type(name),
+                                    "the operator type {}", name);
   try {
     const graph::Attributes none;
     const graph::Attributes& attributes = attr != nullptr ? attr->values : none;
@@ -188,8 +190,9 @@ aclError aclopCompileAndExecuteV2(const char* opType, int numInputs, aclTensorDe
   });
 }
 
-aclError aclopExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[], aclDataBuffer* inputs[], int numOutputs,
-                        aclTensorDesc* outputDesc[], aclDataBuffer* outputs[], aclopAttr* attr, aclrtStream stream) {
+aclError aclopExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[], aclDataBuffer* inputs[],
+                        int numOutputs, aclTensorDesc* outputDesc[], aclDataBuffer* outputs[], aclopAttr* attr,
+                        aclrtStream stream) {
   return api::guarded([&] {
     const auto all = [](aclTensorDesc** descs, int count) {
       return std::span(count > 0 ? not_null(descs, "the list of descriptions") : descs, std::max(count, 0));

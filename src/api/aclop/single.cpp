@@ -23,7 +23,8 @@ struct Loaded {
 Dtype dtype_named(const std::string& name) {
   if (name == "float") return Dtype::f32;
   for (int number = 0; number < ge::DT_MAX; ++number) {
-    if (oppkg::stored_name(static_cast<ge::DataType>(number)) == name && number != ge::DT_UNDEFINED) return graph::dtype_numbered(number);
+    if (oppkg::stored_name(static_cast<ge::DataType>(number)) == name && number != ge::DT_UNDEFINED)
+      return graph::dtype_numbered(number);
   }
   require(name == "UNDEFINED" || name == "undefined", "there is no type \"{}\"", name);
   return Dtype::undefined;
@@ -34,8 +35,10 @@ std::vector<Port> ports_in(const json& described, std::string& name) {
   for (const json& each : described) {
     const Dims shape(each.at("shape").get<graph::List>());
     const ge::Format format = ge::TypeUtils::AscendStringToFormat(each.value("format", "ND").c_str());
-    ports.push_back({each.value("name", ""), dtype_named(each.at("type")), shape == Dims{-2} ? std::nullopt : std::optional(shape), static_cast<Format>(format)});
-    name += fmt::format("_{}_{}_{}", fmt::underlying(ports.back().dtype), fmt::underlying(format), fmt::join(shape, "_"));
+    ports.push_back({each.value("name", ""), dtype_named(each.at("type")),
+                     shape == Dims{-2} ? std::nullopt : std::optional(shape), static_cast<Format>(format)});
+    name +=
+        fmt::format("_{}_{}_{}", fmt::underlying(ports.back().dtype), fmt::underlying(format), fmt::join(shape, "_"));
   }
   return ports;
 }
@@ -90,27 +93,32 @@ std::vector<graph::Graph> single_operators(const std::string& description) try {
     graph.outputs = ports_in(each.at("output_desc"), graph.name);
     graph.name = each.value("name", graph.name.substr(0, 200));
     require(graph.name.find('/') == std::string::npos, "the name \"{}\" is a path", graph.name);
-    graph::NodeDef node = {type, type, std::vector<int32_t>(graph.inputs.size()), static_cast<int32_t>(graph.outputs.size())};
+    graph::NodeDef node = {type, type, std::vector<int32_t>(graph.inputs.size()),
+                           static_cast<int32_t>(graph.outputs.size())};
     std::iota(node.inputs.begin(), node.inputs.end(), 0);
-    for (const json& attribute : each.value("attr", json::array())) node.attributes[attribute.at("name")] = attribute_in(attribute);
-    for (int32_t i = 0; i < node.output_count; ++i) graph.results.push_back(static_cast<int32_t>(graph.inputs.size()) + i);
+    for (const json& attribute : each.value("attr", json::array()))
+      node.attributes[attribute.at("name")] = attribute_in(attribute);
+    for (int32_t i = 0; i < node.output_count; ++i)
+      graph.results.push_back(static_cast<int32_t>(graph.inputs.size()) + i);
     graph.nodes.push_back(std::move(node));
     graphs.push_back(std::move(graph));
   }
-  uncanny::require(missing.empty(), Status::op_unsupported, "these operators are not implemented: {}", fmt::join(missing, ", "));
+  uncanny::require(missing.empty(), Status::op_unsupported, "these operators are not implemented: {}",
+                   fmt::join(missing, ", "));
   return graphs;
 } catch (const json::exception& error) {
   fail(Status::unparsable_file, "this is no list of single operators: {}", error.what());
 }
 
-void require_single_model(const char* type, std::span<const aclTensorDesc* const> inputs, std::span<const aclTensorDesc* const> outputs,
-                          const graph::Attributes& attributes) {
+void require_single_model(const char* type, std::span<const aclTensorDesc* const> inputs,
+                          std::span<const aclTensorDesc* const> outputs, const graph::Attributes& attributes) {
   Loaded& loaded = runtime::per_process<Loaded>();
   const std::scoped_lock lock(loaded.mutex);
   const char* cause = "its type";
   for (const graph::Graph& graph : loaded.all) {
     if (graph.nodes[0].type != type) continue;
-    const bool has_tensors = std::ranges::equal(graph.inputs, inputs, fits) && std::ranges::equal(graph.outputs, outputs, fits);
+    const bool has_tensors =
+        std::ranges::equal(graph.inputs, inputs, fits) && std::ranges::equal(graph.outputs, outputs, fits);
     if (has_tensors && std::ranges::equal(graph.nodes[0].attributes, attributes, are_equal)) return;
     cause = has_tensors ? "these attributes" : "these shapes and types";
   }
@@ -123,7 +131,8 @@ using namespace uncanny;
 
 aclError aclopSetModelDir(const char* modelDir) {
   return api::guarded([&] {
-    require(std::filesystem::is_directory(api::not_null(modelDir, "modelDir")), Status::invalid_file, "{} is no folder", modelDir);
+    require(std::filesystem::is_directory(api::not_null(modelDir, "modelDir")), Status::invalid_file, "{} is no folder",
+            modelDir);
     for (const auto& entry : std::filesystem::recursive_directory_iterator(modelDir)) {
       if (entry.path().extension() == ".om") api::add_loaded(graph::load_model(entry.path()));
     }
@@ -132,6 +141,7 @@ aclError aclopSetModelDir(const char* modelDir) {
 
 aclError aclopLoad(const void* model, size_t modelSize) {
   return api::guarded([&] {
-    api::add_loaded(graph::deserialized(std::make_shared<std::string>(static_cast<const char*>(api::not_null(model, "model")), modelSize)));
+    api::add_loaded(graph::deserialized(
+        std::make_shared<std::string>(static_cast<const char*>(api::not_null(model, "model")), modelSize)));
   });
 }

@@ -100,7 +100,8 @@ template <typename Body>
 aclError guarded_media(const Body& body, const char* function = __builtin_FUNCTION()) {
   const auto status = static_cast<Status>(guarded(body, function));
   return static_cast<aclError>(status == Status::op_invalid_parameter ? Status::invalid_parameter
-                               : status == Status::op_unsupported ? Status::unsupported : status);
+                               : status == Status::op_unsupported     ? Status::unsupported
+                                                                      : status);
 }
 
 }  // namespace uncanny::api

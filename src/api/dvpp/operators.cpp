@@ -42,15 +42,16 @@ acldvppStatus acldvppInit(const char* /*configPath*/) { return ACLDVPP_SUCCESS; 
 acldvppStatus acldvppFinalize() { return ACLDVPP_SUCCESS; }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define OPERATOR(Name, work, ...) \
-  acldvppStatus acldvpp##Name##GetWorkspaceSize(const aclTensor* self __VA_OPT__(,) __VA_ARGS__, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) { \
-    return as_dvpp(api::prepare("acldvpp" #Name, workspaceSize, executor, [&](Binder& binder) { \
-      const Call call = {binder.plan, binder.tensor("self", self), binder.out("out", out)}; \
-      work; \
-    })); \
-  } \
+#define OPERATOR(Name, work, ...)                                                                                     \
+  acldvppStatus acldvpp##Name##GetWorkspaceSize(const aclTensor* self __VA_OPT__(, ) __VA_ARGS__, aclTensor* out,     \
+                                                uint64_t* workspaceSize, aclOpExecutor** executor) {                  \
+    return as_dvpp(api::prepare("acldvpp" #Name, workspaceSize, executor, [&](Binder& binder) {                       \
+      const Call call = {binder.plan, binder.tensor("self", self), binder.out("out", out)};                           \
+      work;                                                                                                           \
+    }));                                                                                                              \
+  }                                                                                                                   \
   acldvppStatus acldvpp##Name(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) { \
-    return as_dvpp(api::launch("acldvpp" #Name, workspace, workspaceSize, executor, stream)); \
+    return as_dvpp(api::launch("acldvpp" #Name, workspace, workspaceSize, executor, stream));                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

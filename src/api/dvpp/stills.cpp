@@ -15,7 +15,8 @@ namespace {
 
 codecs::Bytes file_at(const void* data, uint32_t size) {
   ops::require(size > 0, "the size is 0");
-  ops::require(!runtime::is_device_address(reinterpret_cast<uintptr_t>(data)), "data is the device's memory; it must be the host's");
+  ops::require(!runtime::is_device_address(reinterpret_cast<uintptr_t>(data)),
+               "data is the device's memory; it must be the host's");
   return {static_cast<const uint8_t*>(not_null(data, "data")), size};
 }
 
@@ -26,7 +27,8 @@ void tell(const codecs::Header& header, uint32_t* width, uint32_t* height, int32
 }
 
 void require_on_device(const void* data) {
-  ops::require(runtime::is_device_address(reinterpret_cast<uintptr_t>(not_null(data, "data"))), "{} is not the device's memory", data);
+  ops::require(runtime::is_device_address(reinterpret_cast<uintptr_t>(not_null(data, "data"))),
+               "{} is not the device's memory", data);
 }
 
 // Earlier tasks may yet write the file, so only an idle stream lets its faults be told at once.
@@ -51,12 +53,13 @@ void enqueue_decoding(const void* data, uint32_t size, acldvppPicDesc* output, a
 
 }  // namespace
 
-aclError acldvppJpegGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height, int32_t* components) {
+aclError acldvppJpegGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height,
+                                 int32_t* components) {
   return guarded_media([&] { tell(upright_jpeg(file_at(data, size)), width, height, components); });
 }
 
-aclError acldvppJpegGetImageInfoV2(const void* data, uint32_t size, uint32_t* width, uint32_t* height, int32_t* components,
-                                   acldvppJpegFormat* format) {
+aclError acldvppJpegGetImageInfoV2(const void* data, uint32_t size, uint32_t* width, uint32_t* height,
+                                   int32_t* components, acldvppJpegFormat* format) {
   return guarded_media([&] {
     const codecs::Header header = upright_jpeg(file_at(data, size));
     tell(header, width, height, components);
@@ -64,7 +67,8 @@ aclError acldvppJpegGetImageInfoV2(const void* data, uint32_t size, uint32_t* wi
   });
 }
 
-aclError acldvppPngGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height, int32_t* components) {
+aclError acldvppPngGetImageInfo(const void* data, uint32_t size, uint32_t* width, uint32_t* height,
+                                int32_t* components) {
   return guarded_media([&] { tell(stills().png_header(file_at(data, size)), width, height, components); });
 }
 
@@ -90,23 +94,27 @@ aclError acldvppJpegPredictEncSize(const acldvppPicDesc* input, const acldvppJpe
   });
 }
 
-aclError acldvppJpegDecodeAsync(const acldvppChannelDesc* channel, const void* data, uint32_t size, acldvppPicDesc* output, aclrtStream stream) {
+aclError acldvppJpegDecodeAsync(const acldvppChannelDesc* channel, const void* data, uint32_t size,
+                                acldvppPicDesc* output, aclrtStream stream) {
   return guarded_media([&] {
     const bool rounds_up = api::open_channel(channel, DVPP_CHNMODE_JPEGD).precision == ACL_YUVOUT_ALIGN_UP;
-    const auto describe = [=](codecs::Bytes file, const Surface& given) { return jpeg_surface(file, given, rounds_up); };
+    const auto describe = [=](codecs::Bytes file, const Surface& given) {
+      return jpeg_surface(file, given, rounds_up);
+    };
     enqueue_decoding(data, size, output, stream, describe, decode_jpeg);
   });
 }
 
-aclError acldvppPngDecodeAsync(const acldvppChannelDesc* channel, const void* data, uint32_t size, acldvppPicDesc* output, aclrtStream stream) {
+aclError acldvppPngDecodeAsync(const acldvppChannelDesc* channel, const void* data, uint32_t size,
+                               acldvppPicDesc* output, aclrtStream stream) {
   return guarded_media([&] {
     api::open_channel(channel, DVPP_CHNMODE_PNGD);
     enqueue_decoding(data, size, output, stream, png_surface, decode_png);
   });
 }
 
-aclError acldvppJpegEncodeAsync(const acldvppChannelDesc* channel, acldvppPicDesc* input, const void* data, uint32_t* size,
-                                acldvppJpegeConfig* config, aclrtStream stream) {
+aclError acldvppJpegEncodeAsync(const acldvppChannelDesc* channel, acldvppPicDesc* input, const void* data,
+                                uint32_t* size, acldvppJpegeConfig* config, aclrtStream stream) {
   return guarded_media([&] {
     api::open_channel(channel, DVPP_CHNMODE_JPEGE);
     require_on_device(data);

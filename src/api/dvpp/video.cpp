@@ -39,12 +39,14 @@ class Streams {
   void call_back(std::function<void()> callback) { runtime::enqueue_callback(*callbacks_, std::move(callback), true); }
 
   void wait_for_callbacks() {
-    if (pthread_equal(thread_, pthread_self()) == 0) callbacks_->synchronize(runtime::Clock::now() + std::chrono::seconds(30));
+    if (pthread_equal(thread_, pthread_self()) == 0)
+      callbacks_->synchronize(runtime::Clock::now() + std::chrono::seconds(30));
   }
 
   void close() {
     runtime::unsubscribe(thread_, *callbacks_);
-    for (const auto& stream : {work_, callbacks_}) runtime::destroy_stream(stream->handle(), runtime::Stream::Pending::drop);
+    for (const auto& stream : {work_, callbacks_})
+      runtime::destroy_stream(stream->handle(), runtime::Stream::Pending::drop);
   }
 
  private:
@@ -85,13 +87,15 @@ class Decoding {
   };
 
   explicit Decoding(const aclvdecChannelDesc& channel)
-      : channel_(channel), decoder_(video().decoder(coding_of(channel.en_type), kLongestSide * kLongestSide)),
+      : channel_(channel),
+        decoder_(video().decoder(coding_of(channel.en_type), kLongestSide * kLongestSide)),
         streams(channel.thread_id, channel.callback != nullptr) {}
 
   void send(const Request& request) {
     const acldvppStreamDesc packet = *object(request.input);
     if (packet.eos != 0) return finish();
-    ops::require(packet.data != nullptr && packet.size > 0 && packet.size <= INT32_MAX / 2, "the input has {} bytes at {}", packet.size, packet.data);
+    ops::require(packet.data != nullptr && packet.size > 0 && packet.size <= INT32_MAX / 2,
+                 "the input has {} bytes at {}", packet.size, packet.data);
     HostBytes bytes(packet.data, packet.size);
     const std::scoped_lock lock(mutex_);
     const int64_t tag = sent_++;
@@ -113,17 +117,22 @@ class Decoding {
     const auto found = waiting_.extract(tag);
     if (!found) return;
     const Request request = found.mapped();
-    const int status = guarded([&] {
-      ops::require(frame != nullptr, "frame {} is damaged, or is not of 8 bits in 420", tag);
-      if (request.output != nullptr) streams.run([&] { store(*frame, *object(request.output)); });
-    }, "aclvdecSendFrame");
+    const int status = guarded(
+        [&] {
+          ops::require(frame != nullptr, "frame {} is damaged, or is not of 8 bits in 420", tag);
+          if (request.output != nullptr) streams.run([&] { store(*frame, *object(request.output)); });
+        },
+        "aclvdecSendFrame");
     acldvppSetStreamDescRetCode(request.input, status == 0 ? 0 : 1);
     if (request.output != nullptr) acldvppSetPicDescRetCode(request.output, status == 0 ? 0 : 1);
-    streams.call_back([request, callback = channel_.callback] { callback(request.input, request.output, request.user_data); });
+    streams.call_back(
+        [request, callback = channel_.callback] { callback(request.input, request.output, request.user_data); });
   }
 
   void store(const codecs::Frame& frame, Surface& to) const {
-    const auto set_if_open = [](uint32_t& field, int64_t value) { field = field != 0 ? field : static_cast<uint32_t>(value); };
+    const auto set_if_open = [](uint32_t& field, int64_t value) {
+      field = field != 0 ? field : static_cast<uint32_t>(value);
+    };
     if (to.format == Pixels::grey) to.format = static_cast<Pixels>(channel_.out_pic_format);
     set_if_open(to.width, frame.width), set_if_open(to.height, frame.height);
     set_if_open(to.width_stride, (int64_t{to.width} + 15) / 16 * 16 * to.bytes_of_pixel());
@@ -132,7 +141,8 @@ class Decoding {
     const auto rows = planes.rows();
     for (size_t i = 0; i < rows.size(); ++i) {
       for (int64_t row = 0; row < planes.picture.components[i].shape[1]; ++row) {
-        std::memcpy(rows[i].first + row * rows[i].pitch, frame.planes[i].first + row * frame.planes[i].pitch, rows[i].pitch);
+        std::memcpy(rows[i].first + row * rows[i].pitch, frame.planes[i].first + row * frame.planes[i].pitch,
+                    rows[i].pitch);
       }
     }
     convert(planes.plan, planes.picture, Interpolation::linear, static_cast<Colours>(channel_.colours),
@@ -154,11 +164,14 @@ class Decoding {
 class Encoding {
  public:
   explicit Encoding(const aclvencChannelDesc& channel)
-      : channel_(channel), encoder_(video().encoder(settings_of(channel))), streams(channel.thread_id, channel.callback != nullptr) {}
+      : channel_(channel),
+        encoder_(video().encoder(settings_of(channel))),
+        streams(channel.thread_id, channel.callback != nullptr) {}
 
   void send(acldvppPicDesc* input, bool as_key, void* user_data) {
     Surface from = *object(input);
-    from.format = static_cast<Pixels>(channel_.pic_format), from.width = channel_.pic_width, from.height = channel_.pic_height;
+    from.format = static_cast<Pixels>(channel_.pic_format), from.width = channel_.pic_width,
+    from.height = channel_.pic_height;
     if (from.width_stride == 0) from.width_stride = (from.width + 15) / 16 * 16;
     if (from.height_stride == 0) from.height_stride = from.height;
     const std::scoped_lock lock(mutex_);
@@ -183,11 +196,18 @@ class Encoding {
 
  private:
   static codecs::Encoder::Settings settings_of(const aclvencChannelDesc& c) {
-    ops::require(std::min(c.pic_width, c.pic_height) >= 128 && std::max(c.pic_width, c.pic_height) <= 4096 && (c.pic_width | c.pic_height) % 2 == 0,
+    ops::require(std::min(c.pic_width, c.pic_height) >= 128 && std::max(c.pic_width, c.pic_height) <= 4096 &&
+                     (c.pic_width | c.pic_height) % 2 == 0,
                  "the picture is {}x{}; each side must be even, and 128 to 4096", c.pic_width, c.pic_height);
-    ops::require(c.key_frame_interval - 1 < 65536, "keyFrameInterval is {}; it must be 1 to 65536", c.key_frame_interval);
-    ops::require(c.src_rate <= 240 && c.max_bit_rate <= 614400, "the rates of {} frames and {} kb a second are over 240 or 614400", c.src_rate, c.max_bit_rate);
-    return {coding_of(c.en_type), c.pic_width, c.pic_height, c.key_frame_interval, c.src_rate != 0 ? c.src_rate : 30,
+    ops::require(c.key_frame_interval - 1 < 65536, "keyFrameInterval is {}; it must be 1 to 65536",
+                 c.key_frame_interval);
+    ops::require(c.src_rate <= 240 && c.max_bit_rate <= 614400,
+                 "the rates of {} frames and {} kb a second are over 240 or 614400", c.src_rate, c.max_bit_rate);
+    return {coding_of(c.en_type),
+            c.pic_width,
+            c.pic_height,
+            c.key_frame_interval,
+            c.src_rate != 0 ? c.src_rate : 30,
             c.max_bit_rate != 0 ? c.max_bit_rate : 2000};
   }
 
@@ -201,25 +221,37 @@ class Encoding {
 
 }  // namespace uncanny::api
 
-aclError aclvdecCreateChannel(aclvdecChannelDesc* channelDesc) { return guarded_media([&] { api::open<api::Decoding>(channelDesc); }); }
-aclError aclvencCreateChannel(aclvencChannelDesc* channelDesc) { return guarded_media([&] { api::open<api::Encoding>(channelDesc); }); }
-aclError aclvdecDestroyChannel(aclvdecChannelDesc* channelDesc) { return guarded_media([&] { api::close(channelDesc); }); }
-aclError aclvencDestroyChannel(aclvencChannelDesc* channelDesc) { return guarded_media([&] { api::close(channelDesc); }); }
+aclError aclvdecCreateChannel(aclvdecChannelDesc* channelDesc) {
+  return guarded_media([&] { api::open<api::Decoding>(channelDesc); });
+}
+aclError aclvencCreateChannel(aclvencChannelDesc* channelDesc) {
+  return guarded_media([&] { api::open<api::Encoding>(channelDesc); });
+}
+aclError aclvdecDestroyChannel(aclvdecChannelDesc* channelDesc) {
+  return guarded_media([&] { api::close(channelDesc); });
+}
+aclError aclvencDestroyChannel(aclvencChannelDesc* channelDesc) {
+  return guarded_media([&] { api::close(channelDesc); });
+}
 
-aclError aclvdecSendFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input, acldvppPicDesc* output, aclvdecFrameConfig* /*config*/, void* userData) {
+aclError aclvdecSendFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input, acldvppPicDesc* output,
+                          aclvdecFrameConfig* /*config*/, void* userData) {
   return guarded_media([&] {
     if (object(input)->eos == 0) object(output);
     api::opened(channel)->send({input, output, userData});
   });
 }
 
-aclError aclvdecSendSkippedFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input, aclvdecFrameConfig* /*config*/, void* userData) {
+aclError aclvdecSendSkippedFrame(aclvdecChannelDesc* channel, acldvppStreamDesc* input, aclvdecFrameConfig* /*config*/,
+                                 void* userData) {
   return guarded_media([&] { api::opened(channel)->send({input, nullptr, userData}); });
 }
 
-aclError aclvencSendFrame(aclvencChannelDesc* channel, acldvppPicDesc* input, void* /*reserved*/, aclvencFrameConfig* config, void* userData) {
+aclError aclvencSendFrame(aclvencChannelDesc* channel, acldvppPicDesc* input, void* /*reserved*/,
+                          aclvencFrameConfig* config, void* userData) {
   return guarded_media([&] {
     const aclvencFrameConfig frame = *object(config);
-    frame.eos != 0 ? api::opened(channel)->finish() : api::opened(channel)->send(input, frame.force_i_frame != 0, userData);
+    frame.eos != 0 ? api::opened(channel)->finish()
+                   : api::opened(channel)->send(input, frame.force_i_frame != 0, userData);
   });
 }

@@ -34,7 +34,8 @@ Picture part_of(const Picture& picture, Given<acldvppRoiConfig> handle) {
 }
 
 void add(Plan& plan, const Job& job, Interpolation interpolation, Colours colours) {
-  const Picture from = part_of(picture_of(plan, Role::input, job.input), job.crop), to = picture_of(plan, Role::output, job.output);
+  const Picture from = part_of(picture_of(plan, Role::input, job.input), job.crop),
+                to = picture_of(plan, Role::output, job.output);
   if (!job.border) return convert(plan, from, interpolation, colours, part_of(to, job.paste));
   constexpr Border kBorders[] = {Border::constant, Border::edge, Border::symmetric, Border::reflect};
   const acldvppBorderConfig b = *object(*job.border);
@@ -47,23 +48,27 @@ void add(Plan& plan, const Job& job, Interpolation interpolation, Colours colour
 template <typename Jobs>
 aclError run(const acldvppChannelDesc* channel, const Jobs& jobs, Given<acldvppResizeConfig> config, aclrtStream stream,
              const char* function = __builtin_FUNCTION()) {
-  return api::guarded_media([&] {
-    const auto colours = static_cast<Colours>(api::open_channel(channel, DVPP_CHNMODE_VPC).colours);
-    const uint32_t method = config ? object(*config)->interpolation : 0;
-    ops::require_implemented(method <= 2, "the interpolation {}", method);
-    Plan plan;
-    for (const Job& job : jobs()) add(plan, job, method == 2 ? Interpolation::nearest : Interpolation::linear, colours);
-    plan.share_workspace();
-    runtime::own_stream(stream).run_or_enqueue(PlanTask(function, std::move(plan)));
-  }, function);
+  return api::guarded_media(
+      [&] {
+        const auto colours = static_cast<Colours>(api::open_channel(channel, DVPP_CHNMODE_VPC).colours);
+        const uint32_t method = config ? object(*config)->interpolation : 0;
+        ops::require_implemented(method <= 2, "the interpolation {}", method);
+        Plan plan;
+        for (const Job& job : jobs())
+          add(plan, job, method == 2 ? Interpolation::nearest : Interpolation::linear, colours);
+        plan.share_workspace();
+        runtime::own_stream(stream).run_or_enqueue(PlanTask(function, std::move(plan)));
+      },
+      function);
 }
 
 auto one(const Job& job) {
   return [job] { return std::array{job}; };
 }
 
-auto batch(acldvppBatchPicDesc* inputs, const uint32_t* counts, uint32_t size, acldvppBatchPicDesc* outputs, acldvppRoiConfig** crops,
-           std::optional<acldvppRoiConfig**> pastes = {}, std::optional<acldvppBorderConfig**> borders = {}) {
+auto batch(acldvppBatchPicDesc* inputs, const uint32_t* counts, uint32_t size, acldvppBatchPicDesc* outputs,
+           acldvppRoiConfig** crops, std::optional<acldvppRoiConfig**> pastes = {},
+           std::optional<acldvppBorderConfig**> borders = {}) {
   return [=] {
     const auto from = object(inputs)->pictures, to = object(outputs)->pictures;
     ops::require(size > 0 && size <= from.size(), "size is {}, and there are {} inputs", size, from.size());
@@ -84,18 +89,29 @@ auto batch(acldvppBatchPicDesc* inputs, const uint32_t* counts, uint32_t size, a
 }  // namespace
 
 // NOLINTBEGIN(readability-non-const-parameter)
-#define VPC(Name, ...) aclError acldvppVpc##Name##Async(const acldvppChannelDesc* channel, const acldvppPicDesc* input, acldvppPicDesc* output __VA_OPT__(,) __VA_ARGS__, aclrtStream stream)
-#define BATCH(Name, ...) aclError acldvppVpcBatch##Name##Async(const acldvppChannelDesc* channel, acldvppBatchPicDesc* inputs, uint32_t* roiNums, uint32_t size, acldvppBatchPicDesc* outputs, acldvppRoiConfig* crops[] __VA_OPT__(,) __VA_ARGS__, aclrtStream stream)
+#define VPC(Name, ...)                                                                             \
+  aclError acldvppVpc##Name##Async(const acldvppChannelDesc* channel, const acldvppPicDesc* input, \
+                                   acldvppPicDesc* output __VA_OPT__(, ) __VA_ARGS__, aclrtStream stream)
+#define BATCH(Name, ...)                                                                                \
+  aclError acldvppVpcBatch##Name##Async(const acldvppChannelDesc* channel, acldvppBatchPicDesc* inputs, \
+                                        uint32_t* roiNums, uint32_t size, acldvppBatchPicDesc* outputs, \
+                                        acldvppRoiConfig* crops[] __VA_OPT__(, ) __VA_ARGS__, aclrtStream stream)
 
 VPC(ConvertColor) { return run(channel, one({input, output}), {}, stream); }
 VPC(Resize, acldvppResizeConfig* config) { return run(channel, one({input, output}), config, stream); }
 VPC(Crop, acldvppRoiConfig* crop) { return run(channel, one({input, output, crop}), {}, stream); }
-VPC(CropResize, acldvppRoiConfig* crop, acldvppResizeConfig* config) { return run(channel, one({input, output, crop}), config, stream); }
-VPC(CropAndPaste, acldvppRoiConfig* crop, acldvppRoiConfig* paste) { return run(channel, one({input, output, crop, paste}), {}, stream); }
+VPC(CropResize, acldvppRoiConfig* crop, acldvppResizeConfig* config) {
+  return run(channel, one({input, output, crop}), config, stream);
+}
+VPC(CropAndPaste, acldvppRoiConfig* crop, acldvppRoiConfig* paste) {
+  return run(channel, one({input, output, crop, paste}), {}, stream);
+}
 VPC(CropResizePaste, acldvppRoiConfig* crop, acldvppRoiConfig* paste, acldvppResizeConfig* config) {
   return run(channel, one({input, output, crop, paste}), config, stream);
 }
-VPC(MakeBorder, const acldvppBorderConfig* border) { return run(channel, one({input, output, {}, {}, border}), {}, stream); }
+VPC(MakeBorder, const acldvppBorderConfig* border) {
+  return run(channel, one({input, output, {}, {}, border}), {}, stream);
+}
 
 VPC(PyrDown, void* /*reserved*/) {
   return api::guarded_media([&] {
@@ -108,8 +124,12 @@ VPC(PyrDown, void* /*reserved*/) {
 }
 
 BATCH(Crop) { return run(channel, batch(inputs, roiNums, size, outputs, crops), {}, stream); }
-BATCH(CropResize, acldvppResizeConfig* config) { return run(channel, batch(inputs, roiNums, size, outputs, crops), config, stream); }
-BATCH(CropAndPaste, acldvppRoiConfig* pastes[]) { return run(channel, batch(inputs, roiNums, size, outputs, crops, pastes), {}, stream); }
+BATCH(CropResize, acldvppResizeConfig* config) {
+  return run(channel, batch(inputs, roiNums, size, outputs, crops), config, stream);
+}
+BATCH(CropAndPaste, acldvppRoiConfig* pastes[]) {
+  return run(channel, batch(inputs, roiNums, size, outputs, crops, pastes), {}, stream);
+}
 BATCH(CropResizePaste, acldvppRoiConfig* pastes[], acldvppResizeConfig* config) {
   return run(channel, batch(inputs, roiNums, size, outputs, crops, pastes), config, stream);
 }

@@ -24,12 +24,14 @@ graph::Graph imported(const graph::Options& options) {
   require(framework != "0" || options.contains("weight"), "--weight is required for Caffe");
   const std::string weights = framework == "0" ? read_file(options.at("weight")) : "";
   require(framework == "0" || framework == "1" || framework == "3" || framework == "5",
-          "--framework is {}; it must be 0 (Caffe), 1 (a graph of the Ascend IR), 3 (TensorFlow) or 5 (ONNX)", framework);
+          "--framework is {}; it must be 0 (Caffe), 1 (a graph of the Ascend IR), 3 (TensorFlow) or 5 (ONNX)",
+          framework);
   try {
     if (framework == "0") return importers().caffe(bytes, weights);
     if (framework == "5") return importers().onnx(bytes, fs::absolute(path).parent_path());
     if (framework == "3") return importers().tensorflow(bytes);
-    return bytes.starts_with("UNCANNY") ? graph::deserialized(std::make_shared<std::string>(bytes)) : importers().ascend(bytes);
+    return bytes.starts_with("UNCANNY") ? graph::deserialized(std::make_shared<std::string>(bytes))
+                                        : importers().ascend(bytes);
   } catch (const Error& error) {
     fail(error.status(), "{}: {}", path, error.what());
   }
@@ -38,7 +40,9 @@ graph::Graph imported(const graph::Options& options) {
 nlohmann::json ports_in(const std::vector<graph::Port>& ports) {
   nlohmann::json all = nlohmann::json::array();
   for (const graph::Port& port : ports) {
-    all.push_back({{"name", port.name}, {"dtype", format_as(port.dtype)}, {"shape", graph::list_of(port.shape.value_or(Dims{-2}))}});
+    all.push_back({{"name", port.name},
+                   {"dtype", format_as(port.dtype)},
+                   {"shape", graph::list_of(port.shape.value_or(Dims{-2}))}});
   }
   return all;
 }
@@ -74,7 +78,8 @@ void run_atc(const std::map<std::string, std::string, std::less<>>& options) {
   graph::require_soc_version(needed("soc_version"));
   const std::string output = mode == "0" ? needed("output") : "";
   if (options.contains("singleop")) {
-    for (const graph::Graph& graph : single_operators(read_file(options.at("singleop")))) save(fs::path(output) / (graph.name + ".om"), graph);
+    for (const graph::Graph& graph : single_operators(read_file(options.at("singleop"))))
+      save(fs::path(output) / (graph.name + ".om"), graph);
     return;
   }
   graph::Graph graph = imported(options);

@@ -15,12 +15,17 @@ using graph::read_file;
 
 graph::Options api::options_of(const std::map<ge::AscendString, ge::AscendString>& given) {
   using namespace ge::ir_option;
-  static const std::map<std::string_view, const char*> kFlags = {
-      {DYNAMIC_BATCH_SIZE, "dynamic_batch_size"}, {DYNAMIC_IMAGE_SIZE, "dynamic_image_size"}, {DYNAMIC_DIMS, "dynamic_dims"},
-      {INSERT_OP_FILE, "insert_op_conf"}, {SOC_VERSION, "soc_version"}, {OUTPUT_TYPE, "output_type"}, {OUT_NODES, "out_nodes"},
-      {INPUT_FP16_NODES, "input_fp16_nodes"}};
+  static const std::map<std::string_view, const char*> kFlags = {{DYNAMIC_BATCH_SIZE, "dynamic_batch_size"},
+                                                                 {DYNAMIC_IMAGE_SIZE, "dynamic_image_size"},
+                                                                 {DYNAMIC_DIMS, "dynamic_dims"},
+                                                                 {INSERT_OP_FILE, "insert_op_conf"},
+                                                                 {SOC_VERSION, "soc_version"},
+                                                                 {OUTPUT_TYPE, "output_type"},
+                                                                 {OUT_NODES, "out_nodes"},
+                                                                 {INPUT_FP16_NODES, "input_fp16_nodes"}};
   graph::Options options;
-  for (const auto& [key, value] : given) options[kFlags.contains(key.GetString()) ? kFlags.at(key.GetString()) : key.GetString()] = value.GetString();
+  for (const auto& [key, value] : given)
+    options[kFlags.contains(key.GetString()) ? kFlags.at(key.GetString()) : key.GetString()] = value.GetString();
   return options;
 }
 
@@ -61,10 +66,12 @@ graphStatus aclgrphParseONNXFromMem(const char* buffer, size_t size, const Given
 }
 
 graphStatus aclgrphParseTensorFlow(const char* model_file, const Given& parser_params, Graph& graph) {
-  return graph_call([&] { graph = parsed(importers().tensorflow(read_file(not_null(model_file, "model_file"))), parser_params); });
+  return graph_call(
+      [&] { graph = parsed(importers().tensorflow(read_file(not_null(model_file, "model_file"))), parser_params); });
 }
 
-graphStatus aclgrphParseCaffe(const char* model_file, const char* weights_file, const Given& parser_params, Graph& graph) {
+graphStatus aclgrphParseCaffe(const char* model_file, const char* weights_file, const Given& parser_params,
+                              Graph& graph) {
   return graph_call([&] {
     const std::string prototxt = read_file(not_null(model_file, "model_file"));
     graph = parsed(importers().caffe(prototxt, read_file(not_null(weights_file, "weights_file"))), parser_params);
@@ -85,7 +92,8 @@ graphStatus aclgrphBuildModel(const Graph& graph, const Given& build_options, Mo
   return graph_call([&] {
     graph::Options options = api::options_of(build_options);
     options.merge(exchange_globals({}));
-    const auto bytes = std::make_shared<std::string>(graph::serialized(graph::built(api::engine_graph(graph), options)));
+    const auto bytes =
+        std::make_shared<std::string>(graph::serialized(graph::built(api::engine_graph(graph), options)));
     model = {{bytes, reinterpret_cast<uint8_t*>(bytes->data())}, bytes->size()};
   });
 }

@@ -12,7 +12,8 @@ using Slot = OperatorImpl::Slot;
 
 Slot* slot_named(const Operator& op, std::vector<Slot> OperatorImpl::* side, std::string_view name) {
   if (op.IsEmpty()) return nullptr;
-  const auto found = std::ranges::find_if((*op.impl).*side, [&](const Slot& slot) { return slot.name == name && !slot.is_marker; });
+  const auto found =
+      std::ranges::find_if((*op.impl).*side, [&](const Slot& slot) { return slot.name == name && !slot.is_marker; });
   return found != ((*op.impl).*side).end() ? &*found : nullptr;
 }
 
@@ -29,7 +30,8 @@ void note_mistake(const Operator& op, std::string text) {
 
 void connect(const Operator& op, Slot* input, std::string_view name, const Operator& source, uint32_t output) {
   if (input == nullptr) return note_mistake(op, fmt::format("it has no input {}", name));
-  if (output >= source.GetOutputsSize()) return note_mistake(op, fmt::format("its input {} is set to an output that does not exist", name));
+  if (output >= source.GetOutputsSize())
+    return note_mistake(op, fmt::format("its input {} is set to an output that does not exist", name));
   input->source = source.impl;
   input->output = output;
   source.impl->readers.push_back(op.impl);
@@ -39,15 +41,19 @@ void resize_list(std::vector<Slot>& slots, const std::string& list, uint32_t cou
   std::erase_if(slots, [&](const Slot& slot) { return slot.list == list && !slot.is_marker; });
   auto at = std::ranges::find(slots, list, &Slot::list);
   if (at == slots.end()) at = slots.insert(at, {.name = list, .list = list, .is_marker = true});
-  for (uint32_t i = 0; i < std::min<uint32_t>(count, graph::Graph::kMostOutputsOfNode); ++i) at = slots.insert(at + 1, {list + std::to_string(i), list});
+  for (uint32_t i = 0; i < std::min<uint32_t>(count, graph::Graph::kMostOutputsOfNode); ++i)
+    at = slots.insert(at + 1, {list + std::to_string(i), list});
 }
 
 int32_t members_of(const Operator& op, std::vector<Slot> OperatorImpl::* side, const char* list) {
-  return op.IsEmpty() ? 0 : std::max(static_cast<int32_t>(std::ranges::count((*op.impl).*side, list, &Slot::list)) - 1, 0);
+  return op.IsEmpty() ? 0
+                      : std::max(static_cast<int32_t>(std::ranges::count((*op.impl).*side, list, &Slot::list)) - 1, 0);
 }
 
 TensorDesc desc_in(const Slot* slot) { return slot != nullptr ? slot->desc.value_or(TensorDesc()) : TensorDesc(); }
-graphStatus describe(Slot* slot, const TensorDesc& desc) { return slot != nullptr ? (slot->desc = desc, GRAPH_SUCCESS) : GRAPH_FAILED; }
+graphStatus describe(Slot* slot, const TensorDesc& desc) {
+  return slot != nullptr ? (slot->desc = desc, GRAPH_SUCCESS) : GRAPH_FAILED;
+}
 
 graphStatus constant_in(const Slot* slot, Tensor& data) {
   Operator source;
@@ -64,11 +70,14 @@ Creators& creators() {
 // A package's definition, in the terms of the built-in types.
 std::optional<graph::Spec> spec_of(const char* type) {
   using Arity = graph::Spec::Arity;
-  if (!graph::is_custom(type)) return graph::find_spec(type) != nullptr ? std::optional(*graph::find_spec(type)) : std::nullopt;
+  if (!graph::is_custom(type))
+    return graph::find_spec(type) != nullptr ? std::optional(*graph::find_spec(type)) : std::nullopt;
   const oppkg::Signature& signature = oppkg::Operator::find(type).signature();
   graph::Spec spec = {type, {}, {}, {}};
-  for (const auto& each : signature.inputs) spec.inputs.push_back({each.name, each.is_list() ? Arity::list : Arity::one});
-  for (const auto& each : signature.outputs) spec.outputs.push_back({each.name, each.is_list() ? Arity::list : Arity::one});
+  for (const auto& each : signature.inputs)
+    spec.inputs.push_back({each.name, each.is_list() ? Arity::list : Arity::one});
+  for (const auto& each : signature.outputs)
+    spec.outputs.push_back({each.name, each.is_list() ? Arity::list : Arity::one});
   for (const auto& each : signature.attributes) spec.attributes.push_back({each.name, "Custom"});
   return spec;
 }
@@ -90,8 +99,12 @@ Operator::Operator(Name name, Name type) : impl(std::make_shared<OperatorImpl>()
   impl->name = *name.text != '\0' ? name.text : impl->type + std::to_string(impl->serial);
 }
 
-graphStatus Operator::GetName(AscendString& name) const { return impl ? (name = impl->name.c_str(), GRAPH_SUCCESS) : GRAPH_FAILED; }
-graphStatus Operator::GetOpType(AscendString& type) const { return impl ? (type = impl->type.c_str(), GRAPH_SUCCESS) : GRAPH_FAILED; }
+graphStatus Operator::GetName(AscendString& name) const {
+  return impl ? (name = impl->name.c_str(), GRAPH_SUCCESS) : GRAPH_FAILED;
+}
+graphStatus Operator::GetOpType(AscendString& type) const {
+  return impl ? (type = impl->type.c_str(), GRAPH_SUCCESS) : GRAPH_FAILED;
+}
 
 Operator& Operator::SetInput(Name input, const Operator& source, Name output) {
   const std::vector<Slot*> all = source.IsEmpty() ? std::vector<Slot*>() : OperatorImpl::tensors(source.impl->outputs);
@@ -111,7 +124,9 @@ Operator& Operator::AddControlInput(const Operator& source) {
   return *this;
 }
 
-graphStatus Operator::GetInputConstData(Name input, Tensor& data) const { return constant_in(slot_named(*this, kIn, input.text), data); }
+graphStatus Operator::GetInputConstData(Name input, Tensor& data) const {
+  return constant_in(slot_named(*this, kIn, input.text), data);
+}
 
 size_t Operator::GetInputsSize() const { return impl ? OperatorImpl::tensors(impl->inputs).size() : 0; }
 size_t Operator::GetOutputsSize() const { return impl ? OperatorImpl::tensors(impl->outputs).size() : 0; }
@@ -121,25 +136,31 @@ TensorDesc Operator::GetInputDesc(uint32_t index) const { return desc_in(slot_at
 TensorDesc Operator::GetOutputDesc(uint32_t index) const { return desc_in(slot_at(*this, kOut, index)); }
 TensorDesc Operator::GetInputDescByName(Name name) const { return desc_in(slot_named(*this, kIn, name.text)); }
 TensorDesc Operator::GetOutputDescByName(Name name) const { return desc_in(slot_named(*this, kOut, name.text)); }
-graphStatus Operator::UpdateInputDesc(const char* name, const TensorDesc& desc) { return describe(slot_named(*this, kIn, Name(name).text), desc); }
-graphStatus Operator::UpdateOutputDesc(const char* name, const TensorDesc& desc) { return describe(slot_named(*this, kOut, Name(name).text), desc); }
+graphStatus Operator::UpdateInputDesc(const char* name, const TensorDesc& desc) {
+  return describe(slot_named(*this, kIn, Name(name).text), desc);
+}
+graphStatus Operator::UpdateOutputDesc(const char* name, const TensorDesc& desc) {
+  return describe(slot_named(*this, kOut, Name(name).text), desc);
+}
 
 Operator& Operator::SetAttr(Name name, const AttrValue& value) {
   if (!impl || !value.impl) return *this;
-  if (!value.impl->mistake.empty()) note_mistake(*this, fmt::format("its attribute {}: {}", name.text, value.impl->mistake));
+  if (!value.impl->mistake.empty())
+    note_mistake(*this, fmt::format("its attribute {}: {}", name.text, value.impl->mistake));
   impl->attributes.insert_or_assign(name.text, value.impl->value);
   return *this;
 }
 
 AttrValue Operator::attribute(Name name) const {
   AttrValue value;
-  if (impl && impl->attributes.contains(name.text)) value.impl = std::make_shared<AttrValueImpl>(impl->attributes.at(name.text));
+  if (impl && impl->attributes.contains(name.text))
+    value.impl = std::make_shared<AttrValueImpl>(impl->attributes.at(name.text));
   return value;
 }
 
 graphStatus Operator::GetAllAttrNamesAndTypes(std::map<AscendString, AscendString>& types) const {
-  constexpr const char* kKinds[] = {"VT_INT", "VT_FLOAT", "VT_STRING", "VT_LIST_INT", "VT_LIST_FLOAT", "VT_LIST_LIST_INT",
-                                    "VT_LIST_STRING", "VT_TENSOR", "VT_LIST_GRAPH"};
+  constexpr const char* kKinds[] = {"VT_INT",           "VT_FLOAT",       "VT_STRING", "VT_LIST_INT",  "VT_LIST_FLOAT",
+                                    "VT_LIST_LIST_INT", "VT_LIST_STRING", "VT_TENSOR", "VT_LIST_GRAPH"};
   if (!impl) return GRAPH_FAILED;
   for (const auto& [name, value] : impl->attributes) types[name.c_str()] = kKinds[value.index()];
   return GRAPH_SUCCESS;
@@ -148,7 +169,8 @@ graphStatus Operator::GetAllAttrNamesAndTypes(std::map<AscendString, AscendStrin
 graphStatus Operator::GetAllIrAttrNamesAndTypes(std::map<AscendString, AscendString>& types) const {
   return api::graph_call([&] {
     const std::optional<graph::Spec> spec = spec_of(api::not_null(impl.get(), "the operator")->type.c_str());
-    for (const graph::Spec::Option& option : spec.value_or(graph::Spec()).attributes) types[option.name.c_str()] = option.kind.c_str();
+    for (const graph::Spec::Option& option : spec.value_or(graph::Spec()).attributes)
+      types[option.name.c_str()] = option.kind.c_str();
   });
 }
 
@@ -168,7 +190,9 @@ void Operator::SetSubgraphBuilder(Name name, uint32_t index, const SubgraphBuild
   if (impl) impl->builders[name.text][index] = builder;
 }
 
-OperatorCreatorRegister::OperatorCreatorRegister(const char* type, Operator (*create)(const char*)) { creators().emplace(type, create); }
+OperatorCreatorRegister::OperatorCreatorRegister(const char* type, Operator (*create)(const char*)) {
+  creators().emplace(type, create);
+}
 
 bool OperatorFactory::IsExistOp(const char* type) {
   return api::value_or(false, [&] { return creators().contains(api::not_null(type, "type")) || spec_of(type); });
@@ -182,8 +206,10 @@ Operator OperatorFactory::CreateOperator(const char* name, const char* type) {
     if (!spec) fail(uncanny::Status::op_unsupported, "the operator type {} is not implemented", type);
     op = Operator(name, type);
     using enum graph::Spec::Arity;
-    for (const auto& each : spec->inputs) each.arity == list ? op.DynamicInputRegister(each.name, 0) : op.InputRegister(each.name);
-    for (const auto& each : spec->outputs) each.arity == list ? op.DynamicOutputRegister(each.name, 0) : op.OutputRegister(each.name);
+    for (const auto& each : spec->inputs)
+      each.arity == list ? op.DynamicInputRegister(each.name, 0) : op.InputRegister(each.name);
+    for (const auto& each : spec->outputs)
+      each.arity == list ? op.DynamicOutputRegister(each.name, 0) : op.OutputRegister(each.name);
     for (const auto& each : spec->attributes) {
       if (each.fallback) op.impl->attributes[each.name] = *each.fallback;
     }
@@ -215,22 +241,31 @@ std::vector<std::pair<GNodePtr, int32_t>> GNode::GetOutDataNodesAndPortIndexs(in
   std::vector<std::pair<GNodePtr, int32_t>> found;
   for (const auto& [serial, reader] : readers) {
     for (int32_t input = 0; const Slot* slot : OperatorImpl::tensors(reader->inputs)) {
-      if (slot->source == impl && std::cmp_equal(slot->output, index)) found.emplace_back(std::make_shared<GNode>(GNode{reader}), input);
+      if (slot->source == impl && std::cmp_equal(slot->output, index))
+        found.emplace_back(std::make_shared<GNode>(GNode{reader}), input);
       ++input;
     }
   }
   return found;
 }
 
-graphStatus GNode::GetInputConstData(int32_t index, Tensor& data) const { return constant_in(slot_at(as_operator(), kIn, index), data); }
-graphStatus GNode::UpdateInputDesc(int32_t index, const TensorDesc& desc) { return describe(slot_at(as_operator(), kIn, index), desc); }
-graphStatus GNode::UpdateOutputDesc(int32_t index, const TensorDesc& desc) { return describe(slot_at(as_operator(), kOut, index), desc); }
+graphStatus GNode::GetInputConstData(int32_t index, Tensor& data) const {
+  return constant_in(slot_at(as_operator(), kIn, index), data);
+}
+graphStatus GNode::UpdateInputDesc(int32_t index, const TensorDesc& desc) {
+  return describe(slot_at(as_operator(), kIn, index), desc);
+}
+graphStatus GNode::UpdateOutputDesc(int32_t index, const TensorDesc& desc) {
+  return describe(slot_at(as_operator(), kOut, index), desc);
+}
 
 graphStatus GNode::GetInputDesc(int32_t index, TensorDesc& desc) const {
-  return desc = as_operator().GetInputDesc(index), std::cmp_less(static_cast<uint32_t>(index), GetInputsSize()) ? GRAPH_SUCCESS : GRAPH_FAILED;
+  return desc = as_operator().GetInputDesc(index),
+         std::cmp_less(static_cast<uint32_t>(index), GetInputsSize()) ? GRAPH_SUCCESS : GRAPH_FAILED;
 }
 graphStatus GNode::GetOutputDesc(int32_t index, TensorDesc& desc) const {
-  return desc = as_operator().GetOutputDesc(index), std::cmp_less(static_cast<uint32_t>(index), GetOutputsSize()) ? GRAPH_SUCCESS : GRAPH_FAILED;
+  return desc = as_operator().GetOutputDesc(index),
+         std::cmp_less(static_cast<uint32_t>(index), GetOutputsSize()) ? GRAPH_SUCCESS : GRAPH_FAILED;
 }
 
 }  // namespace ge

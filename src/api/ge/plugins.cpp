@@ -27,10 +27,17 @@ std::deque<OpRegistrationData::Mapping>& mappings() {
 
 }  // namespace
 
-OpRegistrationData::OpRegistrationData(ge::detail::Name type) : mapping_(&mappings().emplace_back(Mapping{type.text})) {}
-OpRegistrationData& OpRegistrationData::FrameworkType(domi::FrameworkType framework) { return mapping_->framework = framework, *this; }
-OpRegistrationData& OpRegistrationData::OriginOpType(ge::detail::Name type) { return mapping_->origins.emplace_back(type.text), *this; }
-OpRegistrationData& OpRegistrationData::ParseParamsByOperatorFn(const ParseParamByOpFunc& function) { return mapping_->parse = function, *this; }
+OpRegistrationData::OpRegistrationData(ge::detail::Name type)
+    : mapping_(&mappings().emplace_back(Mapping{type.text})) {}
+OpRegistrationData& OpRegistrationData::FrameworkType(domi::FrameworkType framework) {
+  return mapping_->framework = framework, *this;
+}
+OpRegistrationData& OpRegistrationData::OriginOpType(ge::detail::Name type) {
+  return mapping_->origins.emplace_back(type.text), *this;
+}
+OpRegistrationData& OpRegistrationData::ParseParamsByOperatorFn(const ParseParamByOpFunc& function) {
+  return mapping_->parse = function, *this;
+}
 
 OpRegistrationData& OpRegistrationData::OriginOpType(const std::vector<ge::AscendString>& types) {
   for (const ge::AscendString& type : types) OriginOpType(type);
@@ -64,7 +71,8 @@ void load_plugins() {
 bool is_for(const Mapping& mapping, std::string_view prefix, std::string_view name) {
   const auto framework = prefix == "tensorflow" ? domi::TENSORFLOW : prefix == "caffe" ? domi::CAFFE : domi::ONNX;
   return mapping.framework == framework && std::ranges::any_of(mapping.origins, [&](std::string_view origin) {
-           return origin == name || (origin.starts_with(fmt::format("{}::", prefix)) && origin.ends_with(fmt::format("::{}", name)));
+           return origin == name ||
+                  (origin.starts_with(fmt::format("{}::", prefix)) && origin.ends_with(fmt::format("::{}", name)));
          });
 }
 
@@ -76,7 +84,8 @@ std::string as_json(const graph::Attributes& attributes) {
     const auto add = [&](const char* field, int kind, const auto* value) {
       if (value != nullptr) all.push_back({{"name", name}, {"type", kind}, {field, *value}});
     };
-    const std::string real = std::holds_alternative<double>(attribute) ? fmt::to_string(std::get<double>(attribute)) : "";
+    const std::string real =
+        std::holds_alternative<double>(attribute) ? fmt::to_string(std::get<double>(attribute)) : "";
     add("f", 1, real.empty() ? nullptr : &real);
     add("i", 2, std::get_if<int64_t>(&attribute));
     add("s", 3, std::get_if<std::string>(&attribute));
@@ -90,7 +99,8 @@ void apply_to(graph::NodeDef& node) {
   const size_t colons = node.type.rfind("::");
   if (colons == std::string::npos) return;
   const std::string prefix = node.type.substr(0, colons), name = node.type.substr(colons + 2);
-  const auto mapping = std::ranges::find_if(domi::mappings(), [&](const Mapping& each) { return is_for(each, prefix, name); });
+  const auto mapping =
+      std::ranges::find_if(domi::mappings(), [&](const Mapping& each) { return is_for(each, prefix, name); });
   if (mapping == domi::mappings().end()) {
     if (!graph::is_known_type(node.type) && graph::is_custom(name.c_str())) node.type = name;
     return;

@@ -10,7 +10,8 @@ class AscendStringImpl : public std::string {
 };
 
 AscendString::AscendString(const char* text) : AscendString(text, text != nullptr ? std::strlen(text) : 0) {}
-AscendString::AscendString(const char* text, size_t length) : text_(text != nullptr ? std::make_shared<AscendStringImpl>(text, length) : nullptr) {}
+AscendString::AscendString(const char* text, size_t length)
+    : text_(text != nullptr ? std::make_shared<AscendStringImpl>(text, length) : nullptr) {}
 const char* AscendString::GetString() const { return text_ ? text_->c_str() : ""; }
 size_t AscendString::GetLength() const { return text_ ? text_->size() : 0; }
 
@@ -61,19 +62,27 @@ class TensorDescImpl {
 };
 
 TensorDesc::TensorDesc() : impl_(std::make_shared<TensorDescImpl>()) {}
-TensorDesc::TensorDesc(Shape shape, Format format, DataType dt) : TensorDesc() { Update(shape, format, dt); }  // NOLINT(performance-*)
+TensorDesc::TensorDesc(Shape shape, Format format, DataType dt) : TensorDesc() {
+  Update(shape, format, dt);
+}  // NOLINT(performance-*)
 
 TensorDescImpl& TensorDesc::changed() {
   if (impl_.use_count() != 1) impl_ = std::make_shared<TensorDescImpl>(*impl_);
   return *impl_;
 }
 
-void TensorDesc::Update(const Shape& shape, Format format, DataType dt) { SetShape(shape), SetFormat(format), SetDataType(dt); }
+void TensorDesc::Update(const Shape& shape, Format format, DataType dt) {
+  SetShape(shape), SetFormat(format), SetDataType(dt);
+}
 Shape TensorDesc::GetShape() const { return impl_->shape; }
 void TensorDesc::SetShape(const Shape& shape) { changed().shape = shape; }
 graphStatus TensorDesc::SetUnknownDimNumShape() { return SetShape(Shape({UNKNOWN_DIM_NUM})), GRAPH_SUCCESS; }
-graphStatus TensorDesc::SetShapeRange(const std::vector<std::pair<int64_t, int64_t>>& range) { return changed().range = range, GRAPH_SUCCESS; }
-graphStatus TensorDesc::GetShapeRange(std::vector<std::pair<int64_t, int64_t>>& range) const { return range = impl_->range, GRAPH_SUCCESS; }
+graphStatus TensorDesc::SetShapeRange(const std::vector<std::pair<int64_t, int64_t>>& range) {
+  return changed().range = range, GRAPH_SUCCESS;
+}
+graphStatus TensorDesc::GetShapeRange(std::vector<std::pair<int64_t, int64_t>>& range) const {
+  return range = impl_->range, GRAPH_SUCCESS;
+}
 Format TensorDesc::GetFormat() const { return impl_->format; }
 void TensorDesc::SetFormat(Format format) { changed().format = format; }
 Shape TensorDesc::GetOriginShape() const { return impl_->origin_shape.value_or(impl_->shape); }
@@ -122,7 +131,9 @@ graphStatus Tensor::SetData(const uint8_t* data, size_t size) {
   return ResetData(copy, size, std::default_delete<uint8_t[]>());
 }
 
-graphStatus Tensor::SetData(uint8_t* data, size_t size, const DeleteFunc& deleter) { return ResetData(data, size, deleter); }
+graphStatus Tensor::SetData(uint8_t* data, size_t size, const DeleteFunc& deleter) {
+  return ResetData(data, size, deleter);
+}
 
 graphStatus Tensor::ResetData(uint8_t* data, size_t size, const DeleteFunc& deleter) {
   impl_->data = {data, deleter ? deleter : [](const uint8_t*) {}};
@@ -137,25 +148,29 @@ graphStatus Tensor::SetDataType(const DataType& dtype) { return impl_->desc.SetD
 Format Tensor::GetFormat() const { return impl_->desc.GetFormat(); }
 graphStatus Tensor::SetFormat(const Format& format) { return impl_->desc.SetFormat(format), GRAPH_SUCCESS; }
 Placement Tensor::GetPlacement() const { return impl_->desc.GetPlacement(); }
-graphStatus Tensor::SetPlacement(const Placement& placement) { return impl_->desc.SetPlacement(placement), GRAPH_SUCCESS; }
+graphStatus Tensor::SetPlacement(const Placement& placement) {
+  return impl_->desc.SetPlacement(placement), GRAPH_SUCCESS;
+}
 
-#define UNCANNY_SHAPE_ACCESS(Kind)                                                                       \
-  size_t Tensor::Get##Kind##DimNum() const { return impl_->desc.Get##Kind().GetDimNum(); }               \
-  int64_t Tensor::Get##Kind##Dim(size_t index) const { return impl_->desc.Get##Kind().GetDim(index); }   \
-  graphStatus Tensor::Set##Kind##DimNum(size_t count) {                                                  \
-    return impl_->desc.Set##Kind(Shape(std::vector<int64_t>(count, UNKNOWN_DIM))), GRAPH_SUCCESS;        \
-  }                                                                                                      \
-  graphStatus Tensor::Set##Kind##Dim(size_t index, int64_t length) {                                     \
-    Shape shape = impl_->desc.Get##Kind();                                                               \
-    const graphStatus status = shape.SetDim(index, length);                                              \
-    return impl_->desc.Set##Kind(shape), status;                                                         \
+#define UNCANNY_SHAPE_ACCESS(Kind)                                                                     \
+  size_t Tensor::Get##Kind##DimNum() const { return impl_->desc.Get##Kind().GetDimNum(); }             \
+  int64_t Tensor::Get##Kind##Dim(size_t index) const { return impl_->desc.Get##Kind().GetDim(index); } \
+  graphStatus Tensor::Set##Kind##DimNum(size_t count) {                                                \
+    return impl_->desc.Set##Kind(Shape(std::vector<int64_t>(count, UNKNOWN_DIM))), GRAPH_SUCCESS;      \
+  }                                                                                                    \
+  graphStatus Tensor::Set##Kind##Dim(size_t index, int64_t length) {                                   \
+    Shape shape = impl_->desc.Get##Kind();                                                             \
+    const graphStatus status = shape.SetDim(index, length);                                            \
+    return impl_->desc.Set##Kind(shape), status;                                                       \
   }
 UNCANNY_SHAPE_ACCESS(Shape)
 UNCANNY_SHAPE_ACCESS(OriginShape)
 
 namespace {
 
-std::shared_ptr<const AttrValueImpl> holding(graph::Attribute value) { return std::make_shared<AttrValueImpl>(std::move(value)); }
+std::shared_ptr<const AttrValueImpl> holding(graph::Attribute value) {
+  return std::make_shared<AttrValueImpl>(std::move(value));
+}
 
 template <typename Stored, typename Convert>
 graphStatus read(const AttrValue& from, const Convert& convert) {
@@ -220,10 +235,12 @@ graph::Type api::type_of(const ge::Tensor& tensor) {
 }
 
 ge::TensorDesc api::description_of(const graph::Port& port) {
-  return ge::TensorDesc(ge::Shape(graph::list_of(port.shape.value_or(Dims{ge::UNKNOWN_DIM_NUM}))), static_cast<ge::Format>(port.format),
+  return ge::TensorDesc(ge::Shape(graph::list_of(port.shape.value_or(Dims{ge::UNKNOWN_DIM_NUM}))),
+                        static_cast<ge::Format>(port.format),
                         port.dtype == Dtype::undefined ? ge::DT_UNDEFINED : static_cast<ge::DataType>(port.dtype));
 }
 
 ge::Tensor api::tensor_of(const graph::Array& array) {
-  return {description_of({"", array.type.dtype, array.type.shape}), reinterpret_cast<const uint8_t*>(array.data()), array.bytes().size()};
+  return {description_of({"", array.type.dtype, array.type.shape}), reinterpret_cast<const uint8_t*>(array.data()),
+          array.bytes().size()};
 }

@@ -22,9 +22,9 @@ Value range(const Scalar& start, const Scalar& limit, const Scalar& step, Dtype 
 // As `call`, for any integers: the device's operators lack the wide unsigned ones.
 Value binary(const char* type, const Value& a, const Value& b);
 
-#define UNCANNY_OPERATOR(symbol, type)                                                                      \
-  inline Value operator symbol(const Value& a, const Value& b) { return binary(type, a, b); }               \
-  inline Value operator symbol(const Value& a, const Scalar& b) { return binary(type, a, like(a, b)); }     \
+#define UNCANNY_OPERATOR(symbol, type)                                                                  \
+  inline Value operator symbol(const Value& a, const Value& b) { return binary(type, a, b); }           \
+  inline Value operator symbol(const Value& a, const Scalar& b) { return binary(type, a, like(a, b)); } \
   inline Value operator symbol(const Scalar& a, const Value& b) { return binary(type, like(b, a), b); }
 UNCANNY_OPERATOR(+, "Add")
 UNCANNY_OPERATOR(-, "Sub")
@@ -42,7 +42,9 @@ inline Value equal(const Value& a, const Value& b) { return binary("Equal", a, b
 inline Value equal(const Value& a, const Scalar& b) { return equal(a, like(a, b)); }
 inline Value both(const Value& a, const Value& b) { return call("LogicalAnd", {a, b}); }
 inline Value negation(const Value& x) { return call("LogicalNot", {x}); }
-inline Value where(const Value& condition, const Value& a, const Value& b) { return call("SelectV2", {condition, a, b}); }
+inline Value where(const Value& condition, const Value& a, const Value& b) {
+  return call("SelectV2", {condition, a, b});
+}
 inline Value maximum(const Value& a, const Value& b) { return binary("Maximum", a, b); }
 inline Value minimum(const Value& a, const Value& b) { return binary("Minimum", a, b); }
 inline Value exp(const Value& x) { return call("Exp", {x}); }

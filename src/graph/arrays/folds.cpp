@@ -105,7 +105,8 @@ Value reduce(const std::string& type, const Value& x, const List& axes, bool kee
 
 Value log_sum_exp(const Value& x, const List& axes, bool keeps) {
   const Value wide = kReals.has(x.dtype()) ? widened(x) : cast(x, Dtype::f64);
-  const Value peak = reduce("ReduceMax", wide, axes, true), shift = where(call("IsFinite", {peak}), peak, like(wide, 0));
+  const Value peak = reduce("ReduceMax", wide, axes, true),
+              shift = where(call("IsFinite", {peak}), peak, like(wide, 0));
   const Value result = cast(log(sum(exp(wide - shift), axes, true)) + shift, x.dtype());
   return keeps || axes.empty() ? result : squeeze(result, axes);
 }
@@ -140,12 +141,14 @@ Value einsum(std::string equation, const Values& operands) {
     const Value& value = operands[terms.size()];
     const bool has_dots = letters.find("...") != std::string::npos;
     terms.push_back({value, spelled(letters, has_dots ? value.rank() + 3 - std::ssize(letters) : 0)});
-    require(std::ssize(terms.back().letters) == value.rank(), "\"{}\" does not fit the shape {}", letters, value.shape());
+    require(std::ssize(terms.back().letters) == value.rank(), "\"{}\" does not fit the shape {}", letters,
+            value.shape());
     seen += terms.back().letters;
   }
   if (terms.empty() && operands.size() == 1 && operands[0].rank() == 0) terms.push_back({operands[0], ""});
   require(!terms.empty() && terms.size() == operands.size(), "\"{}\" has fewer terms than there are inputs", equation);
-  const auto unnamed = std::ranges::count_if(kUnnamed, [&](char digit) { return seen.find(digit) != std::string::npos; });
+  const auto unnamed =
+      std::ranges::count_if(kUnnamed, [&](char digit) { return seen.find(digit) != std::string::npos; });
   std::string wanted = spelled(arrow != std::string::npos ? equation.substr(arrow + 2) : "...", unnamed);
   for (char letter = 'A'; arrow == std::string::npos && letter <= 'z'; ++letter) {
     if (std::ranges::count(seen, letter) == 1) wanted += letter;

@@ -17,9 +17,7 @@ Value rows_of(const Value& x, const Value& index, int64_t batch_axes) {
   return broadcast(rows, shape);
 }
 
-Value sort_order(const Value& vector) {
-  return emit("uncanny::SortRows", {unsqueeze(vector, {1})});
-}
+Value sort_order(const Value& vector) { return emit("uncanny::SortRows", {unsqueeze(vector, {1})}); }
 
 }  // namespace
 

@@ -94,7 +94,8 @@ Value pool(const Value& x, prim::Pool::Kind kind, Sliding sliding, int64_t divis
   if (bytes_of(x.dtype()) == 1) return cast(pool(cast(x, Dtype::f32), kind, std::move(sliding), divisor), x.dtype());
   sliding.complete(x);
   for (size_t side = 0; side < sliding.pads.size(); ++side) {
-    require(sliding.pads[side] < sliding.span(side / 2), "the paddings {} are no smaller than the windows", sliding.pads);
+    require(sliding.pads[side] < sliding.span(side / 2), "the paddings {} are no smaller than the windows",
+            sliding.pads);
   }
   Attributes attributes = sliding.written();
   attributes.insert({{"kind", fmt::underlying(kind)}, {"divisor", divisor}});

@@ -40,9 +40,11 @@ Value reshape(const Value& x, Dims shape) {
 }
 
 Value flatten(const Value& x, int first, int end) {
-  require(first >= 0 && first <= end && end <= x.rank(), "the shape {} has no axes from {} to {}", x.shape(), first, end);
+  require(first >= 0 && first <= end && end <= x.rank(), "the shape {} has no axes from {} to {}", x.shape(), first,
+          end);
   const Dims& shape = x.shape();
-  return reshape(x, shape.first(first) + Dims{shape.first(end).last(end - first).product()} + shape.last(x.rank() - end));
+  return reshape(x,
+                 shape.first(first) + Dims{shape.first(end).last(end - first).product()} + shape.last(x.rank() - end));
 }
 
 Value unsqueeze(const Value& x, const List& axes) {
@@ -81,8 +83,9 @@ Value slice(const Value& x, int64_t axis, int64_t start, int64_t length, int64_t
   if (length == 0) start = 0;
   if (length == 0 || length == 1) step = 1;
   const int64_t all = x.length(axis);
-  require(start >= 0 && length >= 0 && step > 0 && (length == 0 || (start < all && length - 1 <= (all - 1 - start) / step)),
-          "axis {} of the shape {} has no {} elements from {}", axis, x.shape(), length, start);
+  require(
+      start >= 0 && length >= 0 && step > 0 && (length == 0 || (start < all && length - 1 <= (all - 1 - start) / step)),
+      "axis {} of the shape {} has no {} elements from {}", axis, x.shape(), length, start);
   if (length == all) return x;
   return emit("uncanny::Part", {x}, {{"part", List{x.axis(axis), start, length, step}}});
 }

@@ -33,7 +33,8 @@ Value prelu(const Call& c) {
 
 Value nan_to_num(const Call& c) {
   const Value& x = c[0];
-  const Value finite = where(equal(x, HUGE_VAL), like(x, c.real("posinf")), where(equal(x, -HUGE_VAL), like(x, c.real("neginf")), x));
+  const Value finite =
+      where(equal(x, HUGE_VAL), like(x, c.real("posinf")), where(equal(x, -HUGE_VAL), like(x, c.real("neginf")), x));
   return where(equal(x, x), finite, like(x, c.real("nan")));
 }
 

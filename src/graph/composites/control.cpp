@@ -6,7 +6,9 @@ namespace uncanny::graph {
 namespace {
 
 // A tensor with dimensions is true unless it is empty.
-bool holds(const Value& condition) { return condition.rank() == 0 ? condition.scalar().real != 0 : condition.count() != 0; }
+bool holds(const Value& condition) {
+  return condition.rank() == 0 ? condition.scalar().real != 0 : condition.count() != 0;
+}
 
 Values branch(const Call& c) { return trace(c.graph(holds(c[0]) ? "then_branch" : "else_branch"), c.from(1)); }
 

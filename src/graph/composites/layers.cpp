@@ -17,7 +17,8 @@ int64_t format_of(const Call& c, size_t input) {
 // A convolution follows its input's description, if that names the dimensions.
 bool has_channels_last(const Call& c, int input) {
   const int64_t format = format_of(c, input);
-  const bool is_last = format == fmt::underlying(Format::nhwc), is_named = is_last || format == fmt::underlying(Format::nchw);
+  const bool is_last = format == fmt::underlying(Format::nhwc),
+             is_named = is_last || format == fmt::underlying(Format::nchw);
   return (is_named && c.has("offset_x")) || !c.has("data_format") ? is_last : c.text("data_format").ends_with('C');
 }
 
@@ -75,14 +76,16 @@ Value convolution(const Call& c) {
   const Images images(c);
   const Value filter = images.filter(1);
   // TensorFlow leaves the groups to the shapes.
-  const int64_t groups = c.integer("groups") > 1 ? c.integer("groups") : images.x.length(1) / std::max<int64_t>(filter.length(1), 1);
+  const int64_t groups =
+      c.integer("groups") > 1 ? c.integer("groups") : images.x.length(1) / std::max<int64_t>(filter.length(1), 1);
   return images.restored(convolve(images.x, filter, c.optional(2), images.sliding(sizes_of(filter), images.x), groups));
 }
 
 Value depthwise_convolution(const Call& c) {
   const Images images(c);
   const Value filter = unsqueeze(flatten(moved(images.filter(1), 0, 1), 0, 2), {1});
-  return images.restored(convolve(images.x, filter, c.optional(2), images.sliding(sizes_of(filter), images.x), images.x.length(1)));
+  return images.restored(
+      convolve(images.x, filter, c.optional(2), images.sliding(sizes_of(filter), images.x), images.x.length(1)));
 }
 
 Value transposed_convolution(const Call& c, int input, int weights, const Value& bias) {
@@ -93,7 +96,8 @@ Value transposed_convolution(const Call& c, int input, int weights, const Value&
   sliding.complete(images.x);
   const List extra = c.has("output_padding") ? images.lengths_of(c.ints("output_padding")) : List(wanted.size());
   for (size_t axis = 0; axis < wanted.size(); ++axis) {
-    const int64_t whole = Dims{images.x.length(static_cast<int64_t>(axis) + 2) - 1, sliding.strides[axis]}.product() + sliding.span(axis);
+    const int64_t whole =
+        Dims{images.x.length(static_cast<int64_t>(axis) + 2) - 1, sliding.strides[axis]}.product() + sliding.span(axis);
     int64_t& after = sliding.pads[2 * axis + 1];
     after = wanted[axis] > 0 ? whole - sliding.pads[2 * axis] - wanted[axis] : after - extra[axis];
   }
@@ -103,7 +107,8 @@ Value transposed_convolution(const Call& c, int input, int weights, const Value&
 Value pooling(const Call& c, Kind kind) {
   const Images images(c);
   if (c.flag("global_pooling")) {
-    return images.restored(reduce(kind == Kind::maximum ? "ReduceMax" : "ReduceMean", images.x, all_axes(images.x, 2), true));
+    return images.restored(
+        reduce(kind == Kind::maximum ? "ReduceMax" : "ReduceMean", images.x, all_axes(images.x, 2), true));
   }
   return images.restored(pool(images.x, kind, images.sliding(images.lengths_of(c.ints("ksize")), images.x),
                               c.integer("divisor_override", 0)));
@@ -114,7 +119,11 @@ Value pool_for_training(const Call& c) {
   const auto middle = [&](const char* name) { return list_of(Dims(c.ints(name, List(4, 1))).first(3).last(2)); };
   const List pads = middle("pads");
   return pool(c[0], Kind::maximum,
-              {middle("ksize"), middle("strides"), middle("dilation"), {pads[0], pads[0], pads[1], pads[1]}, c.flag("ceil_mode")});
+              {middle("ksize"),
+               middle("strides"),
+               middle("dilation"),
+               {pads[0], pads[0], pads[1], pads[1]},
+               c.flag("ceil_mode")});
 }
 
 Values batch_normalisation(const Call& c) {
@@ -126,7 +135,8 @@ Values batch_normalisation(const Call& c) {
     mean = reshape(found.mean, {-1}), variance = reshape(found.variance, {-1});
     unbiased = variance * (count / std::max(count - 1, 1.0));
   }
-  return {images.restored(batch_norm(images.x, c[1], c[2], mean, variance, c.real("epsilon"))), mean, unbiased, mean, variance};
+  return {images.restored(batch_norm(images.x, c[1], c[2], mean, variance, c.real("epsilon"))), mean, unbiased, mean,
+          variance};
 }
 
 Values normalised(const Call& c, int64_t first, const Value& scale, const Value& shift, bool gives_variance) {
@@ -156,12 +166,17 @@ Value resized(const Call& c, Resizing::Mode mode) {
   require(size.size() == 2, "the size {} is no height and width", size);
   const bool is_nearest = mode == Resizing::Mode::nearest, has_corners = c.flag("align_corners");
   const Resizing resizing = {mode,
-                             has_corners ? corners : !c.flag("half_pixel_centers") ? asymmetric : is_nearest ? tf_nearest : half_pixel,
+                             has_corners                     ? corners
+                             : !c.flag("half_pixel_centers") ? asymmetric
+                             : is_nearest                    ? tf_nearest
+                                                             : half_pixel,
                              has_corners ? Resizing::Rounding::half_up : Resizing::Rounding::down};
   const auto axis = [&](int64_t index) {
-    return Resizing::Axis{index + 2, size[index], static_cast<double>(size[index]) / static_cast<double>(images.x.length(index + 2))};
+    return Resizing::Axis{index + 2, size[index],
+                          static_cast<double>(size[index]) / static_cast<double>(images.x.length(index + 2))};
   };
-  return images.restored(resize(is_nearest ? images.x : cast(images.x, c.dtype("dtype")), resizing, {axis(0), axis(1)}));
+  return images.restored(
+      resize(is_nearest ? images.x : cast(images.x, c.dtype("dtype")), resizing, {axis(0), axis(1)}));
 }
 
 }  // namespace

@@ -85,7 +85,8 @@ Value strided_slice(const Call& c, const List& axes, const List& steps) {
 }
 
 Value strided_slice_v2(const Call& c) {
-  return strided_slice(c, c.optional(3) ? c[3].ints() : List(), c.optional(4) ? c[4].ints() : List(c[1].ints().size(), 1));
+  return strided_slice(c, c.optional(3) ? c[3].ints() : List(),
+                       c.optional(4) ? c[4].ints() : List(c[1].ints().size(), 1));
 }
 
 Value pad_v3(const Call& c) {
@@ -94,7 +95,8 @@ Value pad_v3(const Call& c) {
   for (size_t i = 0; !c.flag("paddings_contiguous") && given.size() % 2 == 0 && i < given.size(); ++i) {
     pairs[i] = given[i / 2 + i % 2 * given.size() / 2];
   }
-  return pad(c[0], pairs, static_cast<Border>(c.choice("mode", {"constant", "reflect", "edge", "circular", "symmetric"})),
+  return pad(c[0], pairs,
+             static_cast<Border>(c.choice("mode", {"constant", "reflect", "edge", "circular", "symmetric"})),
              c.optional(2));
 }
 
@@ -103,7 +105,8 @@ Value tile(const Call& c) {
   require(times.size() >= c[0].rank(), "{} are too few multiples for the shape {}", times, c[0].shape());
   Value y = reshape(c[0], Dims::filled(times.size() - c[0].rank(), 1) + c[0].shape());
   for (int axis = 0; axis < times.size(); ++axis) {
-    if (times[axis] != 1) y = flatten(broadcast(unsqueeze(y, {axis}), y.shape().inserted(axis, times[axis])), axis, axis + 2);
+    if (times[axis] != 1)
+      y = flatten(broadcast(unsqueeze(y, {axis}), y.shape().inserted(axis, times[axis])), axis, axis + 2);
   }
   return y;
 }
@@ -163,7 +166,8 @@ Value batch_to_space(const Call& c) {
   pairs.resize(std::max<size_t>(pairs.size(), int64_t{2} * c[0].rank()));
   Value y = c[0];
   for (int axis = 1; axis <= std::ssize(blocks); ++axis) {
-    y = flatten(moved(reshape(y, y.shape().with(y.axis(0), -1).inserted(0, blocks[axis - 1])), 0, axis + 1), axis, axis + 2);
+    y = flatten(moved(reshape(y, y.shape().with(y.axis(0), -1).inserted(0, blocks[axis - 1])), 0, axis + 1), axis,
+                axis + 2);
   }
   return pad(y, pairs);
 }

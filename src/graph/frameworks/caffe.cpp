@@ -6,7 +6,9 @@ namespace {
 
 using Kind = prim::Pool::Kind;
 
-int bottoms(const Call& c) { return c.input_count() - static_cast<int>(std::clamp<int64_t>(c.integer("_blobs"), 0, c.input_count())); }
+int bottoms(const Call& c) {
+  return c.input_count() - static_cast<int>(std::clamp<int64_t>(c.integer("_blobs"), 0, c.input_count()));
+}
 
 const Value& blob(const Call& c, int index) {
   require(bottoms(c) + index < c.input_count(), "the weights have no blob {} for it", index);
@@ -25,7 +27,8 @@ List lengths(const Call& c, const char* name, const std::string& stem, size_t ax
 Sliding sliding_of(const Call& c) {
   c[0].require_rank(3, 5);
   const size_t axes = c[0].rank() - 2;
-  Sliding sliding = {lengths(c, "kernel_size", "kernel", axes), lengths(c, "stride", "stride", axes), lengths(c, "dilation", "dilation", axes)};
+  Sliding sliding = {lengths(c, "kernel_size", "kernel", axes), lengths(c, "stride", "stride", axes),
+                     lengths(c, "dilation", "dilation", axes)};
   for (const int64_t each : lengths(c, "pad", "pad", axes)) sliding.pads.insert(sliding.pads.end(), 2, each);
   sliding.complete(c[0]);
   return sliding;
@@ -40,21 +43,24 @@ Values convolution(const Call& c) {
   const Dims front = {function == convolve ? c.integer("num_output") : c[0].length(1), -1};
   Values tops;
   for (int i = 0; i < bottoms(c); ++i) {
-    tops.push_back(function(c[i], reshape(blob(c, 0), front + Dims(sliding.sizes)), bias_of(c), sliding, c.integer("group", 1)));
+    tops.push_back(
+        function(c[i], reshape(blob(c, 0), front + Dims(sliding.sizes)), bias_of(c), sliding, c.integer("group", 1)));
   }
   return tops;
 }
 
 Value inner_product(const Call& c) {
   const int64_t outputs = c.integer("num_output");
-  const Value weights = c.flag("transpose") ? reshape(blob(c, 0), {-1, outputs}) : moved(reshape(blob(c, 0), {outputs, -1}), 0, 1);
+  const Value weights =
+      c.flag("transpose") ? reshape(blob(c, 0), {-1, outputs}) : moved(reshape(blob(c, 0), {outputs, -1}), 0, 1);
   const Value y = matmul(flatten(c[0], c[0].axis(c.integer("axis", 1)), c[0].rank()), weights);
   return bias_of(c) ? y + bias_of(c) : y;
 }
 
 Value pooling(const Call& c) {
   const bool takes_maximum = c.choice("pool", {"MAX", "AVE"}) == 0;
-  if (c.flag("global_pooling")) return reduce(takes_maximum ? "ReduceMax" : "ReduceMean", c[0], all_axes(c[0], 2), true);
+  if (c.flag("global_pooling"))
+    return reduce(takes_maximum ? "ReduceMax" : "ReduceMean", c[0], all_axes(c[0], 2), true);
   Sliding sliding = sliding_of(c);
   sliding.rounds_up = c.flag("ceil_mode", c.choice("round_mode", {"CEIL", "FLOOR"}) == 0);
   return pool(c[0], takes_maximum ? Kind::maximum : Kind::mean_with_padding, sliding);
@@ -71,7 +77,8 @@ Value from_axis(const Call& c, const Value& given) {
   if (given.count() == 1) return reshape(given, {});
   const int axis = c[0].axis(c.integer("axis", 1));
   const bool is_vector = given.count() == c[0].length(axis);
-  return is_vector ? along(given, c[0], axis) : reshape(given, given.shape() + Dims::filled(c[0].rank() - axis - given.rank(), 1));
+  return is_vector ? along(given, c[0], axis)
+                   : reshape(given, given.shape() + Dims::filled(c[0].rank() - axis - given.rank(), 1));
 }
 
 Value scale(const Call& c) {
@@ -121,13 +128,15 @@ Value unit_length(const Call& c) {
 
 Value standardised(const Call& c) {
   const Moments found = moments(c[0], all_axes(c[0], c.flag("across_channels") ? 1 : 2));
-  return c.flag("normalize_variance", true) ? (c[0] - found.mean) / (sqrt(found.variance) + c.real("eps", 1e-9)) : c[0] - found.mean;
+  return c.flag("normalize_variance", true) ? (c[0] - found.mean) / (sqrt(found.variance) + c.real("eps", 1e-9))
+                                            : c[0] - found.mean;
 }
 
 Value reduction(const Call& c) {
   const int operation = c.choice("operation", {"SUM", "ASUM", "SUMSQ", "MEAN"});
   const Value x = operation == 1 ? abs(c[0]) : operation == 2 ? c[0] * c[0] : c[0];
-  return reduce(operation == 3 ? "ReduceMean" : "ReduceSum", x, all_axes(x, x.axis(c.integer("axis", 0))), false) * c.real("coeff", 1);
+  return reduce(operation == 3 ? "ReduceMean" : "ReduceSum", x, all_axes(x, x.axis(c.integer("axis", 0))), false) *
+         c.real("coeff", 1);
 }
 
 Value shuffled(const Call& c) {
@@ -137,7 +146,8 @@ Value shuffled(const Call& c) {
 
 Value upsampled(const Call& c) {
   const int64_t stride = c.integer("stride", 2);
-  return repeat_each(repeat_each(c[0], 2, c.integer("stride_h", stride)), 3, c.integer("stride_w", stride)) * c.real("scale", 1);
+  return repeat_each(repeat_each(c[0], 2, c.integer("stride_h", stride)), 3, c.integer("stride_w", stride)) *
+         c.real("scale", 1);
 }
 
 template <TypeName type>

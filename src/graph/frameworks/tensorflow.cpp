@@ -17,16 +17,23 @@ Values with(const Call& c, const char* type, Attributes more) {
 // Their images have the channels last, and their filters are HWIO even if not.
 template <TypeName type>
 Values on_images(const Call& c) {
-  const std::string padding = c.text("padding", "VALID"), format = c.text("data_format", c.optional(1) && c[1].rank() == 5 ? "NDHWC" : "NHWC");
+  const std::string padding = c.text("padding", "VALID"),
+                    format = c.text("data_format", c.optional(1) && c[1].rank() == 5 ? "NDHWC" : "NHWC");
   List pads = c.ints("explicit_paddings", List());
   if (pads.size() == 8) pads = List(pads.begin() + (format == "NHWC" ? 2 : 4), pads.end() - (format == "NHWC" ? 2 : 0));
   const List formats = {fmt::underlying(Format::nhwc), fmt::underlying(Format::hwcn)};
-  return with(c, type.text, {{"padding", padding == "EXPLICIT" ? "CALCULATED" : padding}, {"pads", pads}, {"data_format", format}, {"_input_formats", formats}});
+  return with(c, type.text,
+              {{"padding", padding == "EXPLICIT" ? "CALCULATED" : padding},
+               {"pads", pads},
+               {"data_format", format},
+               {"_input_formats", formats}});
 }
 
 template <TypeName type>
 Values typed(const Call& c) {
-  return with(c, type.text, {{"dtype", c.integer("out_type", c.integer("output_type", fmt::underlying(c.has("Tidx") ? Dtype::i64 : Dtype::i32)))}});
+  return with(c, type.text,
+              {{"dtype", c.integer("out_type", c.integer("output_type",
+                                                         fmt::underlying(c.has("Tidx") ? Dtype::i64 : Dtype::i32)))}});
 }
 
 // The importer keeps one element of a tensor whose elements are all the same.
@@ -38,7 +45,9 @@ Value constant(const Call& c) {
 Values matrix_product(const Call& c) {
   return with(c, "MatMul", {{"transpose_x1", c.flag("transpose_a")}, {"transpose_x2", c.flag("transpose_b")}});
 }
-Values batch_product(const Call& c) { return with(c, "BatchMatMul", {{"adj_x1", c.flag("adj_x")}, {"adj_x2", c.flag("adj_y")}}); }
+Values batch_product(const Call& c) {
+  return with(c, "BatchMatMul", {{"adj_x1", c.flag("adj_x")}, {"adj_x2", c.flag("adj_y")}});
+}
 
 }  // namespace
 

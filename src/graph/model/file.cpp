@@ -5,7 +5,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-
 #include <fstream>
 #include <random>
 
@@ -23,7 +22,8 @@ struct Header {
 
 template <typename... Args>
 void require_sound(bool condition, fmt::format_string<Args...> cause, Args&&... args) {
-  if (!condition) fail(Status::model_invalid_parameter, "the model is damaged: {}", fmt::format(cause, std::forward<Args>(args)...));
+  if (!condition)
+    fail(Status::model_invalid_parameter, "the model is damaged: {}", fmt::format(cause, std::forward<Args>(args)...));
 }
 
 uint32_t checksum_of(std::string_view bytes) {
@@ -36,7 +36,8 @@ auto fields_of(T& x) {
   if constexpr (std::is_same_v<Plain, Type>) return std::tie(x.shape, x.dtype);
   if constexpr (std::is_same_v<Plain, Port>) return std::tie(x.name, x.dtype, x.shape, x.format, x.is_variable);
   if constexpr (std::is_same_v<Plain, NodeDef>) return std::tie(x.name, x.type, x.inputs, x.output_count, x.attributes);
-  if constexpr (std::is_same_v<Plain, Graph>) return std::tie(x.name, x.inputs, x.outputs, x.nodes, x.results, x.attributes);
+  if constexpr (std::is_same_v<Plain, Graph>)
+    return std::tie(x.name, x.inputs, x.outputs, x.nodes, x.results, x.attributes);
 }
 
 class Writer {
@@ -72,7 +73,8 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(std::shared_ptr<const std::string> file) : left(std::string_view(*file).substr(sizeof(Header))), file_(std::move(file)) {}
+  explicit Reader(std::shared_ptr<const std::string> file)
+      : left(std::string_view(*file).substr(sizeof(Header))), file_(std::move(file)) {}
 
   template <typename T>
   void get(T& x) {
@@ -151,7 +153,8 @@ std::string serialized(const Graph& graph) {
 Graph deserialized(std::shared_ptr<const std::string> bytes) {
   require(!bytes->starts_with(kCardsMagic), Status::model_invalid_parameter,
           "the model was compiled for a real card; compile it again with Uncanny's atc");
-  require(bytes->size() >= sizeof(Header), Status::model_invalid_size, "{} bytes are too few for a model", bytes->size());
+  require(bytes->size() >= sizeof(Header), Status::model_invalid_size, "{} bytes are too few for a model",
+          bytes->size());
   require(bytes->starts_with(kMagic), Status::model_invalid_parameter, "this is no model that atc has compiled");
   Header header{};
   std::memcpy(&header, bytes->data(), sizeof header);
@@ -159,7 +162,8 @@ Graph deserialized(std::shared_ptr<const std::string> bytes) {
           "the model has the format version {}, and this toolkit reads version {}", header.version, kVersion);
   Reader reader(std::move(bytes));
   require(header.body_bytes == reader.left.size(), Status::model_invalid_size,
-          "the model is damaged: it has {} bytes after its header, and should have {}", reader.left.size(), header.body_bytes);
+          "the model is damaged: it has {} bytes after its header, and should have {}", reader.left.size(),
+          header.body_bytes);
   require_sound(checksum_of(reader.left) == header.checksum, "its checksum is wrong");
   try {
     auto graph = reader.next<Graph>();

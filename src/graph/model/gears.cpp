@@ -7,8 +7,10 @@ namespace uncanny::graph {
 Gears Gears::of(const Graph& graph) {
   const AttributeReader stored(graph.attributes);
   if (!stored.has("gears")) return {};
-  const Gears gears = {static_cast<Kind>(std::clamp<int64_t>(stored.integer("gear_kind"), 1, 3)), stored.lists("gears")};
-  ops::require(!gears.all.empty() && gears.all.size() <= 100, "there are {} gears; there must be 1 to 100", gears.all.size());
+  const Gears gears = {static_cast<Kind>(std::clamp<int64_t>(stored.integer("gear_kind"), 1, 3)),
+                       stored.lists("gears")};
+  ops::require(!gears.all.empty() && gears.all.size() <= 100, "there are {} gears; there must be 1 to 100",
+               gears.all.size());
   for (const List& gear : gears.all) {
     ops::require(!gear.empty() && std::ranges::min(gear) > 0 &&
                      (gears.kind == Kind::dims || gear.size() == fmt::underlying(gears.kind)),

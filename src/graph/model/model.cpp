@@ -37,8 +37,8 @@ bool is_readable(const Model::Input& input) { return input.is_on_host && input.t
 void require_device_memory(const void* address, int64_t bytes, const Port& port) {
   if (bytes == 0) return;
   const std::string name = fmt::format("the memory of \"{}\"", port.name);
-  require(address != nullptr && runtime::check_range(address, bytes, name.c_str()), "{} is at {}, which is not device memory",
-          name, address);
+  require(address != nullptr && runtime::check_range(address, bytes, name.c_str()),
+          "{} is at {}, which is not device memory", name, address);
 }
 
 }  // namespace
@@ -108,19 +108,22 @@ Model::Compiled Model::find_or_compile(const std::vector<Input>& inputs, bool re
   std::string key;
   for (const Input& input : inputs) {
     const bool is_read = reads_host && is_readable(input);
-    key += {static_cast<char>(input.type.dtype), static_cast<char>(input.type.shape.size()), static_cast<char>(is_read)};
+    key +=
+        {static_cast<char>(input.type.dtype), static_cast<char>(input.type.shape.size()), static_cast<char>(is_read)};
     key.append(reinterpret_cast<const char*>(input.type.shape.begin()), input.type.shape.size() * sizeof(int64_t));
     if (is_read) key.append(static_cast<const char*>(input.address), input.type.bytes());
   }
   const std::scoped_lock lock(programs_mutex_);
-  if (const auto found = std::ranges::find(programs_, key, &std::pair<std::string, Compiled>::first); found != programs_.end()) {
+  if (const auto found = std::ranges::find(programs_, key, &std::pair<std::string, Compiled>::first);
+      found != programs_.end()) {
     programs_.splice(programs_.begin(), programs_, found);
     return found->second;
   }
   const Tracing tracing(/*has_data=*/false);
   Values values;
   for (const Input& input : inputs) {
-    values.push_back(reads_host && is_readable(input) ? Value(array_of(input)) : input_value(input.type, values.size()));
+    values.push_back(reads_host && is_readable(input) ? Value(array_of(input))
+                                                      : input_value(input.type, values.size()));
   }
   Compiled program;
   try {
@@ -157,7 +160,8 @@ void Model::run(runtime::Stream& stream, std::vector<Input> inputs, const Place&
     if (!input.is_on_host) require_device_memory(input.address, input.type.bytes(), graph_.inputs[i]);
   }
   Run run = {shared_from_this(), find_or_compile(inputs, /*reads_host=*/false), {}, {}, {}};
-  if (!run.program && std::ranges::any_of(inputs, is_readable)) run.program = find_or_compile(inputs, /*reads_host=*/true);
+  if (!run.program && std::ranges::any_of(inputs, is_readable))
+    run.program = find_or_compile(inputs, /*reads_host=*/true);
   for (Input& input : inputs) {
     if (input.is_on_host) {
       void* copy = run.uploads.emplace_back(device_memory(input.type.bytes())).get();

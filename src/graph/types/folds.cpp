@@ -1,12 +1,12 @@
 // Operator types that work along axes: reductions, sorting, softmax and losses.
 #include "graph/call.h"
 #include "graph/node.h"
-#include "ops/reduction.h"
 #include "ops/declared/math/reduce.h"
 #include "ops/declared/math/scan.h"
 #include "ops/declared/math/sort.h"
 #include "ops/declared/nn/class_losses.h"
 #include "ops/declared/nn/softmax.h"
+#include "ops/reduction.h"
 
 namespace uncanny::graph {
 namespace {

@@ -89,7 +89,8 @@ void apply_by_position(Node& n, const char* type, void (*function)(Plan&, Parame
 Type alike(const Call& c) { return c[0].type(); }
 
 Type statistic(const Value& x, const Value& gamma) {
-  require(x.shape().ends_with(gamma.shape()), "gamma {} must match the last dimensions of x {}", gamma.shape(), x.shape());
+  require(x.shape().ends_with(gamma.shape()), "gamma {} must match the last dimensions of x {}", gamma.shape(),
+          x.shape());
   return {x.shape().first(x.rank() - gamma.rank()) + Dims::filled(gamma.rank(), 1), Dtype::f32};
 }
 
@@ -103,7 +104,8 @@ Type attended(const Call& c, std::initializer_list<int> lengths) {
     if (c.optional(input)) c[input].read();
   }
   const std::string layout = c.text("input_layout");
-  require_implemented(layout.find('_') == std::string::npos || layout == "BNSD_BSND", "the layout {} in a graph", layout);
+  require_implemented(layout.find('_') == std::string::npos || layout == "BNSD_BSND", "the layout {} in a graph",
+                      layout);
   const bool has_own_width = layout != "BSH" && c[2].rank() == c[0].rank();
   const Dims shape = has_own_width ? c[0].shape().with(c[0].axis(-1), c[2].length(-1)) : c[0].shape();
   return {layout == "BNSD_BSND" ? shape.with(1, c[0].length(2)).with(2, c[0].length(1)) : shape, c[0].dtype()};

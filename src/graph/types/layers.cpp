@@ -18,7 +18,6 @@ namespace {
 using prim::Formula;
 using prim::Layer;
 
-
 Dims channels_last_order(int rank) {
   Dims order = Dims::filled(rank, 0);
   std::iota(order.begin(), order.end(), 0);
@@ -54,7 +53,9 @@ void add_packed(Node& n, const Layer& layer, const auto& as_pixels) {
 }
 
 void linear(Node& n) {
-  const auto as_rows = [&](const Tensor& x) { return n.plan.reshaped(x, {x.shape.without(-1).product(), x.shape[-1]}); };
+  const auto as_rows = [&](const Tensor& x) {
+    return n.plan.reshaped(x, {x.shape.without(-1).product(), x.shape[-1]});
+  };
   if (n.flag("packed")) {
     return add_packed(n, layer_of(n), [&](const Tensor& x) { return as_rows(x).unsqueezed(0).unsqueezed(0); });
   }
@@ -111,7 +112,8 @@ void convolution(Node& n) {
 void pool(Node& n) {
   const Tensor& x = n.in(0);
   ops::require_dtype(x, kFloats);
-  prim::Pool pool = {static_cast<prim::Pool::Kind>(n.integer("kind")), Sliding::read(n).windows(), n.integer("divisor")};
+  prim::Pool pool = {static_cast<prim::Pool::Kind>(n.integer("kind")), Sliding::read(n).windows(),
+                     n.integer("divisor")};
   if (x.rank() == 4 && has_channels_last(x)) {
     // The channels are one more dimension, with windows of one.
     n.prefer_order(channels_last_order(4));
@@ -143,11 +145,13 @@ void norm(Node& n) {
 void attention(Node& n) {
   n.prefer_order({0, 2, 1, 3});
   const auto in = [&](int index) { return with_rows(n.plan, n.optional(index)); };
-  n.plan.add(prim::Attention{.scale = static_cast<float>(n.real("scale"))}, {in(0), in(1), in(2), in(3), Tensor(), Tensor()},
-             {n.out(), Tensor(), Tensor(), Tensor()});
+  n.plan.add(prim::Attention{.scale = static_cast<float>(n.real("scale"))},
+             {in(0), in(1), in(2), in(3), Tensor(), Tensor()}, {n.out(), Tensor(), Tensor(), Tensor()});
 }
 
-void bilinear(Node& n) { ops::UpsampleBilinear2d(n.plan, n.in(0), n.ints("size"), n.flag("align_corners"), 0, 0, n.out()); }
+void bilinear(Node& n) {
+  ops::UpsampleBilinear2d(n.plan, n.in(0), n.ints("size"), n.flag("align_corners"), 0, 0, n.out());
+}
 
 }  // namespace
 

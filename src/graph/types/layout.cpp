@@ -45,8 +45,7 @@ Tensor strided_view(const Node& n, const Tensor& storage, int first) {
   const auto fits = [&](int64_t number) { return number >= 0 && number <= INT32_MAX; };
   require(shape.size() == strides.size() && std::ranges::all_of(shape, fits) && std::ranges::all_of(strides, fits) &&
               fits(offset) && (view.is_empty() || view.end_byte() <= storage.end_byte()),
-          "the shape {} with the strides {} and the offset {} does not fit {}", shape, strides, offset,
-          storage.name);
+          "the shape {} with the strides {} and the offset {} does not fit {}", shape, strides, offset, storage.name);
   return view;
 }
 

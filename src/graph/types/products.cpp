@@ -12,7 +12,6 @@ namespace {
 
 using namespace ops;
 
-
 void product(Node& n, const char* transposes_left, const char* transposes_right) {
   const auto factor = [&](int index, const char* flag) {
     require_rank(n.in(index), 2, kMostDimensions);

@@ -80,7 +80,8 @@ HWY_NOINLINE void multiply_tile(const Piece& piece, const Target& given) {
   const Target target = given;
   const int64_t last = piece.columns - (vectors - 1) * kLanes, ahead_step = piece.ahead_step;
   const auto part = [&](const float* row, int vector) HWY_ATTR {
-    return vector + 1 < vectors ? hn::LoadU(Floats(), row + vector * kLanes) : hn::LoadN(Floats(), row + vector * kLanes, last);
+    return vector + 1 < vectors ? hn::LoadU(Floats(), row + vector * kLanes)
+                                : hn::LoadN(Floats(), row + vector * kLanes, last);
   };
   tiles::Tile<lanes::FloatProducts, rows, vectors> tile;
   const float* weights = piece.weights;
@@ -96,7 +97,8 @@ HWY_NOINLINE void multiply_tile(const Piece& piece, const Target& given) {
     return hn::LoadU(Floats(), weights + step * kPanel + vector * kLanes);
   });
   const auto add = [&](const float* first, int64_t pitch) HWY_ATTR {
-    tile.for_each([&](Vector& sum, int row, int vector) HWY_ATTR { sum = hn::Add(sum, part(first + row * pitch, vector)); });
+    tile.for_each([&](Vector& sum, int row, int vector)
+                      HWY_ATTR { sum = hn::Add(sum, part(first + row * pitch, vector)); });
   };
   if (piece.continues) add(target.y, target.pitch);
   if (target.bias != nullptr) add(target.bias, 0);
@@ -114,7 +116,8 @@ HWY_NOINLINE void multiply_tile(const Piece& piece, const Target& given) {
 // Some rows times one panel.
 void multiply(const float* rows, int64_t pitch, int64_t count, const float* panel, int64_t depth, int64_t columns,
               const Target& target) {
-  const int64_t tile_count = ceiling_of(count, tiles::kTileRows), most = ceiling_of(depth, ceiling_of(depth, kMostDepth));
+  const int64_t tile_count = ceiling_of(count, tiles::kTileRows),
+                most = ceiling_of(depth, ceiling_of(depth, kMostDepth));
   const int64_t ahead_step = std::min<int64_t>(64, ceiling_of(kPanel * sizeof(float), tile_count));
   for (int64_t done = 0; done < depth; done += most) {
     const int64_t steps = std::min(most, depth - done);
@@ -124,8 +127,14 @@ void multiply(const float* rows, int64_t pitch, int64_t count, const float* pane
       const int64_t height = count / tile_count + (tile < count % tile_count ? 1 : 0);
       for (int64_t column = 0; column < columns; column += tiles::kTileColumns) {
         const int64_t width = std::min(tiles::kTileColumns, columns - column);
-        const Piece piece = {rows + first * pitch + done, pitch, panel + done * kPanel + column, steps, width, ahead,
-                             ahead_step, done != 0};
+        const Piece piece = {rows + first * pitch + done,
+                             pitch,
+                             panel + done * kPanel + column,
+                             steps,
+                             width,
+                             ahead,
+                             ahead_step,
+                             done != 0};
         tiles::with_constant<tiles::kTileRows>(height, [&]<int kRows>() HWY_ATTR {
           tiles::with_constant<tiles::kTileVectors>(ceiling_of(width, kLanes), [&]<int kVectors>() HWY_ATTR {
             multiply_tile<kRows, kVectors>(piece, whole.at(first, column));
@@ -180,7 +189,8 @@ class Job {
     if (panels_ > 1 && blocks_ < int64_t{4} * thread_count()) {
       const Scratch memory(bytes_for(rows_));
       const Rows all = rows_in(memory, rows_);
-      parallel_for(rows_, points_ * depth_ * 8, [&](int64_t begin, int64_t end) { prepare(begin, end, all.from(begin)); });
+      parallel_for(rows_, points_ * depth_ * 8,
+                   [&](int64_t begin, int64_t end) { prepare(begin, end, all.from(begin)); });
       return each_product([&](int64_t block, int64_t panel) { finish(block, panel, all.from(first_row(block))); });
     }
     parallel_for(blocks_, cost * panels_, [&](int64_t begin, int64_t end) {
@@ -213,7 +223,9 @@ class Job {
   Rows rows_in(const Scratch& memory, int64_t rows) const { return {memory.as<float>(), pitch(), rows * pitch() + 16}; }
 
   std::optional<Tensor> as_they_lie() const {
-    const auto is_trivial = [](const prim::Window& w) { return w.size == 1 && w.stride == 1 && w.before + w.after == 0; };
+    const auto is_trivial = [](const prim::Window& w) {
+      return w.size == 1 && w.stride == 1 && w.before + w.after == 0;
+    };
     return is_trivial(layer_.down) && is_trivial(layer_.across) ? x_.viewed_as({rows_, depth_}) : std::nullopt;
   }
 
@@ -234,7 +246,8 @@ class Job {
     const prim::Window &down = layer_.down, &across = layer_.across;
     const int64_t top = at.y * down.stride - down.before, left = at.x * across.stride - across.before;
     const int64_t channels = x_.shape[3];
-    const bool joins = across.dilation == 1 && x_.strides[2] == channels && left >= 0 && left + across.size <= x_.shape[2];
+    const bool joins =
+        across.dilation == 1 && x_.strides[2] == channels && left >= 0 && left + across.size <= x_.shape[2];
     const int64_t runs = joins ? 1 : across.size, length = joins ? across.size * channels : channels;
     for (int64_t i = 0; i < down.size; ++i) {
       for (int64_t j = 0; j < runs; ++j, to += length) {
@@ -260,7 +273,8 @@ class Job {
           [&](int i, int j) UNCANNY_IN_LOOP {
             return pixels[i][j] != nullptr ? hn::LoadN(Floats(), pixels[i][j] + done, left) : hn::Zero(Floats());
           },
-          [&](int i, int j, Vector value) UNCANNY_IN_LOOP { hn::StoreU(value, Floats(), to.first + (6 * i + j) * to.plane + done); });
+          [&](int i, int j, Vector value)
+              UNCANNY_IN_LOOP { hn::StoreU(value, Floats(), to.first + (6 * i + j) * to.plane + done); });
     }
   }
 
@@ -277,7 +291,8 @@ class Job {
             if (i >= rows || j >= count) return;
             const int64_t offset = (i * width + j) * target.pitch + done;
             value = hn::Add(value, bias);
-            if (target.residual != nullptr) value = hn::Add(value, hn::LoadN(Floats(), target.residual + offset, wanted));
+            if (target.residual != nullptr)
+              value = hn::Add(value, hn::LoadN(Floats(), target.residual + offset, wanted));
             if (target.activation == Layer::Activation::clamp) value = clamped(value, target);
             hn::StoreN(value, Floats(), target.y + offset, wanted);
           });
@@ -291,7 +306,8 @@ class Job {
     const int64_t first = first_row(block), count = first_row(block + 1) - first;
     const int64_t column = panel * kPanel, columns = std::min(kPanel, y_.shape[3] - column);
     const float* weights = weights_ + column * points_ * depth_;
-    if (points_ == 1) return multiply(rows.first, rows.pitch, count, weights, depth_, columns, target_.at(first, column));
+    if (points_ == 1)
+      return multiply(rows.first, rows.pitch, count, weights, depth_, columns, target_.at(first, column));
     const int64_t plane = count * kPanel + 16;
     const Scratch memory(kPoints * plane * sizeof(float));
     for (int64_t point = 0; point < kPoints; ++point) {

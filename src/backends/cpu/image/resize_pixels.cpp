@@ -25,7 +25,8 @@ struct Source {
 };
 
 Source source_of(int64_t position, int64_t from, int64_t to) {
-  const double centre = (static_cast<double>(position) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5;
+  const double centre =
+      (static_cast<double>(position) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5;
   const double place = std::clamp(centre, 0.0, static_cast<double>(from - 1));
   return {static_cast<int64_t>(place), static_cast<float>(place - std::floor(place))};
 }
@@ -39,9 +40,11 @@ void blend(const uint8_t* upper, const uint8_t* lower, float share, int64_t coun
   const auto shares = hn::Set(kFloats, share);
   int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
-    hn::Store(between(widened(hn::LoadU(kBytes, upper + i)), widened(hn::LoadU(kBytes, lower + i)), shares), kFloats, to + i);
+    hn::Store(between(widened(hn::LoadU(kBytes, upper + i)), widened(hn::LoadU(kBytes, lower + i)), shares), kFloats,
+              to + i);
   }
-  hn::Store(between(widened(hn::LoadN(kBytes, upper + i, count - i)), widened(hn::LoadN(kBytes, lower + i, count - i)), shares),
+  hn::Store(between(widened(hn::LoadN(kBytes, upper + i, count - i)), widened(hn::LoadN(kBytes, lower + i, count - i)),
+                    shares),
             kFloats, to + i);
 }
 
@@ -79,7 +82,8 @@ void resize(const Tensor& x, const Tensor& y) {
         const auto picked = [&](const float* values) HWY_ATTR {
           if (!is_near) return hn::GatherIndex(kFloats, values, at);
           const float* start = values + starts[i / kLanes];
-          return hn::TwoTablesLookupLanes(kFloats, hn::LoadU(kFloats, start), hn::LoadU(kFloats, start + kLanes), hn::IndicesFromVec(kFloats, at));
+          return hn::TwoTablesLookupLanes(kFloats, hn::LoadU(kFloats, start), hn::LoadU(kFloats, start + kLanes),
+                                          hn::IndicesFromVec(kFloats, at));
         };
         const auto value = between(picked(line), picked(line + channels), hn::Load(kFloats, shares + i));
         const auto bytes = hn::DemoteTo(kBytes, hn::ConvertTo(kWords, hn::Add(value, hn::Set(kFloats, 0.5F))));

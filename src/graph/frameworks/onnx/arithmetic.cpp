@@ -23,7 +23,9 @@ List axes_of(const Call& c) {
   return axes.empty() && !c.flag("noop_with_empty_axes") ? all_axes(c[0]) : axes;
 }
 
-Value reduced(const char* type, const Call& c, const Value& x) { return reduce(type, x, axes_of(c), c.flag("keepdims", true)); }
+Value reduced(const char* type, const Call& c, const Value& x) {
+  return reduce(type, x, axes_of(c), c.flag("keepdims", true));
+}
 
 template <TypeName type>
 Value reduction(const Call& c) {
@@ -69,7 +71,9 @@ Value shifted(const Call& c) {
 }
 
 Value clipped(const Call& c) {
-  const auto bound = [&](int input, const char* name) { return c.has(name) ? like(c[0], c.real(name)) : c.optional(input); };
+  const auto bound = [&](int input, const char* name) {
+    return c.has(name) ? like(c[0], c.real(name)) : c.optional(input);
+  };
   const Value low = bound(1, "min"), high = bound(2, "max");
   if (low && high && low.is_constant() && high.is_constant() && kFloats.has(c[0].dtype()) &&
       low.scalar().real <= high.scalar().real) {
@@ -125,7 +129,8 @@ Value running_log_sum(const Call& c) {
   const int64_t axis = c.integer("axis", 0), length = c[0].length(axis);
   Value y = widened(c[0]);
   for (int64_t reach = 1; reach < length; reach *= 2) {
-    const Value later = emit("uncanny::LogAddExp", {slice(y, axis, reach, length - reach), slice(y, axis, 0, length - reach)});
+    const Value later =
+        emit("uncanny::LogAddExp", {slice(y, axis, reach, length - reach), slice(y, axis, 0, length - reach)});
     y = concat({slice(y, axis, 0, reach), later}, axis);
   }
   return cast(y, c[0].dtype());
@@ -136,8 +141,10 @@ Values top_k(const Call& c) {
   // Flipping the top bit gives UINT64 the order of INT64.
   const Value keys = c[0].dtype() == Dtype::u64
                          ? call("BitwiseXor", {bits_as(c[0], Dtype::i64), number(Scalar::whole(INT64_MIN), Dtype::i64)})
-                         : kWideUnsigned.has(c[0].dtype()) ? cast(c[0], Dtype::i64) : c[0];
-  const Values found = call_all("TopKV2", {keys, k}, {{"dim", c.integer("axis", -1)}, {"largest", c.flag("largest", true)}});
+                     : kWideUnsigned.has(c[0].dtype()) ? cast(c[0], Dtype::i64)
+                                                       : c[0];
+  const Values found =
+      call_all("TopKV2", {keys, k}, {{"dim", c.integer("axis", -1)}, {"largest", c.flag("largest", true)}});
   const Value places = cast(found[1], Dtype::i64);
   return {keys.is(c[0]) ? found[0] : gather_elements(c[0], places, c.integer("axis", -1)), places};
 }
@@ -160,7 +167,8 @@ Value likelihood_loss(const Call& c, const Value& logarithms) {
 
 Dtype dtype_of(int64_t number) {
   using enum Dtype;
-  constexpr Dtype kDtypes[] = {undefined, f32, u8, i8, u16, i16, i32, i64, undefined, boolean, f16, f64, u32, u64, c64, c128, bf16};
+  constexpr Dtype kDtypes[] = {undefined, f32, u8,  i8,  u16, i16, i32,  i64, undefined,
+                               boolean,   f16, f64, u32, u64, c64, c128, bf16};
   const Dtype dtype = number > 0 && number < std::ssize(kDtypes) ? kDtypes[number] : undefined;
   require_implemented(dtype != undefined, "ONNX's data type {}", number);
   return dtype;

@@ -86,7 +86,8 @@ Values scan(const Call& c) {
   }
   for (size_t i = 0; i < collector.count(); ++i) {
     const Value all = collector.stacked(i);
-    carried.push_back(moved(option("scan_output_directions", i) != 0 ? flip(all, {0}) : all, 0, option("scan_output_axes", i)));
+    carried.push_back(
+        moved(option("scan_output_directions", i) != 0 ? flip(all, {0}) : all, 0, option("scan_output_axes", i)));
   }
   return carried;
 }

@@ -37,7 +37,8 @@ Value convolved_back(const Call& c) {
   for (size_t axis = 0; axis < axes; ++axis) {
     int64_t &before = sliding.pads[2 * axis], &after = sliding.pads[2 * axis + 1];
     if (!wanted.empty() || padding_of(c) == kSameUpper || padding_of(c) == kSameLower) {
-      const int64_t stride = sliding.strides[axis], spread = Dims{c[0].length(static_cast<int64_t>(axis) + 2), stride}.product();
+      const int64_t stride = sliding.strides[axis],
+                    spread = Dims{c[0].length(static_cast<int64_t>(axis) + 2), stride}.product();
       const int64_t length = wanted.empty() ? spread : wanted[wanted.size() - axes + axis];
       const int64_t total = spread - stride + sliding.span(axis) + extra[axis] - length;
       before = std::max<int64_t>(padding_of(c) == kSameUpper ? total / 2 : total - total / 2, 0);
@@ -50,7 +51,8 @@ Value convolved_back(const Call& c) {
 
 // Where each plane starts, if all are laid end to end.
 Value plane_starts(const Value& x, int64_t plane) {
-  return reshape(counting(x.length(0) * x.length(1)), x.shape().first(2) + Dims::filled(x.rank() - 2, 1)) * Scalar::whole(plane);
+  return reshape(counting(x.length(0) * x.length(1)), x.shape().first(2) + Dims::filled(x.rank() - 2, 1)) *
+         Scalar::whole(plane);
 }
 
 Values max_pool(const Call& c) {
@@ -75,12 +77,14 @@ Value unpooled(const Call& c) {
   Dims shape = c[0].shape();
   for (size_t axis = 0; axis < sliding.sizes.size(); ++axis) {
     int64_t& length = shape[static_cast<int64_t>(axis) + 2];
-    length = Dims{length - 1, sliding.strides[axis]}.product() + sliding.sizes[axis] - sliding.pads[2 * axis] - sliding.pads[2 * axis + 1];
+    length = Dims{length - 1, sliding.strides[axis]}.product() + sliding.sizes[axis] - sliding.pads[2 * axis] -
+             sliding.pads[2 * axis + 1];
   }
   // The indices count in the shape that is given, if there is one, as they do in ONNX Runtime.
   if (c.optional(2)) shape = Dims(c[2].ints());
   const Value zeros = full({shape.product()}, 0, c[0].dtype());
-  return reshape(scatter_elements(zeros, reshape(c[1], {c[1].count()}), reshape(c[0], {c[0].count()}), 0, "none"), shape);
+  return reshape(scatter_elements(zeros, reshape(c[1], {c[1].count()}), reshape(c[0], {c[0].count()}), 0, "none"),
+                 shape);
 }
 
 Value by_norm(const Call& c, const auto& add_up) {
@@ -132,18 +136,25 @@ Value standardised(const Call& c) {
 
 Value response_normalised(const Call& c) {
   const int64_t size = c.integer("size");
-  return response_norm(c[0], (size - 1) / 2, size / 2, c.real("bias", 1), c.real("alpha", 1e-4) / static_cast<double>(size), c.real("beta", 0.75));
+  return response_norm(c[0], (size - 1) / 2, size / 2, c.real("bias", 1),
+                       c.real("alpha", 1e-4) / static_cast<double>(size), c.real("beta", 0.75));
 }
 
 Resizing resizing_of(const Call& c) {
-  const auto mode = static_cast<Resizing::Mode>(c.text("mode", "") == "bilinear" ? 1 : c.choice("mode", {"nearest", "linear", "cubic"}));
+  const auto mode = static_cast<Resizing::Mode>(
+      c.text("mode", "") == "bilinear" ? 1 : c.choice("mode", {"nearest", "linear", "cubic"}));
   if (version(c) < 11) return {mode, Resizing::Centres::asymmetric, Resizing::Rounding::down};
   const int centres = c.choice("coordinate_transformation_mode",
-                               {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
-                                "tf_half_pixel_for_nn", "tf_crop_and_resize"});
+                               {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                                "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
   const int rounding = c.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
-  return {mode, static_cast<Resizing::Centres>(centres), static_cast<Resizing::Rounding>(rounding), c.real("cubic_coeff_a", -0.75),
-          c.real("extrapolation_value", 0), c.flag("exclude_outside"), c.flag("antialias")};
+  return {mode,
+          static_cast<Resizing::Centres>(centres),
+          static_cast<Resizing::Rounding>(rounding),
+          c.real("cubic_coeff_a", -0.75),
+          c.real("extrapolation_value", 0),
+          c.flag("exclude_outside"),
+          c.flag("antialias")};
 }
 
 Value resized(const Call& c) {
@@ -157,7 +168,8 @@ Value resized(const Call& c) {
   for (size_t i = 0; i < sizes.size(); ++i) scales.push_back(static_cast<double>(sizes[i]) / old(i));
   const int policy = sizes.empty() ? 0 : c.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy != 0) scales.assign(axes.size(), policy == 1 ? std::ranges::min(scales) : std::ranges::max(scales));
-  const std::vector<double> crop = resizing.centres == Resizing::Centres::cropped ? c[1].reals() : std::vector<double>();
+  const std::vector<double> crop =
+      resizing.centres == Resizing::Centres::cropped ? c[1].reals() : std::vector<double>();
   require(crop.empty() || crop.size() == 2 * axes.size(), "roi does not have two entries for each axis");
   std::vector<Resizing::Axis> all;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -195,14 +207,16 @@ Value affine_grid(const Call& c) {
 }
 
 Value aligned_regions(const Call& c) {
-  const bool is_centred = version(c) >= 16 && c.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0;
+  const bool is_centred =
+      version(c) >= 16 && c.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0;
   const Attributes attributes = {{"spatial_scale", c.real("spatial_scale", 1)},
                                  {"pooled_height", c.integer("output_height", 1)},
                                  {"pooled_width", c.integer("output_width", 1)},
                                  {"sample_num", c.integer("sampling_ratio", 0)},
                                  {"roi_end_mode", is_centred ? 2 : 0}};
   if (c.choice("mode", {"avg", "max"}) == 0) {
-    return call("ROIAlign", {c[0], concat({unsqueeze(cast(c[2], Dtype::f32), {1}), cast(c[1], Dtype::f32)}, 1)}, attributes);
+    return call("ROIAlign", {c[0], concat({unsqueeze(cast(c[2], Dtype::f32), {1}), cast(c[1], Dtype::f32)}, 1)},
+                attributes);
   }
   require_implemented(!is_centred, "RoiAlign's maximum with half_pixel");
   return emit("uncanny::RoiMaximum", {c[0], c[1], c[2]}, attributes);
@@ -258,10 +272,13 @@ Value saturated(const Value& scaled, const Value& zero, Dtype dtype) {
 Value quantised(const Call& c) {
   const Dtype dtype = c.optional(2) ? c[2].dtype() : dtype_in(c, "output_dtype", Dtype::u8);
   const Dtype precision = dtype_in(c, "precision", c[1].dtype());
-  return saturated(cast(c[0], precision) / cast(spread(c, c[1]), precision), c.optional(2) ? spread(c, c[2]) : Value(), dtype);
+  return saturated(cast(c[0], precision) / cast(spread(c, c[1]), precision), c.optional(2) ? spread(c, c[2]) : Value(),
+                   dtype);
 }
 
-Value less_zero(const Value& x, const Value& zero, Dtype dtype) { return zero ? cast(x, dtype) - cast(zero, dtype) : cast(x, dtype); }
+Value less_zero(const Value& x, const Value& zero, Dtype dtype) {
+  return zero ? cast(x, dtype) - cast(zero, dtype) : cast(x, dtype);
+}
 
 Value dequantised(const Call& c) {
   const Value whole = less_zero(c[0], c.optional(2) ? spread(c, c[2]) : Value(), Dtype::f32);
@@ -276,7 +293,9 @@ Values quantised_to_fit(const Call& c) {
   return {saturated(x / scale, zero, Dtype::u8), scale, zero};
 }
 
-Value by_row(const Value& given) { return given && given.rank() == 1 && given.count() > 1 ? unsqueeze(given, {1}) : given; }
+Value by_row(const Value& given) {
+  return given && given.rank() == 1 && given.count() > 1 ? unsqueeze(given, {1}) : given;
+}
 
 // In DOUBLE, where they are exact.
 Value integer_product(const Value& a, const Value& a_zero, const Value& b, const Value& b_zero) {
@@ -285,9 +304,12 @@ Value integer_product(const Value& a, const Value& a_zero, const Value& b, const
 
 // In FLOAT, where sums are exact up to 2^24. So the weights go in two halves of four bits.
 Value integer_convolution(const Call& c, const Value& x, const Value& x_zero, const Value& w, const Value& w_zero) {
-  const Value centred = less_zero(x, x_zero, Dtype::f32), weights = less_zero(w, w_zero ? along(w_zero, w, 0) : w_zero, Dtype::f32);
+  const Value centred = less_zero(x, x_zero, Dtype::f32),
+              weights = less_zero(w, w_zero ? along(w_zero, w, 0) : w_zero, Dtype::f32);
   const Value high = call("Round", {weights / 16});
-  const auto exact = [&](const Value& part) { return cast(call("Round", {convolved(c, centred, part, {})}), Dtype::i32); };
+  const auto exact = [&](const Value& part) {
+    return cast(call("Round", {convolved(c, centred, part, {})}), Dtype::i32);
+  };
   return exact(high) * 16 + exact(weights - high * 16);
 }
 

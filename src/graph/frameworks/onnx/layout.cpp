@@ -47,8 +47,9 @@ Value transposed(const Call& c) {
 Value sliced(const Call& c) {
   const List starts = list_in(c, 1, "starts"), ends = list_in(c, 2, "ends"), axes = list_in(c, 3, "axes");
   const List steps = c.optional(4) ? c[4].ints() : List(starts.size(), 1);
-  require(ends.size() == starts.size() && steps.size() == starts.size() && (axes.empty() || axes.size() == starts.size()),
-          "the starts {}, ends {}, axes {} and steps {} differ in number", starts, ends, axes, steps);
+  require(
+      ends.size() == starts.size() && steps.size() == starts.size() && (axes.empty() || axes.size() == starts.size()),
+      "the starts {}, ends {}, axes {} and steps {} differ in number", starts, ends, axes, steps);
   Value y = c[0];
   for (int64_t i = 0; i < std::ssize(starts); ++i) {
     const int64_t axis = axes.empty() ? i : axes[i];
@@ -62,15 +63,18 @@ Values parts(const Call& c) {
   const int64_t axis = c.integer("axis", 0), all = c[0].length(axis), count = std::max(c.output_count, 1);
   List lengths = list_in(c, 1, "split");
   const int64_t each = (all + count - 1) / count;
-  for (int64_t i = lengths.empty() ? 0 : count; i < count; ++i) lengths.push_back(std::clamp<int64_t>(all - i * each, 0, each));
+  for (int64_t i = lengths.empty() ? 0 : count; i < count; ++i)
+    lengths.push_back(std::clamp<int64_t>(all - i * each, 0, each));
   return split(c[0], axis, lengths);
 }
 
 Value padded(const Call& c) {
-  const List given = list_in(c, 1, version(c) < 2 ? "paddings" : "pads"), axes = c.optional(3) ? c[3].ints() : all_axes(c[0]);
+  const List given = list_in(c, 1, version(c) < 2 ? "paddings" : "pads"),
+             axes = c.optional(3) ? c[3].ints() : all_axes(c[0]);
   require(given.size() == 2 * axes.size(), "the paddings {} are not two for each axis", given);
   List pairs(int64_t{2} * c[0].rank());
-  for (size_t i = 0; i < given.size(); ++i) pairs[size_t{2} * c[0].axis(axes[i % axes.size()]) + i / axes.size()] = given[i];
+  for (size_t i = 0; i < given.size(); ++i)
+    pairs[size_t{2} * c[0].axis(axes[i % axes.size()]) + i / axes.size()] = given[i];
   return pad(c[0], pairs, static_cast<Border>(c.choice("mode", {"constant", "reflect", "edge", "wrap"})),
              c.has("value") ? like(c[0], c.real("value")) : c.optional(2));
 }
@@ -80,7 +84,8 @@ Value centred(const Call& c) {
   require(lengths.size() == axes.size(), "the shape {} is not one for each axis", lengths);
   List pairs(int64_t{2} * c[0].rank());
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t added = std::max<int64_t>(lengths[i], -1) - c[0].length(axes[i]), at = int64_t{2} * c[0].axis(axes[i]);
+    const int64_t added = std::max<int64_t>(lengths[i], -1) - c[0].length(axes[i]),
+                  at = int64_t{2} * c[0].axis(axes[i]);
     pairs[at] = added / 2, pairs[at + 1] = added - added / 2;
   }
   return pad(c[0], pairs);
@@ -92,7 +97,9 @@ Value triangle(const Call& c) {
   return call(c.flag("upper", true) ? "Triu" : "Tril", {c[0]}, {{"diagonal", diagonal}});
 }
 
-Value scattered(const Call& c) { return scatter_elements(c[0], c[1], c[2], c.integer("axis", 0), c.text("reduction", "none")); }
+Value scattered(const Call& c) {
+  return scatter_elements(c[0], c[1], c[2], c.integer("axis", 0), c.text("reduction", "none"));
+}
 
 Value cached(const Call& c) {
   const int64_t axis = c.integer("axis", -2);
@@ -109,12 +116,14 @@ Value one_hot(const Call& c) {
 }
 
 Value compressed(const Call& c) {
-  return gather(c.has("axis") ? c[0] : flatten(c[0], 0, c[0].rank()), flatten(nonzero(c[1]), 0, 2), c.integer("axis", 0));
+  return gather(c.has("axis") ? c[0] : flatten(c[0], 0, c[0].rank()), flatten(nonzero(c[1]), 0, 2),
+                c.integer("axis", 0));
 }
 
 Value reversed_sequences(const Call& c) {
   const int64_t time = c.integer("time_axis", 0);
-  const Value steps = along(counting(c[0].length(time)), c[0], time), ends = along(c[1], c[0], c.integer("batch_axis", 1));
+  const Value steps = along(counting(c[0].length(time)), c[0], time),
+              ends = along(c[1], c[0], c.integer("batch_axis", 1));
   return gather_elements(c[0], broadcast(where(steps < ends, ends - steps - 1, steps), c[0].shape()), time);
 }
 

@@ -65,11 +65,13 @@ Values attention(const Call& c) {
 
 Value rotary_embedding(const Call& c) {
   const Value x = c[0].rank() == 3 ? in_heads(c[0], c.integer("num_heads")) : c[0];
-  const int64_t width = x.length(3), half = (c.integer("rotary_embedding_dim", 0) > 0 ? c.integer("rotary_embedding_dim") : width) / 2;
+  const int64_t width = x.length(3),
+                half = (c.integer("rotary_embedding_dim", 0) > 0 ? c.integer("rotary_embedding_dim") : width) / 2;
   const auto table = [&](int input) { return unsqueeze(c.optional(3) ? gather(c[input], c[3], 0) : c[input], {1}); };
   const Value cos = table(1), sin = table(2);
   const bool alternates = c.flag("interleaved");
-  const Value a = slice(x, 3, 0, half, alternates ? 2 : 1), b = slice(x, 3, alternates ? 1 : half, half, alternates ? 2 : 1);
+  const Value a = slice(x, 3, 0, half, alternates ? 2 : 1),
+              b = slice(x, 3, alternates ? 1 : half, half, alternates ? 2 : 1);
   const Value turned = flatten(stack({a * cos - b * sin, a * sin + b * cos}, alternates ? 4 : 3), 3, 5);
   const Value y = 2 * half == width ? turned : concat({turned, slice(x, 3, 2 * half, width - 2 * half)}, 3);
   return c[0].rank() == 3 ? joined(y) : y;
@@ -78,7 +80,8 @@ Value rotary_embedding(const Call& c) {
 Values linear_attention(const Call& c) {
   const int rule = c.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
   const int64_t heads = c.integer("v_num_heads", 0) > 0 ? c.integer("v_num_heads") : c.integer("kv_num_heads");
-  const Value v = in_heads(widened(c[2]), heads), k = for_each_query(in_heads(widened(c[1]), c.integer("kv_num_heads")), v);
+  const Value v = in_heads(widened(c[2]), heads),
+              k = for_each_query(in_heads(widened(c[1]), c.integer("kv_num_heads")), v);
   Value q = in_heads(widened(c[0]), c.integer("q_num_heads"));
   if (q.length(1) < heads) q = for_each_query(q, v);
   const Value decay = rule < 2 ? exp(in_heads(widened(c[4]), heads)) : Value();
@@ -130,12 +133,14 @@ class Cell {
   Values step(const Value& given, const Values& state) const {
     const Value& h = state[0];
     const auto from_state = [&](const Value& x, int64_t gate, int64_t count) {
-      return matmul(x, slice(state_weights_, 1, gate * width_, count * width_)) + slice(biases_[1], 0, gate * width_, count * width_);
+      return matmul(x, slice(state_weights_, 1, gate * width_, count * width_)) +
+             slice(biases_[1], 0, gate * width_, count * width_);
     };
     if (kind_ == plain) return {activated(0, given + from_state(h, 0, 1))};
     if (kind_ == gru) {
       const Values gates = split_evenly(activated(0, slice(given, 1, 0, 2 * width_) + from_state(h, 0, 2)), 1, 2);
-      const Value recalled = c_.flag("linear_before_reset") ? gates[1] * from_state(h, 2, 1) : from_state(gates[1] * h, 2, 1);
+      const Value recalled =
+          c_.flag("linear_before_reset") ? gates[1] * from_state(h, 2, 1) : from_state(gates[1] * h, 2, 1);
       return {(1 - gates[0]) * activated(1, slice(given, 1, 2 * width_, width_) + recalled) + gates[0] * h};
     }
     const Values sums = split_evenly(given + from_state(h, 0, 4), 1, 4);
@@ -144,7 +149,8 @@ class Cell {
       return activated(0, sums[index] + cell * slice(select(c_[7], 0, direction_), 0, index * width_, width_));
     };
     const Value input = gate(0, state[1]);
-    const Value cell = (c_.flag("input_forget") ? 1 - input : gate(2, state[1])) * state[1] + input * activated(1, sums[3]);
+    const Value cell =
+        (c_.flag("input_forget") ? 1 - input : gate(2, state[1])) * state[1] + input * activated(1, sums[3]);
     return {gate(1, cell) * activated(2, cell), cell};
   }
 
@@ -154,7 +160,8 @@ class Cell {
     require_implemented(!c_.has("activation_alpha") && !c_.has("activation_beta"), "an activation with parameters");
     const size_t place = direction_ * (kind_ == plain ? 1 : kind_ - 1) + which;
     const std::string name = place < names.size() ? names[place] : which == 0 && kind_ != plain ? "Sigmoid" : "Tanh";
-    constexpr std::string_view kKnown[] = {"Sigmoid", "Tanh", "Relu", "LeakyRelu", "HardSigmoid", "Elu", "Softsign", "Softplus"};
+    constexpr std::string_view kKnown[] = {"Sigmoid",     "Tanh", "Relu",     "LeakyRelu",
+                                           "HardSigmoid", "Elu",  "Softsign", "Softplus"};
     require_implemented(std::ranges::count(kKnown, name) != 0, "the activation {}", name);
     return call("ai.onnx::" + name, {c_.has("clip") ? clip(x, -c_.real("clip"), c_.real("clip")) : x});
   }
@@ -180,7 +187,8 @@ Values recurrent(const Call& c) {
     const Cell cell(c, kind, direction);
     const Value given = cell.from_inputs(x);
     Values state, outputs;
-    for (int i = 5; i < 4 + std::ssize(results); ++i) state.push_back(c.optional(i) ? select(time_first(c[i]), 0, direction) : zeros);
+    for (int i = 5; i < 4 + std::ssize(results); ++i)
+      state.push_back(c.optional(i) ? select(time_first(c[i]), 0, direction) : zeros);
     const bool goes_back = way == 1 || direction == 1;
     for (int64_t i = 0; i < steps; ++i) {
       const int64_t t = goes_back ? steps - 1 - i : i;
@@ -204,7 +212,8 @@ Value cosine_window(const Call& c, std::initializer_list<double> terms) {
   const int64_t size = c[0].integer();
   const double step = 2 * std::numbers::pi / static_cast<double>(c.flag("periodic", true) ? size : size - 1);
   Value total = number(0, Dtype::f64);
-  for (double k = 0; const double term : terms) total = total + call("Cos", {ramp(size, 0, step * k++, Dtype::f64)}) * term;
+  for (double k = 0; const double term : terms)
+    total = total + call("Cos", {ramp(size, 0, step * k++, Dtype::f64)}) * term;
   return cast(total, dtype_in(c, "output_datatype", Dtype::f32));
 }
 
@@ -213,15 +222,18 @@ Value fourier(const Value& x, int64_t length, bool is_inverse, bool is_halved) {
   require_implemented(length > 0 && length <= 8192, "a Fourier transform of {} points", length);
   const bool is_mirrored = is_inverse && is_halved;
   const int64_t half = length / 2 + 1, inputs = std::min(x.length(-2), is_mirrored ? half : length);
-  const Value from = unsqueeze(counting(inputs), {1}), turns = from * counting(is_halved && !is_inverse ? half : length);
+  const Value from = unsqueeze(counting(inputs), {1}),
+              turns = from * counting(is_halved && !is_inverse ? half : length);
   const auto n = static_cast<double>(length);
   const Value angles = cast(turns % Scalar::whole(length), Dtype::f64) * ((is_inverse ? 2 : -2) * std::numbers::pi / n);
   Value weights = like(angles, is_inverse ? 1 / n : 1);
   if (is_mirrored) weights = where(equal(from * 2 % Scalar::whole(length), 0), weights, weights * 2);
   const Value taken = slice(widened(x), -2, 0, inputs), real = select(taken, -1, 0);
-  const Value cos = cast(call("Cos", {angles}) * weights, real.dtype()), sin = cast(call("Sin", {angles}) * weights, real.dtype());
+  const Value cos = cast(call("Cos", {angles}) * weights, real.dtype()),
+              sin = cast(call("Sin", {angles}) * weights, real.dtype());
   Values parts = {matmul(real, cos), matmul(real, sin)};
-  if (x.length(-1) == 2) parts = {parts[0] - matmul(select(taken, -1, 1), sin), parts[1] + matmul(select(taken, -1, 1), cos)};
+  if (x.length(-1) == 2)
+    parts = {parts[0] - matmul(select(taken, -1, 1), sin), parts[1] + matmul(select(taken, -1, 1), cos)};
   if (is_mirrored) parts.pop_back();
   return cast(stack(parts, -1), x.dtype());
 }
@@ -235,7 +247,8 @@ Value transform(const Call& c) {
 
 Value short_time_transform(const Call& c) {
   const int64_t hop = c[1].integer(), length = c.optional(3) ? c[3].integer() : c[2].count();
-  require(hop > 0 && length > 0 && length <= c[0].length(1), "frames of {} every {} do not fit the signal", length, hop);
+  require(hop > 0 && length > 0 && length <= c[0].length(1), "frames of {} every {} do not fit the signal", length,
+          hop);
   const Value starts = ramp((c[0].length(1) - length) / hop + 1, 0, Scalar::whole(hop), Dtype::i64);
   const Value frames = gather(c[0], unsqueeze(starts, {1}) + counting(length), 1);
   return fourier(c.optional(2) ? frames * unsqueeze(c[2], {1}) : frames, length, false, c.flag("onesided", true));
