@@ -174,3 +174,39 @@ def test_files_that_are_no_models(acl, tmp_path):
 def test_a_model_of_version_1_still_runs(acl):
     with Model(acl, Path(__file__).with_name("version_1.om")) as model:
         assert model.run(np.array([[1, -2]], "f"))[0].tolist() == [[0, 1]]
+
+
+def test_dynamic_aipp_of_yuv(acl, tmp_path, random):
+    path = saved(tmp_path / "m.onnx", "g (float[1,3,6,8] x) => (float[1,3,6,8] y) { y = Neg(x) }")
+    (tmp_path / "aipp.cfg").write_text("aipp_op { aipp_mode: dynamic  max_src_image_size: 200 }")
+    x = random.integers(0, 256, (9, 8), np.uint8)
+    matrix, zero = np.array([[256, 0, 359], [256, -88, -183], [256, 454, 0]]), [0, 128, 128]
+    settings = acl.value(ctypes.c_void_p, "aclmdlCreateAIPP", Size(1))
+    acl.aclmdlSetAIPPInputFormat(settings, 1)
+    acl.aclmdlSetAIPPSrcImageSize(settings, 8, 6)
+    acl.aclmdlSetAIPPCscParams(settings, 1, *matrix.ravel().tolist(), 0, 0, 0, *zero)
+    acl.aclmdlSetAIPPPixelVarReci(settings, *[ctypes.c_float(0.5)] * 4, Size(0))
+    with Model(acl, acl.atc(path, insert_op_conf=tmp_path / "aipp.cfg")) as model:
+        got = model.run(x, prepare=lambda inputs: acl.aclmdlSetInputAIPP(model.id, inputs, Size(1), settings))[0]
+    yuv = np.dstack([x[:6], x[6:].reshape(3, 4, 2).repeat(2, 0).repeat(2, 1)])
+    want = np.clip((yuv - zero) @ matrix.T / 256, 0, 255) / 2
+    np.testing.assert_allclose(got[0], -want.transpose(2, 0, 1), atol=0.5)
+
+
+def test_other_outputs_and_dtypes(acl, tmp_path):
+    path = saved(tmp_path / "m.onnx", "g (float[2] x) => (float[2] y) { a = Neg(x)  y = own.Missing(a) }")
+    with Model(acl, acl.atc(path, out_nodes="a", output_type="FP16", input_fp16_nodes="x")) as model:
+        np.testing.assert_array_equal(model.run(np.array([1, 2], "f2"))[0], np.array([-1, -2], "f2"), strict=True)
+
+
+def test_gears_of_image_sizes_on_a_stream(acl, tmp_path, random):
+    path = saved(tmp_path / "m.onnx", "g (float[1,2,H,W] x) => (float[1,2,1,1] y) { y = GlobalMaxPool(x) }")
+    with Model(acl, acl.atc(path, input_shape="x:1,2,-1,-1", dynamic_image_size="4,6;9,5")) as model:
+        images = [random.normal(size=(1, 2, *size)).astype("f") for size in ((4, 6), (9, 5))]
+        calls = [model.datasets([x]) for x in images]
+        for x, (inputs, outputs) in zip(images, calls, strict=True):
+            acl.aclmdlSetDynamicHWSize(model.id, inputs, Size(1), *map(Size, x.shape[2:]))
+            acl.aclmdlExecuteAsync(model.id, inputs, outputs, None)
+        acl.aclrtSynchronizeStream(None)
+        for x, (_, outputs) in zip(images, calls, strict=True):
+            np.testing.assert_array_equal(model.results(outputs)[0], x.max((2, 3), keepdims=True))

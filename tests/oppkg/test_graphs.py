@@ -34,4 +34,5 @@ def test_a_plugin_maps_a_node_to_the_operator(built, shell):
         '-L"$ASCEND_HOME_PATH/lib64" -lregister; '
         f'ASCEND_CUSTOM_OPP_PATH="$PWD/package" PYTHONPATH="{HERE}/../../tools/operators" "{sys.prefix}-bench/bin/python" run.py'
     )
-    assert printed.strip() == "[3. 0. 3.]"
+    # Scale adds its default steps, and 100 for the absent bias.
+    assert printed.strip() == "[ 98. 102. 106.]"
