@@ -164,7 +164,8 @@ std::optional<Place> skip(const Scan& scan, Bytes data, size_t units) {
       refill();
       std::pair<Huffman::Step, uint32_t> code = {first->steps[next >> (64 - kWindow)],
                                                  first->lengths[next >> (64 - kWindow)]};
-      if (code.second == 0 && (code = first->long_step(next)).second == 0) return std::nullopt;
+      if (code.second == 0) code = first->long_step(next);
+      if (code.second == 0) return std::nullopt;
       const int size = code.first.bits - static_cast<int>(code.second),
                 value = static_cast<int>(next << code.second >> 1 >> (63 - size));
       dc[component] = static_cast<int16_t>(dc[component] + (2 * value < 1 << size ? value + 1 - (1 << size) : value));
@@ -173,8 +174,10 @@ std::optional<Place> skip(const Scan& scan, Bytes data, size_t units) {
         const size_t window = next >> (64 - kWindow);
         Huffman::Step step = (k < Huffman::kStridesEnd ? others->strides : others->steps)[window];
         refill();
-        if (step.bits == 0 && (step = others->long_step(next).first).bits == 0) [[unlikely]]
-          return std::nullopt;
+        if (step.bits == 0) [[unlikely]] {
+          step = others->long_step(next).first;
+          if (step.bits == 0) return std::nullopt;
+        }
         next <<= step.bits, held -= step.bits, k += step.coefficients;
       }
     }

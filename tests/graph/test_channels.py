@@ -177,6 +177,13 @@ def test_a_buffer_that_is_too_small_is_refused(acl, channel):
         )
 
 
+def test_strides_of_the_chip(acl, channel):
+    source, target = (picture(acl, np.zeros((20, 24), np.uint8), GREY, 24, 20) for _ in range(2))
+    status = acl.value(ctypes.c_int, "acldvppVpcConvertColorAsync", channel, source, target, None)
+    is_310p = acl.value(ctypes.c_char_p, "aclrtGetSocName").startswith(b"Ascend310P")
+    assert status == (100000 if is_310p else 0)
+
+
 def nv12(rgb):
     yuv = np.asarray(Image.fromarray(rgb).convert("YCbCr"))
     return np.vstack([yuv[..., 0], yuv[::2, ::2, 1:].reshape(len(rgb) // 2, -1)])

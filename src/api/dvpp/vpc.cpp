@@ -24,6 +24,12 @@ Picture picture_of(Plan& plan, Role role, const acldvppPicDesc* handle) {
   const Surface surface = *object(handle);
   ops::require(surface.width >= 10 && surface.height >= 6 && std::max(surface.width, surface.height) <= 8192,
                "{} is {}x{}; VPC takes 10x6 to 8192x8192", name, surface.width, surface.height);
+  const uint32_t most_rows = ops::is_310p() ? 4096 : 8192;
+  ops::require(role == Role::input || (surface.width <= 4096 && surface.height <= most_rows),
+               "the output is {}x{}; VPC gives at most 4096x{}", surface.width, surface.height, most_rows);
+  ops::require(!ops::is_310p() || surface.width_stride % (16 * surface.bytes_of_pixel()) == 0,
+               "{} has the width stride {}; on the 310P it must be a multiple of 16 pixels", name,
+               surface.width_stride);
   return Picture::of(plan, role, name, surface);
 }
 

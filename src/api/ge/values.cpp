@@ -62,6 +62,7 @@ class TensorDescImpl {
 };
 
 TensorDesc::TensorDesc() : impl_(std::make_shared<TensorDescImpl>()) {}
+// NOLINTNEXTLINE(performance-unnecessary-value-param): clients were compiled against this signature
 TensorDesc::TensorDesc(Shape shape, Format format, DataType dt) : TensorDesc() {
   Update(shape, format, dt);
 }  // NOLINT(performance-*)

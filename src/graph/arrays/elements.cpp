@@ -58,8 +58,8 @@ Value range(const Scalar& start, const Scalar& limit, const Scalar& step, Dtype 
 Value binary(const char* type, const Value& a, const Value& b) {
   if (!kWideUnsigned.has(a.dtype()) || a.dtype() != b.dtype()) return call(type, {a, b});
   const bool is_whole = a.dtype() == Dtype::u64;
-  const Value result = is_whole ? unsigned_binary(type, bits_as(a, Dtype::i64), bits_as(b, Dtype::i64))
-                                : call(type, {cast(a, Dtype::i64), cast(b, Dtype::i64)});
+  Value result = is_whole ? unsigned_binary(type, bits_as(a, Dtype::i64), bits_as(b, Dtype::i64))
+                          : call(type, {cast(a, Dtype::i64), cast(b, Dtype::i64)});
   if (result.dtype() == Dtype::boolean) return result;
   return is_whole ? bits_as(result, Dtype::u64) : cast(result, a.dtype());
 }

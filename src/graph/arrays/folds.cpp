@@ -95,7 +95,7 @@ Value reduce(const std::string& type, const Value& x, const List& axes, bool kee
   if (kWideUnsigned.has(x.dtype()) && (x.dtype() != Dtype::u64 || !is_extreme)) {
     return cast(reduce(type, cast(x, Dtype::i64), axes, keeps), x.dtype());
   }
-  const Value result = emit(type, {x, integers(distinct)}, attributes);
+  Value result = emit(type, {x, integers(distinct)}, attributes);
   if (!is_extreme || x.count() != 0) return result;
   const int64_t highest = x.dtype() == Dtype::u8 ? 255 : INT64_MAX >> (64 - bits_of(x.dtype()));
   const int64_t whole = type == "ReduceMin" ? highest : x.dtype() == Dtype::u8 ? 0 : ~highest;

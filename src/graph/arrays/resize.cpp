@@ -48,7 +48,7 @@ Value resize_axis(const Value& x, const Resizing& resizing, const Resizing::Axis
   if (old == axis.length && axis.scale == 1 && resizing.centres != Centres::cropped) return x;
   const double stretch = resizing.smooths ? std::max(1 / axis.scale, 1.0) : 1;
   const double reach = (resizing.mode == Mode::cubic ? 2 : 1) * stretch;
-  require(old > 0 && axis.length >= 0 && axis.scale > 0 && reach <= kMostTaps / 2,
+  require(old > 0 && axis.length >= 0 && axis.scale > 0 && 2 * reach <= kMostTaps,
           "an axis of {} cannot be resized to {}", old, axis.length);
   const int64_t taps = resizing.mode == Mode::nearest ? 1 : 2 * static_cast<int64_t>(std::ceil(reach));
   require(axis.length <= Array::kMostListed / taps, "an axis cannot be resized to {}", axis.length);

@@ -80,7 +80,7 @@ Value prepared(const Value& images, const Aipp& aipp, int64_t wanted_channels) {
   channels.resize(wanted_channels);
   for (size_t i = 0; i < channels.size(); ++i)
     channels[i] = (channels[i] - (aipp.mean[i] + aipp.least[i])) * aipp.factor[i];
-  const Value planes = stack(channels, 1);
+  Value planes = stack(channels, 1);
   if (aipp.pads == 0) return planes;
   return pad(planes,
              {0, 0, 0, 0, whole(aipp.pad_top), whole(aipp.pad_bottom), whole(aipp.pad_left), whole(aipp.pad_right)},
@@ -193,9 +193,8 @@ Aipp Aipp::fixed_in(const Graph& graph, size_t input) {
 size_t Aipp::settings_input(const Graph& graph, size_t input) { return node_of(graph, input)->inputs.at(1); }
 
 void insert_aipp(Graph& graph, const std::vector<Attributes>& configuration) {
-  const std::vector<Attributes> all = configuration;
-  require(!all.empty(), "the AIPP configuration has no aipp_op");
-  for (const Attributes& configured : all) {
+  require(!configuration.empty(), "the AIPP configuration has no aipp_op");
+  for (const Attributes& configured : configuration) {
     const AttributeReader given(configured);
     require(given.has("aipp_mode"), "an aipp_op needs an aipp_mode");
     const int32_t input = chosen_input(graph, given);

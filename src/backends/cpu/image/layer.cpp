@@ -238,7 +238,8 @@ class Job {
   void prepare(int64_t begin, int64_t end, Rows to) const {
     for (Place at = place_of(begin); begin < end; ++begin, to.first += to.pitch) {
       points_ == 1 ? copy_window(at, to.first) : transform_tile(at, to);
-      if (++at.x == across_ && (at.x = 0, ++at.y == down_)) at = {at.image + 1, 0, 0};
+      if (++at.x == across_) at.x = 0, ++at.y;
+      if (at.y == down_) at = {at.image + 1, 0, 0};
     }
   }
 

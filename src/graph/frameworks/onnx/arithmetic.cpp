@@ -156,7 +156,7 @@ Value likelihood_loss(const Call& c, const Value& logarithms) {
   const Value classes = where(counts, target, like(target, 0)), zero = like(logarithms, 0);
   const Value weights = where(counts, c.optional(2) ? gather(c[2], classes, 0) : like(logarithms, 1), zero);
   const Value chosen = squeeze(gather_elements(logarithms, unsqueeze(classes, {1}), 1), {1});
-  const Value losses = where(counts, -chosen * weights, zero);
+  Value losses = where(counts, -chosen * weights, zero);
   const int reduction = c.choice("reduction", {"mean", "sum", "none"});
   if (reduction == 2) return losses;
   const auto total = [](const Value& x) { return sum(widened(x), all_axes(x), false); };
