@@ -5,11 +5,14 @@
 namespace uncanny::dvpp {
 
 using ops::Formula;
+constexpr std::array<float, 4> kGrey = {0.2989, 0.587, 0.114, 0};
 
 Expression Images::grey() const {
   if (self.shape[3] == 1) return channel(0);
-  const Expression sum = channel(0) * 0.2989 + channel(1) * 0.587 + channel(2) * 0.114;
-  return self.dtype == Dtype::u8 ? Expression::of(Formula::trunc, sum) : sum;
+  if (self.dtype != Dtype::u8) return channel(0) * kGrey[0] + channel(1) * kGrey[1] + channel(2) * kGrey[2];
+  const Tensor result = plan.temporary(self.shape.with(3, 1), Dtype::u8);
+  mix(plan, std::array{channel(0).tensor(), channel(1).tensor(), channel(2).tensor()}, {{kGrey}}, {&result, 1});
+  return {plan, result};
 }
 
 void Images::blend(const Expression& other, float factor) const {

@@ -4,7 +4,6 @@
 #include "primitives/filter.h"
 #include "primitives/offers.h"
 #include "primitives/resample.h"
-#include "primitives/resize_pixels.h"
 #include "primitives/reverse.h"
 #include "primitives/sample.h"
 
@@ -65,6 +64,26 @@ Tensor per_channel(Plan& plan, std::span<const float> values, const Tensor& imag
                values.size(), channels);
   const Tensor each = floats(plan, values.first(std::min<size_t>(channels, values.size())));
   return image.strides[kAcross] == 1 ? each : plan.contiguous(each.broadcast_to(image.shape.last(2)));
+}
+
+void mix(Plan& plan, std::span<const Tensor> from, const prim::MixPixels& primitive, std::span<const Tensor> to) {
+  if (prim::is_offered(prim::MixPixels::kName)) {
+    const auto of = [](std::span<const Tensor> all, size_t i) { return i < all.size() ? all[i] : Tensor(); };
+    return plan.add(primitive, {from[0], of(from, 1), of(from, 2)}, {to[0], of(to, 1), of(to, 2), of(to, 3)});
+  }
+  std::vector<Expression> terms;
+  for (const Tensor& component : from.first(std::min<size_t>(3, from.size()))) {
+    terms.emplace_back(plan, plan.temporary(from[0].shape, Dtype::u8));
+    resize(plan, component, Interpolation::nearest, terms.back().tensor());
+  }
+  for (size_t i = 0; i < to.size(); ++i) {
+    Expression sum = primitive.weights[i][3];
+    for (size_t j = 0; j < terms.size(); ++j)
+      sum = Expression::of(Formula::add, sum, terms[j], primitive.weights[i][j]);
+    const Expression sized(plan, plan.temporary(to[i].shape, Dtype::f32));
+    resize(plan, sum.tensor(), Interpolation::linear, sized.tensor());
+    Expression::of(Formula::clamp, sized, 0, UINT8_MAX).store(to[i]);
+  }
 }
 
 void resize(Plan& plan, const Tensor& from, Interpolation interpolation, const Tensor& to) {

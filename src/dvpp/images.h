@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/expression.h"
+#include "primitives/pixels.h"
 
 namespace uncanny::dvpp {
 
@@ -22,6 +23,8 @@ void store(const Expression& value, const Tensor& to);
 // To broadcast over the image, in a form that leaves its rows long. One value stands for all channels.
 Tensor per_channel(Plan& plan, std::span<const float> values, const Tensor& image);
 
+// As the primitive says, on any back end.
+void mix(Plan& plan, std::span<const Tensor> from, const prim::MixPixels& primitive, std::span<const Tensor> to);
 void resize(Plan& plan, const Tensor& from, Interpolation interpolation, const Tensor& to);
 // Fills what lies around the area from what lies in it.
 void surround(Plan& plan, const Tensor& image, const Area& area, Border border, std::span<const float> filling);

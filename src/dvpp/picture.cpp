@@ -59,9 +59,8 @@ void resize_components(Plan& plan, const Picture& from, Interpolation interpolat
   for (; i < to.components.size(); ++i) ops::fill(plan, to.components[i], Scalar(int64_t{to.is_rgb ? UINT8_MAX : 128}));
 }
 
-// Both are of one size, with a sample of each component in each pixel.
-void change_colours(Plan& plan, const Picture& from, Colours colours, const Picture& to) {
-  constexpr std::array<double, 2> kShares[] = {{0.299, 0.114}, {0.2126, 0.0722}, {0.2627, 0.0593}};
+prim::MixPixels colour_change(bool from_rgb, Colours colours) {
+  constexpr std::array<double, 2> kShares[] = {{0.299, 0.114}, {0.2126, 0.0722}, {0.2627, 0.0593}};  // of red and blue
   ops::require(colours <= Colours::bt2020_narrow, "the colour matrix is {}; it must be 0 to 5",
                fmt::underlying(colours));
   const auto [red, blue] = kShares[static_cast<size_t>(colours) / 2];
@@ -70,24 +69,18 @@ void change_colours(Plan& plan, const Picture& from, Colours colours, const Pict
   const double chroma = is_narrow ? 224.0 / 255 : 1, u = chroma / (2 - 2 * blue), v = chroma / (2 - 2 * red);
   using Matrix = std::array<std::array<double, 3>, 3>;
   const Matrix matrix =
-      from.is_rgb
-          ? Matrix{{{red * luma, green * luma, blue * luma},
-                    {-red * u, -green * u, (1 - blue) * u},
-                    {(1 - red) * v, -green * v, -blue * v}}}
-          : Matrix{{{1 / luma, 0, 1 / v}, {1 / luma, -blue / green / u, -red / green / v}, {1 / luma, 1 / u, 0}}};
+      from_rgb ? Matrix{{{red * luma, green * luma, blue * luma},
+                         {-red * u, -green * u, (1 - blue) * u},
+                         {(1 - red) * v, -green * v, -blue * v}}}
+               : Matrix{{{1 / luma, 0, 1 / v}, {1 / luma, -blue / green / u, -red / green / v}, {1 / luma, 1 / u, 0}}};
   const std::array<double, 3> zero = {black, 128, 128};
-  const Tensor sum = plan.temporary(from.components[0].shape, Dtype::f32);
-  for (size_t i = 0; i < std::min<size_t>(3, to.components.size()); ++i) {
-    const double start =
-        0.5 + (from.is_rgb ? zero[i] : -std::inner_product(zero.begin(), zero.end(), matrix[i].begin(), 0.0));
-    for (size_t j = 0; j < 3; ++j) {
-      if (j > 0 && matrix[i][j] == 0) continue;
-      ops::map(plan, ops::Formula::add, Dtype::f32, {j == 0 ? ops::Term(start) : sum, from.components[j], matrix[i][j]},
-               sum);
-    }
-    ops::map(plan, ops::Formula::clamp, Dtype::f32, {sum, 0, UINT8_MAX}, to.components[i]);
+  prim::MixPixels change;
+  for (size_t i = 0; i < 3; ++i) {
+    std::ranges::copy(matrix[i], change.weights[i].begin());
+    change.weights[i][3] = static_cast<float>(
+        0.5 + (from_rgb ? zero[i] : -std::inner_product(zero.begin(), zero.end(), matrix[i].begin(), 0.0)));
   }
-  if (to.components.size() == 4) ops::fill(plan, to.components[3], Scalar(int64_t{UINT8_MAX}));
+  return change;
 }
 
 }  // namespace
@@ -158,14 +151,19 @@ Picture Picture::part(const Area& area) const {
 }
 
 void convert(Plan& plan, const Picture& from, Interpolation interpolation, Colours colours, const Picture& to) {
-  if (from.is_rgb == to.is_rgb) return resize_components(plan, from, interpolation, to);
-  Picture sized = Picture::planar(plan, to.height(), to.width(), 1, 1);
-  sized.is_rgb = from.is_rgb;
-  resize_components(plan, from, interpolation, sized);
-  if (to.down * to.across == 1) return change_colours(plan, sized, colours, to);
-  const Picture full = Picture::planar(plan, to.height(), to.width(), 1, 1);
-  change_colours(plan, sized, colours, full);
-  resize_components(plan, full, Interpolation::linear, to);
+  const bool is_sized = from.components[0].shape == to.components[0].shape;
+  if (from.is_rgb == to.is_rgb && (!is_sized || from.components.size() != 3))
+    return resize_components(plan, from, interpolation, to);
+  Picture sized = from;
+  if (!is_sized || from.components.size() == 1) {
+    sized = Picture::planar(plan, to.height(), to.width(), from.down, from.across);
+    sized.is_rgb = from.is_rgb;
+    resize_components(plan, from, interpolation, sized);
+  }
+  constexpr prim::MixPixels kSame = {{{{1, 0, 0, 0.5}, {0, 1, 0, 0.5}, {0, 0, 1, 0.5}}}};
+  prim::MixPixels change = from.is_rgb == to.is_rgb ? kSame : colour_change(from.is_rgb, colours);
+  change.weights[3][3] = UINT8_MAX;
+  mix(plan, sized.components, change, to.components);
 }
 
 void surround(Plan& plan, const Picture& picture, const Area& area, Border border, std::span<const float, 4> filling) {

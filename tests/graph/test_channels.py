@@ -118,22 +118,32 @@ def test_crop_resize_and_paste(acl, channel, random, layout):
         np.testing.assert_allclose(got, want, atol=1)
 
 
-def test_colours(acl, channel):
-    rgb = photograph(20, 32)
+@pytest.mark.parametrize("width", [32, 208])
+def test_colours(acl, channel, width):
+    rgb = photograph(20, width)
     yuv = np.asarray(Image.fromarray(rgb).convert("YCbCr"))
     forms = {
         RGB: rgb.reshape(20, -1),
         BGR: rgb[..., ::-1].reshape(20, -1),
-        ARGB: np.dstack([np.full((20, 32), 255, np.uint8), rgb]).reshape(20, -1),
-        YUV444: np.vstack([yuv[..., 0], yuv[..., 1:].reshape(40, 32)]),
+        ARGB: np.dstack([np.full((20, width), 255, np.uint8), rgb]).reshape(20, -1),
+        YUV444: np.vstack([yuv[..., 0], yuv[..., 1:].reshape(40, width)]),
     }
-    pairs = yuv[..., 1:].reshape(20, 16, 2, 2).mean(2).reshape(20, 32)
+    pairs = yuv[..., 1:].reshape(20, -1, 2, 2).mean(2).reshape(20, width)
     fewer = {GREY: yuv[..., 0], YUYV: np.dstack([yuv[..., 0], pairs]).reshape(20, -1)}
+    fewer[NV21] = np.vstack([yuv[..., 0], pairs.reshape(10, 2, -1, 2).mean(1)[..., ::-1].reshape(10, -1)])
     for source, x in forms.items():
         for target, want in (forms | fewer).items():
-            out = picture(acl, np.zeros(want.shape, np.uint8), target, 32, 20)
-            acl.acldvppVpcConvertColorAsync(channel, picture(acl, x, source, 32, 20), out, None)
+            out = picture(acl, np.zeros(want.shape, np.uint8), target, width, 20)
+            acl.acldvppVpcConvertColorAsync(channel, picture(acl, x, source, width, 20), out, None)
             np.testing.assert_allclose(rows_of(acl, out), want, atol=3, err_msg=f"{source} to {target}")
+
+
+def test_420_to_rgb_as_opencv(acl, channel, random):
+    x, narrow = random.integers(16, 236, (30, 272), np.uint8), ctypes.c_uint32(1)
+    acl.acldvppSetChannelDescParam(channel, 0, ctypes.c_size_t(4), ctypes.byref(narrow))
+    out = picture(acl, np.zeros((20, 272 * 3), np.uint8), BGR, 272, 20)
+    acl.acldvppVpcConvertColorAsync(channel, picture(acl, x, NV12, 272, 20), out, None)
+    np.testing.assert_allclose(rows_of(acl, out), cv2.cvtColor(x, cv2.COLOR_YUV2BGR_NV12).reshape(20, -1), atol=1)
 
 
 def test_border_and_pyramid(acl, channel, random):

@@ -1,5 +1,5 @@
 // Two rows are blended as they lie, and the output's row is gathered from the blend.
-#include "primitives/resize_pixels.h"
+#include "primitives/pixels.h"
 
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/parallel.h"

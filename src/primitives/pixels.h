@@ -1,0 +1,25 @@
+// Primitives on UINT8 [images, height, width, channels]. They only do faster what others can, so a back end need not
+// offer them.
+#pragma once
+
+#include <array>
+
+namespace uncanny::prim {
+
+// Bilinear, between the centres of pixels, and rounded to the nearest. Rows are contiguous.
+struct ResizePixels {
+  static constexpr const char* kName = "resize_pixels";
+  static constexpr bool kWorksInPlace = false;
+};
+
+// Each output is a weighted sum of the inputs and 1, truncated and kept within 0 to 255. There are three inputs and
+// four outputs, each of one channel and any strides, and all but the first of each are optional. Those may also have
+// half its height or width, rounded up: such an input is repeated, and such an output is a mean.
+struct MixPixels {
+  static constexpr const char* kName = "mix_pixels";
+  static constexpr bool kWorksInPlace = false;
+
+  std::array<std::array<float, 4>, 4> weights = {};
+};
+
+}  // namespace uncanny::prim
