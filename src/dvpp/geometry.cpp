@@ -98,7 +98,7 @@ void Images::blur(Ints sizes, Floats deviations, uint32_t border) const {
   require_alike();
   ops::require(sizes.size() - 1 < 2 && deviations.size() - 1 < 2, "kernelSize and sigma must have one or two values");
   const auto across = bell(sizes.front(), deviations.front()), down = bell(sizes.back(), deviations.back());
-  store(blurred(plan, self, {down, across}, mode_of(border, Border::symmetric, "paddingMode")), out);
+  dvpp::blur(plan, self, {down, across}, mode_of(border, Border::symmetric, "paddingMode"), out);
 }
 
 void Images::warp(Floats matrix, size_t rows, uint32_t interpolation, uint32_t border, Floats filling) const {

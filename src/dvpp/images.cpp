@@ -29,19 +29,30 @@ Expression ramp(Plan& plan, int64_t length, int axis) {
   return {plan, floats(plan, values).unsqueezed(1 - axis)};
 }
 
+void require_one_each(std::span<const float> values, const Tensor& image) {
+  ops::require(values.size() == 1 || std::ssize(values) >= image.shape[kChannels],
+               "{} values are too few for {} channels", values.size(), image.shape[kChannels]);
+}
+
 bool has_whole_rows(const Tensor& image) {
   return image.has_contiguous_rows() && image.strides[kAcross] == image.shape[kChannels];
 }
 
-void resize_pixels(Plan& plan, const Tensor& from, const Tensor& to) {
-  if (from.shape[kChannels] > 1 && from.strides[kAcross] == 1 && to.strides[kAcross] == 1) {
-    for (int64_t c = 0; c < from.shape[kChannels]; ++c)
-      resize_pixels(plan, from.sliced(kChannels, c, 1), to.sliced(kChannels, c, 1));
-    return;
+template <typename Primitive>
+bool is_for_pixels(const Tensor& image) {
+  return image.dtype == Dtype::u8 && prim::is_offered(Primitive::kName);
+}
+
+// Gives the primitive whole rows, a plane at a time if the images are planar. `of` makes it for a first channel.
+template <typename Of>
+void add_for_rows(Plan& plan, const Tensor& from, const Tensor& to, const Of& of) {
+  const int64_t count = from.strides[kAcross] == 1 && to.strides[kAcross] == 1 ? 1 : from.shape[kChannels];
+  for (int64_t first = 0; first < from.shape[kChannels]; first += count) {
+    const Tensor x = from.sliced(kChannels, first, count), y = to.sliced(kChannels, first, count);
+    const Tensor result = has_whole_rows(y) ? y : plan.temporary(y.shape, y.dtype);
+    plan.add(of(first), {has_whole_rows(x) ? x : plan.contiguous(x)}, {result});
+    if (!has_whole_rows(y)) plan.copy(result, y);
   }
-  const Tensor result = has_whole_rows(to) ? to : plan.temporary(to.shape, to.dtype);
-  plan.add(prim::ResizePixels{}, {has_whole_rows(from) ? from : plan.contiguous(from)}, {result});
-  if (!has_whole_rows(to)) plan.copy(result, to);
 }
 
 }  // namespace
@@ -60,8 +71,7 @@ void store(const Expression& value, const Tensor& to) {
 
 Tensor per_channel(Plan& plan, std::span<const float> values, const Tensor& image) {
   const int64_t channels = image.shape[kChannels];
-  ops::require(values.size() == 1 || std::ssize(values) >= channels, "{} values are too few for {} channels",
-               values.size(), channels);
+  require_one_each(values, image);
   const Tensor each = floats(plan, values.first(std::min<size_t>(channels, values.size())));
   return image.strides[kAcross] == 1 ? each : plan.contiguous(each.broadcast_to(image.shape.last(2)));
 }
@@ -88,9 +98,8 @@ void mix(Plan& plan, std::span<const Tensor> from, const prim::MixPixels& primit
 
 void resize(Plan& plan, const Tensor& from, Interpolation interpolation, const Tensor& to) {
   if (from.shape == to.shape) return plan.copy(from, to);
-  if (interpolation == Interpolation::linear && from.dtype == Dtype::u8 &&
-      prim::is_offered(prim::ResizePixels::kName)) {
-    return resize_pixels(plan, from, to);
+  if (interpolation == Interpolation::linear && is_for_pixels<prim::ResizePixels>(from)) {
+    return add_for_rows(plan, from, to, [](int64_t) { return prim::ResizePixels(); });
   }
   const auto scale = [&](int axis) {
     return static_cast<float>(from.shape[axis]) / static_cast<float>(to.shape[axis]);
@@ -129,14 +138,22 @@ void surround(Plan& plan, const Tensor& image, const Area& area, Border border, 
   extend(image, kDown, area.top, area.height);
 }
 
-Expression blurred(Plan& plan, const Tensor& image, std::array<std::span<const float>, 2> weights, Border border) {
+void blur(Plan& plan, const Tensor& image, std::array<std::span<const float>, 2> weights, Border border,
+          const Tensor& to) {
   const Area inside = {std::ssize(weights[0]) / 2, std::ssize(weights[1]) / 2, image.shape[kDown],
                        image.shape[kAcross]};
-  Tensor sums = plan.temporary(
+  const Tensor padded = image.restrided(
       image.shape.with(kDown, inside.height + 2 * inside.top).with(kAcross, inside.width + 2 * inside.left),
-      Dtype::f32);
+      image.strides);
+  Tensor sums = image.strides[kAcross] == 1 ? as_image(plan.temporary(planar(padded).shape, image.dtype))
+                                            : plan.temporary(padded.shape, image.dtype);
   plan.copy(image, part_of(sums, inside));
   surround(plan, sums, inside, border, std::array{0.0F});
+  if (prim::BlurPixels fused;
+      is_for_pixels<prim::BlurPixels>(image) && std::max(weights[0].size(), weights[1].size()) <= fused.down.size()) {
+    std::ranges::copy(weights[0], fused.down.begin()), std::ranges::copy(weights[1], fused.across.begin());
+    return add_for_rows(plan, sums, to, [&](int64_t) { return fused; });
+  }
   for (const int axis : {kDown, kAcross}) {
     const Tensor terms = std::exchange(sums, plan.temporary(sums.shape.with(axis, image.shape[axis]), Dtype::f32));
     const std::span<const float> taps = weights[axis - kDown];
@@ -145,11 +162,24 @@ Expression blurred(Plan& plan, const Tensor& image, std::array<std::span<const f
       ops::map(plan, Formula::add, Dtype::f32, {sums, terms.sliced(axis, i, image.shape[axis]), taps[i]}, sums);
     }
   }
-  return {plan, sums};
+  store({plan, sums}, to);
 }
 
 void warp(Plan& plan, const Tensor& from, const Projection& projection, Interpolation interpolation, Border border,
           std::span<const float> filling, const Tensor& to) {
+  if (is_for_pixels<prim::WarpPixels>(from) && from.count() / from.shape[0] / from.shape[kChannels] >= 4 &&
+      from.shape[kDown] * std::max(from.strides[kDown], from.shape[kAcross] * from.shape[kChannels]) < INT32_MAX) {
+    return add_for_rows(plan, from, to, [&](int64_t first) {
+      prim::WarpPixels fused = {{}, interpolation == Interpolation::nearest, border == Border::constant, {}};
+      std::ranges::copy(projection, fused.projection.begin());
+      require_one_each(filling, from);
+      for (int64_t c = first; c < from.shape[kChannels]; ++c) {
+        fused.filling[c - first] =
+            static_cast<uint8_t>(std::fmin(std::fmax(filling[filling.size() == 1 ? 0 : c] + 0.5F, 0), UINT8_MAX));
+      }
+      return fused;
+    });
+  }
   using prim::GridSample;
   const int64_t count = to.shape[0], height = to.shape[kDown], width = to.shape[kAcross];
   const Expression rows = ramp(plan, height, 0), columns = ramp(plan, width, 1);

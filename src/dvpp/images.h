@@ -29,7 +29,8 @@ void resize(Plan& plan, const Tensor& from, Interpolation interpolation, const T
 // Fills what lies around the area from what lies in it.
 void surround(Plan& plan, const Tensor& image, const Area& area, Border border, std::span<const float> filling);
 // By odd numbers of weights, down and across.
-Expression blurred(Plan& plan, const Tensor& image, std::array<std::span<const float>, 2> weights, Border border);
+void blur(Plan& plan, const Tensor& image, std::array<std::span<const float>, 2> weights, Border border,
+          const Tensor& to);
 
 // From a column and a row of the output, and 1, to those of the input and their divisor.
 using Projection = std::array<double, 9>;

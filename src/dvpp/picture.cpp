@@ -177,8 +177,9 @@ void halve(Plan& plan, const Picture& from, const Picture& to) {
   ops::require(from.components.size() == 1 && to.components.size() == 1, "both pictures must be YUV400");
   ops::require(std::abs(2 * to.height() - from.height()) <= 1 && std::abs(2 * to.width() - from.width()) <= 1,
                "{}x{} is not half of {}x{}", to.width(), to.height(), from.width(), from.height());
-  const Tensor smooth = blurred(plan, from.components[0], {kWeights, kWeights}, Border::reflect).tensor();
-  store({plan, smooth.sliced(1, 0, to.height(), 2).sliced(2, 0, to.width(), 2)}, to.components[0]);
+  const Tensor smooth = plan.temporary(from.components[0].shape, Dtype::u8);
+  blur(plan, from.components[0], {kWeights, kWeights}, Border::reflect, smooth);
+  plan.copy(smooth.sliced(1, 0, to.height(), 2).sliced(2, 0, to.width(), 2), to.components[0]);
 }
 
 }  // namespace uncanny::dvpp

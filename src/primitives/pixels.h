@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 namespace uncanny::prim {
 
@@ -10,6 +11,25 @@ namespace uncanny::prim {
 struct ResizePixels {
   static constexpr const char* kName = "resize_pixels";
   static constexpr bool kWorksInPlace = false;
+};
+
+// The input is larger than the output by one less than the number of weights, each way. Rows are contiguous.
+struct BlurPixels {
+  static constexpr const char* kName = "blur_pixels";
+  static constexpr bool kWorksInPlace = false;
+
+  std::array<float, 23> down = {}, across = {};
+};
+
+// Rows are contiguous, and of 1 or 3 channels. An input image has 4 to 2^31 bytes.
+struct WarpPixels {
+  static constexpr const char* kName = "warp_pixels";
+  static constexpr bool kWorksInPlace = false;
+
+  std::array<float, 9> projection;  // from a column and a row of the output, and 1, to the input's and their divisor
+  bool is_nearest;
+  bool fills;  // or else the edges go on
+  std::array<uint8_t, 4> filling;
 };
 
 // Each output is a weighted sum of the inputs and 1, truncated and kept within 0 to 255. There are three inputs and

@@ -10,7 +10,9 @@ import pytest
 
 TOOLKIT = Path(os.environ["TOOLKIT"])
 LIB64 = TOOLKIT / "lib64"
-UNSUPPORTED = re.findall(r"\nUNSUPPORTED\((\w+)\)", (Path(__file__).parents[2] / "src/api/unsupported.cpp").read_text())
+UNSUPPORTED = re.findall(
+    r"\n(?:UNSUPPORTED|ABSENT)\((\w+)\)", (Path(__file__).parents[2] / "src/api/unsupported.cpp").read_text()
+)
 
 
 def output(*command, **variables):
@@ -88,6 +90,9 @@ def test_exports_what_the_headers_declare_and_no_dependency():
     symbols = exported("libuncanny.so") + exported("libopapi.so")
     headers = "".join(header.read_text() for header in TOOLKIT.glob("include/acl*/**/*.h"))
     declared = set(re.findall(r"^(?:ACL_FUNC_VISIBILITY|ACLNN_API) [^(]*\b(acl\w+)\(", headers, re.MULTILINE))
+    for header in ("acl/ops/acl_dvpp.h", "acldvppop/acldvpp_op_api.h"):  # macros make their declarations
+        expanded = output(system("gcc"), "-E", "-P", f"-I{TOOLKIT}/include", TOOLKIT / "include" / header)
+        declared |= set(re.findall(r"\b(acl(?:dvpp|vdec|venc)\w+)\(", expanded))
     assert declared == {symbol for symbol in symbols if re.fullmatch(r"acl\w+", symbol)} - set(UNSUPPORTED)
     assert [symbol for symbol in symbols if re.search(r"\b(std|fmt|hwy|boost|nlohmann)::", symbol.split("(")[0])] == []
     assert [symbol for symbol in symbols if re.search(r"\b(fmt|nlohmann|__cxx11)::|abi:cxx11", symbol)] == []

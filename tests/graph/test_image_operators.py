@@ -77,6 +77,7 @@ CASES = [
         lambda x: warped(x, cv2.getRotationMatrix2D((8.5, 3.5), 30, 1).flat, "constant"),
     ),
     ("Solarize", [[0.5, 130.0]], lambda x: np.where((x >= 0.5) & (x <= 130), white(x) - x, x)),
+    ("WarpAffine", [[1.0, 0, 2.2, 0, 1, -0.9], 1, 1, None], lambda x: warped(x, [1, 0, 2, 0, 1, -1])),
     ("WarpAffine", [AFFINE, 0, 0, FILL], lambda x: warped(x, AFFINE, "constant")),
     ("WarpPerspective", [PERSPECTIVE, 0, 1, None], lambda x: warped(x, PERSPECTIVE)),
 ]

@@ -137,7 +137,7 @@ def cut_binaries(package):
         (lambda package: edit_index(package, lambda entry: entry.pop("uncanny")), "built by CANN for a real card"),
         (
             lambda package: edit_index(package, lambda entry: entry["uncanny"].update(formatVersion="99")),
-            "has the format version 99, and this toolkit reads version 1",
+            "has the format version 99, and this toolkit reads version 2",
         ),
         (lambda package: (package / INDEX).write_text('{"Scale": '), "ops-info.json is damaged"),
         (cut_binaries, r"Scale_0.o is damaged"),

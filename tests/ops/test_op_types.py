@@ -203,6 +203,10 @@ def test_layer_norm(npu):
     check(npu, "LayerNormV3", [X, weight, bias], tuple(wanted), begin_norm_axis=1, begin_params_axis=-2, epsilon=0.01)
 
 
+def test_a_value_that_decides_the_shape_may_be_on_the_device(npu):
+    check(npu, "Transpose", [Y, torch.tensor([1, 0])], Y.T)
+
+
 def test_refusals(npu):
     with refused("the operator type Nonesuch is not implemented", NOT_IMPLEMENTED):
         check(npu, "Nonesuch", [X], X)
@@ -218,7 +222,5 @@ def test_refusals(npu):
         check(npu, "AsStrided", [Z, [5], [2], 0], Z)
     with refused("has no 5 elements from 1"):
         check(npu, "Slice", [Z, [1], [5]], Z)
-    with refused("input 1 anywhere but on the host", NOT_IMPLEMENTED):
-        check(npu, "Transpose", [Y, torch.tensor([1, 0])], Y.T)
     with refused("does not fit its 20 bytes"):
         aclop.run(npu, "Abs", [Z.expand(2, 5)], [torch.ones(2, 5)])

@@ -6,18 +6,15 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/image/mix_pixels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "backends/cpu/image/bytes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace uncanny::cpu::HWY_NAMESPACE::pixel_mixing {
+namespace uncanny::cpu::HWY_NAMESPACE::bytes {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::ScalableTag<float> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kWords;
-constexpr hn::Rebind<uint8_t, decltype(kFloats)> kFewBytes;
 constexpr hn::ScalableTag<uint8_t> kBytes;
-constexpr int64_t kLanes = hn::MaxLanes(kFloats), kByteLanes = hn::MaxLanes(kBytes);
+constexpr int64_t kByteLanes = hn::MaxLanes(kBytes);
 constexpr size_t kInputs = 3, kOutputs = 4;
 
 // The last element is left to the end's loop, so that nothing after it is read.
@@ -78,7 +75,7 @@ class Rows {
   bool is_low(const Tensor& t) const { return t.shape[1] != height_; }
   uint8_t* line(size_t index) const { return room_.as<uint8_t>() + index * pitch_; }
   uint8_t* start_of(const Tensor& t, int64_t image, int64_t row) const {
-    return t.data + image * t.strides[0] + (is_low(t) ? row / 2 : row) * t.strides[1];
+    return row_of(t, image, is_low(t) ? row / 2 : row);
   }
 
   void mix(size_t index, int64_t row) const {
@@ -90,14 +87,11 @@ class Rows {
     const auto sum_at = [&](int64_t i) HWY_ATTR {
       auto sum = hn::Set(kFloats, weights[kInputs]);
       for (size_t j = 0; j < kInputs; ++j) {
-        sum = hn::MulAdd(hn::ConvertTo(kFloats, hn::PromoteTo(kWords, hn::Load(kFewBytes, in + j * pitch + i))),
-                         hn::Set(kFloats, weights[j]), sum);
+        sum = hn::MulAdd(widened(in + j * pitch + i), hn::Set(kFloats, weights[j]), sum);
       }
       return sum;
     };
-    const auto put = [&](auto sum, int64_t i) HWY_ATTR {
-      hn::Store(hn::DemoteTo(kFewBytes, hn::ConvertInRangeTo(kWords, sum)), kFewBytes, out + i);
-    };
+    const auto put = [&](auto sum, int64_t i) HWY_ATTR { hn::Store(truncated(sum), kFewBytes, out + i); };
     const bool is_narrow = y.shape[2] != width, adds = is_low(y) && row % 2 == 1;
     if (!is_narrow && !is_low(y)) {
       for (int64_t i = 0; i < width; i += kLanes) put(sum_at(i), i);
@@ -155,14 +149,14 @@ void mix(const prim::MixPixels& primitive, Operands inputs, Operands outputs) {
 }
 
 }  // namespace
-}  // namespace uncanny::cpu::HWY_NAMESPACE::pixel_mixing
+}  // namespace uncanny::cpu::HWY_NAMESPACE::bytes
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace uncanny::cpu {
 namespace {
 
-HWY_EXPORT_T(mixings, pixel_mixing::mix);
+HWY_EXPORT_T(mixings, bytes::mix);
 
 void run(const prim::MixPixels& primitive, Operands inputs, Operands outputs) {
   HWY_DYNAMIC_DISPATCH_T(mixings)(primitive, inputs, outputs);

@@ -7,17 +7,12 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/image/resize_pixels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "backends/cpu/image/bytes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace uncanny::cpu::HWY_NAMESPACE::pixel_resizing {
+namespace uncanny::cpu::HWY_NAMESPACE::bytes {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::ScalableTag<float> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kWords;
-constexpr hn::Rebind<uint8_t, decltype(kFloats)> kBytes;
-constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 
 struct Source {
   int64_t first;
@@ -31,21 +26,11 @@ Source source_of(int64_t position, int64_t from, int64_t to) {
   return {static_cast<int64_t>(place), static_cast<float>(place - std::floor(place))};
 }
 
-HWY_INLINE auto between(hn::Vec<decltype(kFloats)> a, hn::Vec<decltype(kFloats)> b, hn::Vec<decltype(kFloats)> share) {
-  return hn::MulAdd(hn::Sub(b, a), share, a);
-}
-
 void blend(const uint8_t* upper, const uint8_t* lower, float share, int64_t count, float* to) {
-  const auto widened = [](auto bytes) HWY_ATTR { return hn::ConvertTo(kFloats, hn::PromoteTo(kWords, bytes)); };
-  const auto shares = hn::Set(kFloats, share);
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    hn::Store(between(widened(hn::LoadU(kBytes, upper + i)), widened(hn::LoadU(kBytes, lower + i)), shares), kFloats,
+  for (int64_t i = 0; i < count; i += kLanes) {
+    hn::Store(between(widened(upper + i, count - i), widened(lower + i, count - i), hn::Set(kFloats, share)), kFloats,
               to + i);
   }
-  hn::Store(between(widened(hn::LoadN(kBytes, upper + i, count - i)), widened(hn::LoadN(kBytes, lower + i, count - i)),
-                    shares),
-            kFloats, to + i);
 }
 
 void resize(const Tensor& x, const Tensor& y) {
@@ -74,9 +59,9 @@ void resize(const Tensor& x, const Tensor& y) {
     std::fill_n(line + from, channels, 0);
     for (int64_t row = begin; row < end; ++row) {
       const Source source = source_of(row % height, x.shape[1], height);
-      const uint8_t* upper = x.data + row / height * x.strides[0] + source.first * x.strides[1];
+      const uint8_t* upper = row_of(x, row / height, source.first);
       blend(upper, source.share_of_next > 0 ? upper + x.strides[1] : upper, source.share_of_next, from, line);
-      uint8_t* out = y.data + row / height * y.strides[0] + row % height * y.strides[1];
+      uint8_t* out = row_of(y, row / height, row % height);
       for (int64_t i = 0; i < to; i += kLanes) {
         const auto at = hn::Load(kWords, places + i);
         const auto picked = [&](const float* values) HWY_ATTR {
@@ -86,22 +71,21 @@ void resize(const Tensor& x, const Tensor& y) {
                                           hn::IndicesFromVec(kFloats, at));
         };
         const auto value = between(picked(line), picked(line + channels), hn::Load(kFloats, shares + i));
-        const auto bytes = hn::DemoteTo(kBytes, hn::ConvertTo(kWords, hn::Add(value, hn::Set(kFloats, 0.5F))));
-        i + kLanes <= to ? hn::StoreU(bytes, kBytes, out + i) : hn::StoreN(bytes, kBytes, out + i, to - i);
+        store_rounded(value, out + i, to - i);
       }
     }
   });
 }
 
 }  // namespace
-}  // namespace uncanny::cpu::HWY_NAMESPACE::pixel_resizing
+}  // namespace uncanny::cpu::HWY_NAMESPACE::bytes
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace uncanny::cpu {
 namespace {
 
-HWY_EXPORT_T(resizings, pixel_resizing::resize);
+HWY_EXPORT_T(resizings, bytes::resize);
 
 void run(const prim::ResizePixels& /*primitive*/, Operands inputs, Operands outputs) {
   HWY_DYNAMIC_DISPATCH_T(resizings)(inputs[0], outputs[0]);
