@@ -6,6 +6,8 @@
 #include <bit>
 #include <cstring>
 
+#include "runtime/per_thread.h"
+
 namespace uncanny::codecs {
 namespace {
 
@@ -27,8 +29,12 @@ struct Huffman {
     return {static_cast<uint8_t>(length + size), static_cast<uint8_t>(size == 0 && run != 15 ? kBlock : run + 1)};
   }
 
-  bool read(Bytes counts, Bytes all) {
-    symbols = all;
+  // From how many codes there are of each length, and then their symbols. Most files have the same tables.
+  bool read(Bytes given) {
+    if (std::ranges::equal(given, definition)) return true;
+    definition.clear();
+    codes = {}, lengths = {}, steps = {};
+    const Bytes counts = given.first(16), all = given.subspan(16);
     for (uint32_t length = 1, next = 0, index = 0; length <= 16; ++length, next *= 2) {
       offsets[length] = index - next;
       for (int i = 0; i < counts[length - 1]; ++i, ++next, ++index) {
@@ -40,6 +46,8 @@ struct Huffman {
       }
       ends[length] = next;
     }
+    make_strides();
+    definition.assign(given.begin(), given.end());
     return true;
   }
 
@@ -59,12 +67,12 @@ struct Huffman {
   std::pair<Step, uint32_t> long_step(uint64_t next) const {
     for (uint32_t length = kWindow + 1; length <= 16; ++length) {
       const auto code = static_cast<uint32_t>(next >> (64 - length));
-      if (code < ends[length]) return {step_of(symbols[offsets[length] + code], length), length};
+      if (code < ends[length]) return {step_of(definition[16 + offsets[length] + code], length), length};
     }
     return {};
   }
 
-  Bytes symbols;
+  std::vector<uint8_t> definition;
   std::array<Code, 256> codes;
   std::array<uint32_t, 17> offsets = {}, ends = {};
   std::array<uint8_t, 1 << kWindow> lengths = {};
@@ -95,9 +103,10 @@ struct Scan {
       size_t count = 0;
       for (const uint8_t each : body.subspan(1, 16)) count += each;
       if ((body[0] & 0xee) != 0 || body.size() < 17 + count) return false;
-      Huffman& table = tables[(body[0] >> 3) + (body[0] & 1)];
-      if (!table.symbols.empty() || !table.read(body.subspan(1, 16), body.subspan(17, count))) return false;
-      if (body[0] >= 16) table.make_strides();
+      const size_t index = (body[0] >> 3) + (body[0] & 1);
+      Huffman& table = runtime::per_thread<std::array<Huffman, 4>>()[index];
+      if (!table.read(body.subspan(1, 16 + count))) return false;
+      tables[index] = &table;
       body = body.subspan(17 + count);
     }
     return true;
@@ -110,16 +119,17 @@ struct Scan {
     for (size_t i = 0; i < count; ++i) {
       const size_t factors = count == 1 ? 0x11 : frame[7 + 3 * i], choice = body[2 + 2 * i];
       if (body[1 + 2 * i] != frame[6 + 3 * i] || (choice & 0xee) != 0) return false;
-      blocks.insert(blocks.end(), (factors >> 4) * (factors & 15),
-                    {i, &tables[choice >> 4], &tables[2 + (choice & 1)]});
+      const Huffman *dc = tables[choice >> 4], *ac = tables[2 + (choice & 1)];
+      if (dc == nullptr || ac == nullptr) return false;
+      blocks.insert(blocks.end(), (factors >> 4) * (factors & 15), {i, dc, ac});
       across = std::max(across, factors >> 4), unit_rows = std::max<int>(unit_rows, 8 * (factors & 15));
     }
     units_in_row = (number_at(frame, 3, 2) + 8 * across - 1) / (8 * across);
     return unit_rows <= 16;
   }
 
-  std::array<Huffman, 4> tables;  // two for DC, and two for AC
-  std::vector<Block> blocks;      // of a unit
+  std::array<const Huffman*, 4> tables = {};  // two for DC, and two for AC
+  std::vector<Block> blocks;                  // of a unit
   Bytes frame;
   size_t start = 0, units_in_row = 0;
   int unit_rows = 8;

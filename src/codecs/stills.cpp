@@ -104,7 +104,7 @@ class Bands final : public ThreadPool::Job {
       : file_(file), format_(channels == 1 ? TJPF_GRAY : TJPF_RGB), may_be_cut_(may_be_cut), to_(to) {}
 
   void decode() {
-    constexpr double kPixelsInTimeOfByte = 8, kSkippingToDecoding = 0.42;
+    constexpr double kPixelsInTimeOfByte = 8, kSkippingToDecoding = 0.52;
     constexpr int kLeastPixels = 1 << 15, kMostBands = 4;
     const Turbo jpeg(file_);
     height_ = jpeg[TJPARAM_JPEGHEIGHT];

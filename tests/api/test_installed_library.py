@@ -10,9 +10,10 @@ import pytest
 
 TOOLKIT = Path(os.environ["TOOLKIT"])
 LIB64 = TOOLKIT / "lib64"
-UNSUPPORTED = re.findall(
-    r"\n(?:UNSUPPORTED|ABSENT)\((\w+)\)", (Path(__file__).parents[2] / "src/api/unsupported.cpp").read_text()
+REFUSING = re.findall(
+    r"\n(UNSUPPORTED|ABSENT)\((\w+)\)", (Path(__file__).parents[2] / "src/api/unsupported.cpp").read_text()
 )
+UNSUPPORTED = {name: 0 if kind == "ABSENT" else 200006 for kind, name in REFUSING}
 
 
 def output(*command, **variables):
@@ -106,8 +107,8 @@ def test_what_exists_only_for_loading_refuses_by_name():
     acl = ctypes.CDLL(LIB64 / "libascendcl.so")
     acl.aclGetRecentErrMsg.restype = ctypes.c_char_p
     assert "rtKernelLaunch" in UNSUPPORTED
-    for name in UNSUPPORTED:
-        assert (acl[name](), acl.aclGetRecentErrMsg().decode()) == (200006, f"{name}: not supported")
+    for name, result in UNSUPPORTED.items():
+        assert (acl[name](), acl.aclGetRecentErrMsg().decode()) == (result, f"{name}: not supported")
 
 
 def test_npu_smi_names_the_chip_where_scripts_look():

@@ -94,7 +94,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
   std::erase_if(options, [](const auto& entry) { return entry.second.empty(); });
   if (options.contains("soc_version")) choose_chip(options["soc_version"]);
-  uncanny::api::run_atc(options);
+  uncanny::api::run_atc(std::vector<std::pair<std::string_view, std::string_view>>(options.begin(), options.end()));
   // Scripts look for these words.
   fmt::println("ATC run success");
   return 0;

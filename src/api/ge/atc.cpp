@@ -65,7 +65,8 @@ void save(const fs::path& path, const graph::Graph& graph) {
 
 }  // namespace
 
-void run_atc(const std::map<std::string, std::string, std::less<>>& options) {
+void run_atc(std::span<const std::pair<std::string_view, std::string_view>> flags) {
+  const graph::Options options(flags.begin(), flags.end());
   runtime::keep_to_cpu();
   const auto needed = [&](const char* flag) {
     require(options.contains(flag), "--{} is required", flag);

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <span>
+#include <string_view>
+#include <utility>
 
 namespace uncanny::api {
 
 // The flags are given without their dashes. Throws on failure.
-[[gnu::visibility("default")]] void run_atc(const std::map<std::string, std::string, std::less<>>& options);
+[[gnu::visibility("default")]] void run_atc(std::span<const std::pair<std::string_view, std::string_view>> flags);
 
 }  // namespace uncanny::api
