@@ -232,7 +232,10 @@ bool rewrite(Operation& last) {
 void fuse(const Values& values, bool (*stops)(const Datum&)) {
   for (std::shared_ptr<Operation>& operation : schedule(values, stops)) {
     at_node(operation->source, [&] {
-      while (operation->results.size() == 1 && !operation->is_custom && rewrite(*operation)) {
+      // A fused form may be spelled as its parts again, as an empty tensor's norm is.
+      constexpr int kMostRewrites = 8;
+      for (int turn = 0; turn < kMostRewrites && operation->results.size() == 1 && !operation->is_custom; ++turn) {
+        if (!rewrite(*operation)) break;
       }
     });
     operation.reset();  // so that what it has replaced no longer counts as a reader

@@ -210,3 +210,9 @@ def test_gears_of_image_sizes_on_a_stream(acl, tmp_path, random):
         acl.aclrtSynchronizeStream(None)
         for x, (_, outputs) in zip(images, calls, strict=True):
             np.testing.assert_array_equal(model.results(outputs)[0], x.max((2, 3), keepdims=True))
+
+
+def test_a_norm_of_an_empty_batch(acl, tmp_path):
+    text = "g (float[N,4] x) => (float[N,4] y) { y = LayerNormalization(x, w) }"
+    with Model(acl, acl.atc(saved(tmp_path / "m.onnx", text, {"w": np.ones(4, "f")}))) as model:
+        assert model.run(np.zeros((0, 4), "f"))[0].shape == (0, 4)
