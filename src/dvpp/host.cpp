@@ -4,6 +4,7 @@
 #include "runtime/accelerator.h"
 #include "runtime/library.h"
 #include "runtime/memory.h"
+#include "runtime/observer.h"
 #include "runtime/transfer.h"
 
 namespace uncanny::dvpp {
@@ -27,7 +28,15 @@ HostBytes::HostBytes(const void* device, size_t size)
   runtime::Copy(copy_.data(), device, {.row_bytes = size}).run_now();
 }
 
-void HostBytes::write_back() const { copy_to_device(device_, copy_); }
+codecs::Bytes HostBytes::read() {
+  runtime::tell(&runtime::Observer::touches, "a codec", runtime::Region{device_, size_, {}, false, "its input"});
+  return bytes();
+}
+
+void HostBytes::write_back() const {
+  runtime::tell(&runtime::Observer::touches, "a codec", runtime::Region{device_, size_, {}, true, "its output"});
+  copy_to_device(device_, copy_);
+}
 
 void copy_to_device(void* to, codecs::Bytes bytes) {
   if (!bytes.empty()) runtime::Copy(to, bytes.data(), {.row_bytes = bytes.size()}).run_now();

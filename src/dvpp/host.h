@@ -16,6 +16,8 @@ class HostBytes {
 
   uint8_t* data() { return copy_.empty() ? device_ : copy_.data(); }
   codecs::Bytes bytes() { return {data(), size_}; }
+  // These two tell the checker.
+  codecs::Bytes read();
   void write_back() const;
 
  private:

@@ -61,7 +61,7 @@ void set_strides(Surface& surface, int64_t least_pixels, int64_t usual_pixels) {
 void decode_step(const void* data, prim::Operands inputs, prim::Operands outputs) {
   const Tensor& image = outputs[0];
   HostBytes file(inputs[0].data, inputs[0].count());
-  const Header header = decodable(stills().jpeg_header(file.bytes()));
+  const Header header = decodable(stills().jpeg_header(file.read()));
   ops::require(header.height == image.shape[1] && header.width == image.shape[2], "the JPEG is {}x{}, and out is {}x{}",
                header.width, header.height, image.shape[2], image.shape[1]);
   HostBytes pixels(image.data, image.count());
@@ -73,6 +73,7 @@ void decode_step(const void* data, prim::Operands inputs, prim::Operands outputs
 void encode_step(const void* data, prim::Operands inputs, prim::Operands outputs) {
   const Tensor& image = inputs[0];
   HostBytes pixels(image.data, image.count());
+  pixels.read();
   const Header header = {image.shape[2], image.shape[1], image.shape[3],
                          image.shape[3] == 1 ? Sampling::grey : Sampling::s420};
   const auto bytes = stills().jpeg_of_pixels({pixels.data(), header.width * header.components}, header,

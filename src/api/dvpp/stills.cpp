@@ -44,7 +44,7 @@ void enqueue_decoding(const void* data, uint32_t size, acldvppPicDesc* output, a
   }
   stream.enqueue([=, given = Surface(*picture)] {
     HostBytes file(data, size);
-    const Surface surface = describe(file.bytes(), given);
+    const Surface surface = describe(file.read(), given);
     decode(file.bytes(), surface);
     static_cast<Surface&>(*picture) = surface;
     picture->size = static_cast<uint32_t>(surface.bytes_needed());
