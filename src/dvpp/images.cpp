@@ -142,11 +142,10 @@ void blur(Plan& plan, const Tensor& image, std::array<std::span<const float>, 2>
           const Tensor& to) {
   const Area inside = {std::ssize(weights[0]) / 2, std::ssize(weights[1]) / 2, image.shape[kDown],
                        image.shape[kAcross]};
-  const Tensor padded = image.restrided(
-      image.shape.with(kDown, inside.height + 2 * inside.top).with(kAcross, inside.width + 2 * inside.left),
-      image.strides);
-  Tensor sums = image.strides[kAcross] == 1 ? as_image(plan.temporary(planar(padded).shape, image.dtype))
-                                            : plan.temporary(padded.shape, image.dtype);
+  const int64_t count = image.shape[0], channels = image.shape[kChannels];
+  const int64_t height = inside.height + 2 * inside.top, width = inside.width + 2 * inside.left;
+  Tensor sums = image.strides[kAcross] == 1 ? as_image(plan.temporary({count, channels, height, width}, image.dtype))
+                                            : plan.temporary({count, height, width, channels}, image.dtype);
   plan.copy(image, part_of(sums, inside));
   surround(plan, sums, inside, border, std::array{0.0F});
   if (prim::BlurPixels fused;

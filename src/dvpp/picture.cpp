@@ -93,18 +93,23 @@ int64_t Surface::bytes_needed() const {
   return int64_t{width_stride} * (height_stride + rows);
 }
 
-Picture Picture::of(Plan& plan, Plan::Buffer::Role role, const char* name, const Surface& s) {
+void Surface::check(const char* name) const {
   constexpr uint32_t kLongestStride = 1 << 16;
+  const Layout layout = layout_of(format);
+  ops::require(data != nullptr, "{} has no data", name);
+  ops::require(width > 0 && height > 0 && width % layout.across == 0 && height % layout.down == 0,
+               "{} is {}x{}; in the format {}, those must be positive multiples of {} and {}", name, width, height,
+               fmt::underlying(format), layout.across, layout.down);
+  ops::require(width_stride >= width * bytes_of_pixel() && height_stride >= height &&
+                   height_stride % layout.down == 0 && std::max(width_stride, height_stride) <= kLongestStride,
+               "{} of {}x{} pixels of {} bytes cannot have the strides {} and {}", name, width, height,
+               bytes_of_pixel(), width_stride, height_stride);
+  ops::require(size >= bytes_needed(), "{} has the size {}; its strides need {}", name, size, bytes_needed());
+}
+
+Picture Picture::of(Plan& plan, Plan::Buffer::Role role, const char* name, const Surface& s) {
+  s.check(name);
   const Layout layout = layout_of(s.format);
-  ops::require(s.data != nullptr, "{} has no data", name);
-  ops::require(s.width > 0 && s.height > 0 && s.width % layout.across == 0 && s.height % layout.down == 0,
-               "{} is {}x{}; in the format {}, those must be positive multiples of {} and {}", name, s.width, s.height,
-               fmt::underlying(s.format), layout.across, layout.down);
-  ops::require(s.width_stride >= s.width * s.bytes_of_pixel() && s.height_stride >= s.height &&
-                   s.height_stride % layout.down == 0 && std::max(s.width_stride, s.height_stride) <= kLongestStride,
-               "{} of {}x{} pixels of {} bytes cannot have the strides {} and {}", name, s.width, s.height,
-               s.bytes_of_pixel(), s.width_stride, s.height_stride);
-  ops::require(s.size >= s.bytes_needed(), "{} has the size {}; its strides need {}", name, s.size, s.bytes_needed());
   const Tensor bytes = {.name = name, .buffer = plan.add_argument(role, name, s.data), .dtype = Dtype::u8};
   Picture picture = {.components = {},
                      .is_rgb = layout.order.find('R') != std::string_view::npos,

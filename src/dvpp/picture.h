@@ -32,6 +32,8 @@ struct Surface {
 
   int64_t bytes_of_pixel() const;
   int64_t bytes_needed() const;
+  // Throws unless the strides hold the picture, and the size holds the strides.
+  void check(const char* name) const;
 };
 
 // As acldvppCscMatrix.

@@ -156,8 +156,7 @@ Surface png_surface(codecs::Bytes file, Surface surface) {
 }
 
 void decode_png(codecs::Bytes file, const Surface& to) {
-  Plan unused;
-  Picture::of(unused, Role::output, "the output", to);
+  to.check("the output");
   HostBytes pixels(to.data, to.bytes_needed());
   stills().png_pixels(file, to.bytes_of_pixel(), {pixels.data(), to.width_stride});
   pixels.write_back();

@@ -39,9 +39,7 @@ void enqueue_decoding(const void* data, uint32_t size, acldvppPicDesc* output, a
   require_on_device(data);
   require_on_device(picture->data);
   runtime::Stream& stream = runtime::own_stream(handle);
-  if (Plan unused; !stream.capture() && stream.is_idle()) {
-    Picture::of(unused, Plan::Buffer::Role::output, "the output", describe(HostBytes(data, size).bytes(), *picture));
-  }
+  if (!stream.capture() && stream.is_idle()) describe(HostBytes(data, size).bytes(), *picture).check("the output");
   stream.enqueue([=, given = Surface(*picture)] {
     HostBytes file(data, size);
     const Surface surface = describe(file.read(), given);
